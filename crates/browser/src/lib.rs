@@ -1,0 +1,1 @@
+//! Chromium over a pipe: observe, act, settle and label requests.

@@ -1,0 +1,116 @@
+//! What a request turns out to be, with all that its card shows.
+
+use serde::{Deserialize, Serialize};
+use tapfirst_gate::{Digest, Kind, Money};
+use utoipa::ToSchema;
+
+#[derive(Clone, Debug)]
+pub enum Class {
+    Read,
+    /// A step that commits to nothing, with a few words on which, such as "basket".
+    Preparation(&'static str),
+    /// Part of a change that the same click already had approved, with nothing new in it.
+    FollowUp,
+    Noise,
+    /// Keys sent to a terminal in the page. They wait until the line is complete.
+    Keys(String),
+    Change(Box<Change>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// `Send`, `Delete`, `Purchase`, or `MaybePurchase` where the evidence is weak.
+    pub kind: Kind,
+    pub verb: Verb,
+    /// The words of the button that set it off, if one did.
+    pub button: Option<String>,
+    pub fields: Vec<Field>,
+    pub files: Vec<File>,
+    pub recipients: Vec<String>,
+    /// For a purchase, the total that the page states.
+    pub total: Option<Money>,
+    /// An amount to pay that the request itself names.
+    pub amount_sent: Option<Money>,
+    /// It places an order, as opposed to paying for or confirming one.
+    pub places_order: bool,
+    pub legible: bool,
+    /// The same for every try at the same change, whatever its tokens, timestamps or encoding.
+    pub likeness: Digest,
+    /// It holds a payment card number that the agent typed.
+    pub card_number: bool,
+    /// For an unsure purchase that a quick check may settle, all that the check gets to see.
+    pub doubt: Option<Doubt>,
+    /// The request as sent, cut to a readable length, with passwords, cookies and card numbers masked.
+    pub exact: String,
+}
+
+/// What a change does, which gives its card a title.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Order,
+    Pay,
+    Book,
+    Bid,
+    Subscribe,
+    Donate,
+    MaybeBuy,
+    Delete,
+    SendMessage,
+    Post,
+    Save,
+    Create,
+    Rename,
+    Upload,
+    Run,
+    SignIn,
+    SignUp,
+    SignOut,
+    Submit,
+    Change,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Field {
+    pub name: String,
+    /// From the page, or else the name made readable.
+    pub label: String,
+    /// As sent, with passwords and card numbers masked.
+    pub value: String,
+    /// The page's words for the value, such as those of a chosen option.
+    pub shown: Option<String>,
+    /// A token or the like, which folds away.
+    pub plumbing: bool,
+    /// A recipient, address or account number: the card says so if it did not come from the owner.
+    pub destination: bool,
+    /// Set by the engine, which knows what the owner wrote.
+    pub from_elsewhere: bool,
+    /// For a long edit, the changed lines with a little context.
+    pub diff: Vec<DiffLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "line", content = "text", rename_all = "snake_case")]
+pub enum DiffLine {
+    Same(String),
+    Added(String),
+    Removed(String),
+    /// Unchanged lines left out.
+    Gap,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct File {
+    pub name: String,
+    pub size: u64,
+}
+
+/// The three facts about a possible purchase.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Doubt {
+    /// Method, path and field names. No values.
+    pub request: String,
+    pub button: String,
+    /// Whether there is a card field, a payment form or frame, or a total. No text of the page.
+    pub page: String,
+}

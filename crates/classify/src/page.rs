@@ -1,0 +1,110 @@
+//! What the browser read from a page just before the agent acted on it.
+
+use serde::{Deserialize, Serialize};
+
+/// One thing that the agent did in the browser.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Gesture {
+    pub motion: Motion,
+    /// The element clicked or typed into, or its nearest interactive ancestor.
+    pub control: Option<Control>,
+    pub page: Page,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Motion {
+    /// Opening an address, going back or reloading.
+    Navigate,
+    #[default]
+    Click,
+    Hover,
+    Type,
+    /// Enter in a field, alone or after typing.
+    Enter,
+    /// Any other key.
+    Key,
+    Select,
+    Drag,
+    Upload,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Control {
+    /// As in the outline: `button`, `link`, `searchbox`, `checkbox`.
+    pub role: String,
+    /// The accessible name.
+    pub name: String,
+    /// The visible text, where it differs from the name.
+    pub text: String,
+    /// Words meant for programmers: title, id, name, classes, test ids, and those of an icon inside.
+    pub hints: String,
+    pub href: Option<String>,
+    /// The title of the dialog, fieldset or section around it, or the text of a confirmation it raised.
+    pub heading: String,
+    /// Ids, classes and roles of its nearest ancestors.
+    pub surroundings: String,
+    /// The words of its form's default button, which Enter presses.
+    pub submit: String,
+    /// The fields of its form, hidden ones too. Without a form, the visible fields of its dialog or frame.
+    pub fields: Vec<PageField>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PageField {
+    /// The `name` attribute, or else the id.
+    pub name: String,
+    pub label: String,
+    /// The input's type, or `textarea`, `select` or `editable`.
+    pub kind: String,
+    pub autocomplete: String,
+    /// What it holds now.
+    pub value: String,
+    /// What a person sees for that value, where it differs: the words of the chosen option.
+    pub shown: String,
+    /// What a text field held when the page loaded, where that differs from the value.
+    pub initial: Option<String>,
+}
+
+/// The top page, together with the frame that the control is in.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Page {
+    pub url: String,
+    pub title: String,
+    pub language: String,
+    /// Each visible input's name, id, label, placeholder and autocomplete, joined by spaces.
+    pub inputs: Vec<String>,
+    pub frames: Vec<Frame>,
+    /// Short visible lines or table rows that hold a number beside a currency sign or code, in page order,
+    /// each with its label: `Order total €39.95`.
+    pub prices: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Frame {
+    pub url: String,
+    /// Its title, name and id.
+    pub hints: String,
+}
+
+/// What the browser wants a request for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Resource {
+    /// A tab's own document.
+    Page,
+    Frame,
+    /// `fetch`, XHR, an event stream or a WebSocket handshake.
+    Fetch,
+    /// A beacon, a link's ping or a browser report.
+    Ping,
+    /// An image, script, style sheet, font or medium.
+    Asset,
+    #[default]
+    Other,
+}

@@ -1,0 +1,55 @@
+//! A request or WebSocket message, and the circumstances in which it was made.
+
+use std::time::Duration;
+
+use http::{HeaderMap, Method};
+use url::Url;
+
+use crate::{Change, Gesture, Resource};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub method: &'a Method,
+    pub url: &'a Url,
+    pub headers: &'a HeaderMap,
+    pub body: Body<'a>,
+    pub resource: Resource,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Body<'a> {
+    Bytes(&'a [u8]),
+    /// Too large for memory. Read it by position: others share the file.
+    Spilled {
+        file: &'a std::fs::File,
+        len: u64,
+    },
+}
+
+/// What a page sends over an open WebSocket.
+#[derive(Clone, Copy, Debug)]
+pub struct Message<'a> {
+    pub url: &'a Url,
+    pub binary: bool,
+    pub payload: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Context<'a> {
+    /// The top page of the tab that sent it.
+    pub page: Option<&'a Url>,
+    /// The agent's last gesture in that tab and how long ago it was. A hint, never proof of harmlessness.
+    pub gesture: Option<(&'a Gesture, Duration)>,
+    /// The agent has acted on the document now in the tab. If not, any gesture is the one that led here.
+    pub touched: bool,
+    /// The server sent the browser here from a request that was let through.
+    pub redirected: bool,
+    /// All that the agent typed or chose in this task, oldest first.
+    pub typed: &'a [String],
+    /// The profile has signed in at the request's site at some time.
+    pub signed_in: bool,
+    /// A write to this site was denied or went void, so the site may be retrying it by itself.
+    pub wary: bool,
+    /// Changes that this same gesture already had approved.
+    pub approved: &'a [Change],
+}

@@ -1,0 +1,254 @@
+//! The policy. The first line that fits decides.
+
+use std::{
+    sync::atomic::{AtomicU64, Ordering},
+    time::Instant,
+};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    Action, Answer, Caution, Checkout, Effect, Grounds, Kind, Owner, Pass, Permissions, Permit, Question,
+    Repeat, Rule, RuleId, Site, Standing, Why,
+};
+
+const THIS_TIME_ONLY: &[Answer] = &[Answer::Once, Answer::Deny];
+const FOR_THE_TASK: &[Answer] = &[Answer::Task, Answer::Deny];
+const EVERY_ANSWER: &[Answer] = &[Answer::Once, Answer::Task, Answer::Always, Answer::Deny];
+
+#[derive(Debug)]
+#[must_use]
+pub enum Verdict {
+    Allow(Permit),
+    Ask(Question),
+    Refuse(Refusal),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, thiserror::Error)]
+#[serde(tag = "because", rename_all = "snake_case")]
+pub enum Refusal {
+    #[error("the task is stopped")]
+    Stopped,
+    #[error("it is outside the sites, file types or amount that the owner set for this task")]
+    Confined,
+    #[error("a rule of the owner's denies it")]
+    Rule { rule: RuleId },
+    #[error("it holds a payment card number, which only the owner may enter, by taking over the screen")]
+    CardNumber,
+    #[error("the owner already denied this in this task")]
+    DeniedBefore,
+}
+
+/// The owner's settings and rules, and the decisions that follow from them.
+#[derive(Debug)]
+pub struct Gate {
+    id: u64,
+    permissions: Permissions,
+    development_ports: Vec<u16>,
+    rules: Vec<Rule>,
+}
+
+enum Line {
+    Allow(Grounds),
+    Ask(Why, &'static [Answer]),
+}
+
+impl Gate {
+    /// A gate with default settings and no rules, and the only value that can answer or change it.
+    pub fn new() -> (Self, Owner) {
+        static GATES: AtomicU64 = AtomicU64::new(0);
+        let id = GATES.fetch_add(1, Ordering::Relaxed);
+        (
+            Self { id, permissions: Permissions::default(), development_ports: vec![], rules: vec![] },
+            Owner(id),
+        )
+    }
+
+    pub fn configure(&mut self, owner: &Owner, permissions: Permissions, development_ports: Vec<u16>) {
+        if owner.0 == self.id {
+            (self.permissions, self.development_ports) = (permissions, development_ports);
+        }
+    }
+
+    pub fn set_rules(&mut self, owner: &Owner, rules: Vec<Rule>) {
+        if owner.0 == self.id {
+            self.rules = rules;
+        }
+    }
+
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    pub fn judge(&self, action: Action, task: &Standing, now: Instant) -> Verdict {
+        let rule = self.strictest_rule(&action, task);
+        if let Some(refusal) = self.refusal(&action, task, rule) {
+            return Verdict::Refuse(refusal);
+        }
+        let line = floor(&action)
+            .or_else(|| extra_care(&action, task, rule))
+            .or_else(|| self.earlier_yes(&action, task, rule))
+            .unwrap_or_else(|| self.setting(&action, task));
+        match line {
+            Line::Allow(grounds) => Verdict::Allow(Permit::new(task.task.clone(), action, grounds, now)),
+            Line::Ask(why, answers) => {
+                let repeated = action.repeat.map(repeat_warning).filter(|warning| *warning != why);
+                Verdict::Ask(Question {
+                    gate: self.id,
+                    task: task.task.clone(),
+                    actions: vec![action],
+                    why: [why].into_iter().chain(repeated).collect(),
+                    answers: answers.to_vec(),
+                })
+            }
+        }
+    }
+
+    /// Judges a request that a page made by itself, to the shop or its payment services, after a yes to a purchase.
+    pub fn judge_follow_on(
+        &self,
+        action: Action,
+        checkout: &mut Checkout,
+        task: &Standing,
+        now: Instant,
+    ) -> Verdict {
+        let covered = checkout.task == task.task
+            && now < checkout.expires
+            && (action.kind == Kind::Send || action.kind.buys())
+            && action.amount.is_none_or(|a| checkout.amount.is_some_and(|shown| a.minor() == shown.minor()))
+            && action.amount.and_then(|a| a.currency()).is_none_or(|currency| {
+                checkout.amount.and_then(|shown| shown.currency()).is_none_or(|shown| shown == currency)
+            })
+            && !checkout.covered.contains(&action.likeness);
+        if !covered || self.refusal(&action, task, self.strictest_rule(&action, task)).is_some() {
+            return self.judge(action, task, now);
+        }
+        checkout.covered.push(action.likeness);
+        Verdict::Allow(Permit::new(task.task.clone(), action, Grounds::Checkout, now))
+    }
+
+    /// Judges what a page in an empty profile sends: all of it passes if it goes to a development site.
+    pub fn judge_in_development(&self, action: Action, task: &Standing, now: Instant) -> Verdict {
+        let open = action.site.as_ref().is_some_and(|site| self.is_development_site(site))
+            && !matches!(action.kind, Kind::Secret | Kind::Desktop)
+            && self.refusal(&action, task, self.strictest_rule(&action, task)).is_none();
+        if open {
+            Verdict::Allow(Permit::new(task.task.clone(), action, Grounds::DevelopmentSite, now))
+        } else {
+            self.judge(action, task, now)
+        }
+    }
+
+    /// Judges a request that changes nothing, such as a page's image. These never ask.
+    pub fn pass(&self, site: &Site, task: &Standing) -> Result<Pass, Refusal> {
+        if task.stopped {
+            return Err(Refusal::Stopped);
+        }
+        self.site_denial(site, task).map_or_else(|| Ok(Pass(site.clone())), Err)
+    }
+
+    pub fn is_development_site(&self, site: &Site) -> bool {
+        !self.development_ports.is_empty()
+            && site.loopback_port().is_some_and(|port| self.development_ports.contains(&port))
+    }
+
+    /// Whether the owner named the site in the task, said yes to anything there, or allowed it by a rule.
+    pub fn knows(&self, site: &Site, task: &Standing) -> bool {
+        let allows = |rule: &Rule| {
+            rule.effect == Effect::Allow
+                && rule.scope.site.as_ref().map_or(rule.scope.kind == Kind::OpenSite, |named| named == site)
+                && rule.is_for(&task.agent)
+        };
+        task.answered.contains(site)
+            || task.named.contains(site)
+            || task.confinement.sites.contains(site)
+            || self.permissions.web == Caution::AskForSome && self.rules.iter().any(allows)
+    }
+
+    fn strictest_rule(&self, action: &Action, task: &Standing) -> Option<&Rule> {
+        self.rules.iter().filter(|rule| rule.fits(&task.agent, action)).max_by_key(|rule| rule.effect)
+    }
+
+    /// A rule against opening a site stops everything that would go there.
+    fn site_denial(&self, site: &Site, task: &Standing) -> Option<Refusal> {
+        let denies = |rule: &&Rule| {
+            (rule.effect, rule.scope.kind) == (Effect::Deny, Kind::OpenSite)
+                && rule.scope.site.as_ref().is_none_or(|named| named == site)
+                && rule.is_for(&task.agent)
+        };
+        self.rules.iter().find(denies).map(|rule| Refusal::Rule { rule: rule.id.clone() })
+    }
+
+    fn refusal(&self, action: &Action, task: &Standing, rule: Option<&Rule>) -> Option<Refusal> {
+        if task.stopped {
+            Some(Refusal::Stopped)
+        } else if !task.confinement.admits(action) {
+            Some(Refusal::Confined)
+        } else if let Some(rule) = rule.filter(|rule| rule.effect == Effect::Deny) {
+            Some(Refusal::Rule { rule: rule.id.clone() })
+        } else if action.card_number {
+            Some(Refusal::CardNumber)
+        } else if task.denied.contains(&action.likeness) {
+            Some(Refusal::DeniedBefore)
+        } else {
+            action.site.as_ref().and_then(|site| self.site_denial(site, task))
+        }
+    }
+
+    fn earlier_yes(&self, action: &Action, task: &Standing, rule: Option<&Rule>) -> Option<Line> {
+        if task.grants.iter().any(|grant| grant.covers(action)) {
+            return Some(Line::Allow(Grounds::Grant));
+        }
+        let rules_count = self.permissions.of(action.kind.area()) == Caution::AskForSome;
+        rule.filter(|_| rules_count).map(|rule| Line::Allow(Grounds::Rule { rule: rule.id.clone() }))
+    }
+
+    fn setting(&self, action: &Action, task: &Standing) -> Line {
+        let area = action.kind.area();
+        let passes = Line::Allow(Grounds::Setting { area });
+        let known = || action.site.as_ref().is_some_and(|site| self.knows(site, task));
+        let answered = action.site.as_ref().is_some_and(|site| task.answered.contains(site));
+        let typing_is_safe = || action.is_read || !task.private || known();
+        match (self.permissions.of(area), action.kind) {
+            (_, Kind::TypeOnSite) if typing_is_safe() => passes,
+            (Caution::AlwaysAsk, Kind::OpenSite | Kind::Network) if answered => passes,
+            (Caution::AlwaysAsk, Kind::OpenSite | Kind::Network) => Line::Ask(Why::AlwaysAsk, FOR_THE_TASK),
+            (Caution::AlwaysAsk, _) => Line::Ask(Why::AlwaysAsk, THIS_TIME_ONLY),
+            (_, Kind::OpenSite | Kind::Network) if action.is_read || known() => passes,
+            (_, Kind::OpenSite | Kind::Network) => Line::Ask(Why::UnknownSite, EVERY_ANSWER),
+            (_, Kind::TypeOnSite) => Line::Ask(Why::PrivateData, EVERY_ANSWER),
+            (_, Kind::Command) => passes,
+            (_, Kind::App) if action.is_read => passes,
+            // A grant or saved rule would never cover this, so neither is offered.
+            _ if !action.legible => Line::Ask(Why::Illegible, THIS_TIME_ONLY),
+            _ => Line::Ask(Why::Change, EVERY_ANSWER),
+        }
+    }
+}
+
+fn floor(action: &Action) -> Option<Line> {
+    let why = match action.kind {
+        Kind::Purchase => Why::Purchase,
+        Kind::MaybePurchase => Why::MaybePurchase,
+        Kind::Secret => Why::Secret,
+        Kind::Desktop => Why::Desktop,
+        _ => return None,
+    };
+    Some(Line::Ask(why, THIS_TIME_ONLY))
+}
+
+fn extra_care(action: &Action, task: &Standing, rule: Option<&Rule>) -> Option<Line> {
+    let by_rule =
+        rule.filter(|rule| rule.effect == Effect::Ask).map(|rule| Why::Rule { rule: rule.id.clone() });
+    let why = action.repeat.map(repeat_warning).or(by_rule);
+    why.or((task.ask_first && action.is_change()).then_some(Why::AskFirst))
+        .map(|why| Line::Ask(why, THIS_TIME_ONLY))
+}
+
+fn repeat_warning(repeat: Repeat) -> Why {
+    match repeat {
+        Repeat::JustSucceeded => Why::JustDone,
+        Repeat::OutcomeUnknown => Why::MayHaveHappened,
+    }
+}

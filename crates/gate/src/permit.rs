@@ -1,0 +1,148 @@
+//! Proofs that the gate said yes. None can be copied, parsed or built outside this crate.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Action, Area, Digest, Money, RuleId, Site, TaskId};
+
+const PERMIT_LIFE: Duration = Duration::from_secs(30);
+const CHECKOUT_LIFE: Duration = Duration::from_secs(5 * 60);
+
+/// Who or what let an action through.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "by", rename_all = "snake_case")]
+pub enum Grounds {
+    /// The owner's yes on a card.
+    Answer,
+    /// Part of a checkout that the owner said yes to.
+    Checkout,
+    Grant,
+    Rule {
+        rule: RuleId,
+    },
+    Setting {
+        area: Area,
+    },
+    DevelopmentSite,
+}
+
+/// The single-use right to perform one exact action.
+///
+/// It cannot be copied:
+///
+/// ```compile_fail
+/// fn twice(permit: tapfirst_gate::Permit) -> [tapfirst_gate::Permit; 2] { [permit.clone(), permit] }
+/// ```
+///
+/// nor made up:
+///
+/// ```compile_fail
+/// use tapfirst_gate::{Action, Grounds, Permit, TaskId};
+/// fn forge(task: TaskId, action: Action) -> Permit {
+///     Permit::new(task, action, Grounds::Answer, std::time::Instant::now())
+/// }
+/// ```
+///
+/// nor parsed:
+///
+/// ```compile_fail
+/// let _ = serde_json::from_str::<tapfirst_gate::Permit>("{}");
+/// ```
+#[derive(Debug)]
+#[must_use]
+pub struct Permit {
+    task: TaskId,
+    action: Action,
+    grounds: Grounds,
+    expires: Instant,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the permission ran out before it was used; propose the action again")]
+pub struct Expired;
+
+impl Permit {
+    pub(crate) fn new(task: TaskId, action: Action, grounds: Grounds, now: Instant) -> Self {
+        Self { task, action, grounds, expires: now + PERMIT_LIFE }
+    }
+
+    pub fn task(&self) -> &TaskId {
+        &self.task
+    }
+
+    pub fn action(&self) -> &Action {
+        &self.action
+    }
+
+    pub fn grounds(&self) -> &Grounds {
+        &self.grounds
+    }
+
+    /// Uses the permit up. There is an attempt only if `record` has put it in the journal.
+    pub fn spend<T, E: From<Expired>>(
+        self,
+        now: Instant,
+        record: impl FnOnce(&Self) -> Result<T, E>,
+    ) -> Result<(Attempt, T), E> {
+        if now >= self.expires {
+            return Err(Expired.into());
+        }
+        let recorded = record(&self)?;
+        Ok((Attempt(self.action), recorded))
+    }
+}
+
+/// A spent permit. An executor takes it by value and performs its action, once.
+#[derive(Debug)]
+#[must_use]
+pub struct Attempt(Action);
+
+impl Attempt {
+    pub fn action(&self) -> &Action {
+        &self.0
+    }
+
+    pub fn is_for(&self, digest: &Digest) -> bool {
+        self.0.digest == *digest
+    }
+}
+
+/// The right to send one request that is no change to one site.
+#[derive(Debug)]
+#[must_use]
+pub struct Pass(pub(crate) Site);
+
+impl Pass {
+    pub fn is_for(&self, site: &Site) -> bool {
+        self.0 == *site
+    }
+}
+
+/// What a yes to a purchase goes on to cover, for a few minutes: the page's own follow-on requests.
+#[derive(Debug)]
+pub struct Checkout {
+    pub(crate) task: TaskId,
+    pub(crate) shop: Option<Site>,
+    pub(crate) amount: Option<Money>,
+    pub(crate) expires: Instant,
+    /// Each request is covered once, so the order itself cannot come again.
+    pub(crate) covered: Vec<Digest>,
+}
+
+impl Checkout {
+    pub(crate) fn open(task: TaskId, order: &Action, now: Instant) -> Self {
+        Self {
+            task,
+            shop: order.site.clone(),
+            amount: order.amount,
+            expires: now + CHECKOUT_LIFE,
+            covered: vec![order.likeness],
+        }
+    }
+
+    pub fn shop(&self) -> Option<&Site> {
+        self.shop.as_ref()
+    }
+}

@@ -1,0 +1,200 @@
+//! Stored answers, and what they cover.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Action, AgentName, Kind, Money, RuleId, Site};
+
+/// In order of strictness: of the rules that fit, the strictest wins.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum Effect {
+    Allow,
+    Ask,
+    Deny,
+}
+
+/// The actions that a rule or grant is about. What is left out does not narrow it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Scope {
+    pub kind: Kind,
+    #[serde(default)]
+    pub site: Option<Site>,
+    #[serde(default)]
+    pub tool: Option<String>,
+    #[serde(default)]
+    pub command: Option<String>,
+    /// Addresses or account numbers; `@example.com` stands for everyone there.
+    #[serde(default)]
+    pub recipients: Vec<String>,
+    #[serde(default)]
+    pub file_types: Vec<String>,
+    /// Only purchases above this amount, or whose amount is not known.
+    #[serde(default)]
+    pub over: Option<Money>,
+    /// Made from a card: it covers only the recipients listed, even none, and no illegible write.
+    #[serde(default)]
+    pub from_card: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Rule {
+    pub id: RuleId,
+    pub effect: Effect,
+    /// Absent for every agent.
+    pub agent: Option<AgentName>,
+    #[serde(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum UselessRule {
+    #[error("{0} actions always ask, whatever the rules say; only a deny rule can change that")]
+    Floor(Kind),
+    #[error("{kind} actions have no {fact}, so this rule would never fit; leave the {fact} out")]
+    NeverFits { kind: Kind, fact: &'static str },
+    #[error("the {0} is empty; fill it in or leave it out")]
+    Blank(&'static str),
+}
+
+impl Scope {
+    pub fn of_kind(kind: Kind) -> Self {
+        Self {
+            kind,
+            site: None,
+            tool: None,
+            command: None,
+            recipients: Vec::new(),
+            file_types: Vec::new(),
+            over: None,
+            from_card: false,
+        }
+    }
+
+    /// As narrow as the card for this action says.
+    pub(crate) fn like(action: &Action) -> Self {
+        Self {
+            site: action.site.clone(),
+            tool: action.tool.clone(),
+            command: action.command.clone(),
+            recipients: action.recipients.clone(),
+            from_card: true,
+            ..Self::of_kind(action.kind)
+        }
+    }
+
+    /// Whether all of the action lies inside: the test for letting it through.
+    pub(crate) fn covers(&self, action: &Action) -> bool {
+        let all_recipients = || action.recipients.iter().all(|r| self.names_recipient(r));
+        let recipients_fit = match (self.from_card, self.recipients.is_empty()) {
+            (true, _) => action.legible && all_recipients(),
+            (false, true) => true,
+            (false, false) => action.legible && !action.recipients.is_empty() && all_recipients(),
+        };
+        self.kind == action.kind
+            && self.is_at(action)
+            && self.command.as_ref().is_none_or(|command| action.command.as_ref() == Some(command))
+            && recipients_fit
+            && (self.file_types.is_empty()
+                || action.legible
+                    && !action.file_types.is_empty()
+                    && action.file_types.iter().all(|t| self.names_file_type(t)))
+    }
+
+    /// Whether any of the action may lie inside: the test for asking or refusing.
+    pub(crate) fn touches(&self, action: &Action) -> bool {
+        let unsure = action.kind == Kind::MaybePurchase && matches!(self.kind, Kind::Purchase | Kind::Send);
+        (self.kind == action.kind || unsure)
+            && self.is_at(action)
+            && self
+                .command
+                .as_ref()
+                .is_none_or(|part| action.command.as_ref().is_none_or(|c| c.contains(part)))
+            && (self.recipients.is_empty()
+                || !action.legible
+                || action.recipients.iter().any(|r| self.names_recipient(r)))
+            && (self.file_types.is_empty()
+                || !action.legible
+                || action.file_types.iter().any(|t| self.names_file_type(t)))
+            && self.over.is_none_or(|limit| !action.amount.is_some_and(|amount| amount.is_within(limit)))
+    }
+
+    fn is_at(&self, action: &Action) -> bool {
+        (self.site.is_none() || self.site == action.site) && (self.tool.is_none() || self.tool == action.tool)
+    }
+
+    fn names_recipient(&self, recipient: &str) -> bool {
+        let domain = recipient.rfind('@').and_then(|at| recipient.get(at..)).filter(|_| !self.from_card);
+        let is = |named: &str, text: &str| named.trim().eq_ignore_ascii_case(text);
+        self.recipients.iter().any(|named| is(named, recipient) || domain.is_some_and(|d| is(named, d)))
+    }
+
+    fn names_file_type(&self, extension: &str) -> bool {
+        self.file_types.iter().any(|named| is_file_type(named, extension))
+    }
+}
+
+/// Owners write a type as `pdf`, `.pdf` or `*.PDF`.
+pub(crate) fn is_file_type(named: &str, extension: &str) -> bool {
+    named.trim().trim_start_matches(['*', '.']).eq_ignore_ascii_case(extension)
+}
+
+impl Rule {
+    /// Refuses a rule that could never take effect.
+    pub fn new(effect: Effect, agent: Option<AgentName>, scope: Scope) -> Result<Self, UselessRule> {
+        use Kind::{App, Command, Delete, Desktop, Network, Outside, Send};
+        let kind = scope.kind;
+        if kind.always_asks() && effect != Effect::Deny {
+            return Err(UselessRule::Floor(kind));
+        }
+        let sends = kind.buys() || matches!(kind, Send | Delete | App);
+        let facts = [
+            ("site", scope.site.is_some(), !matches!(kind, Command | Outside | Desktop)),
+            ("tool", scope.tool.is_some(), kind == App || kind.buys()),
+            ("command", scope.command.is_some(), matches!(kind, Command | Outside | Network)),
+            ("recipient", !scope.recipients.is_empty(), sends),
+            ("file type", !scope.file_types.is_empty(), sends),
+            ("amount", scope.over.is_some(), kind.buys()),
+        ];
+        if let Some((fact, ..)) = facts.into_iter().find(|&(_, given, exists)| given && !exists) {
+            return Err(UselessRule::NeverFits { kind, fact });
+        }
+        let texts = [
+            ("tool", scope.tool.as_slice()),
+            ("command", scope.command.as_slice()),
+            ("recipient", &scope.recipients),
+            ("file type", &scope.file_types),
+        ];
+        if let Some((fact, _)) = texts.iter().find(|(_, texts)| texts.iter().any(|t| t.trim().is_empty())) {
+            return Err(UselessRule::Blank(fact));
+        }
+        Ok(Self { id: RuleId::random(), effect, agent, scope })
+    }
+
+    pub fn is_for(&self, agent: &AgentName) -> bool {
+        self.agent.as_ref().is_none_or(|name| name == agent)
+    }
+
+    pub fn fits(&self, agent: &AgentName, action: &Action) -> bool {
+        let inside = match self.effect {
+            Effect::Allow => self.scope.covers(action),
+            Effect::Ask | Effect::Deny => self.scope.touches(action),
+        };
+        inside && self.is_for(agent)
+    }
+}

@@ -1,0 +1,35 @@
+//! The two areas and their two settings.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Area {
+    #[strum(to_string = "Apps and web")]
+    Web,
+    Computer,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Caution {
+    #[default]
+    AskForSome,
+    AlwaysAsk,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Permissions {
+    pub web: Caution,
+    pub computer: Caution,
+}
+
+impl Permissions {
+    pub fn of(self, area: Area) -> Caution {
+        match area {
+            Area::Web => self.web,
+            Area::Computer => self.computer,
+        }
+    }
+}

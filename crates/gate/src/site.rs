@@ -1,0 +1,82 @@
+//! The unit that owners allow and deny.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use url::{Host, Url};
+use utoipa::ToSchema;
+
+/// A registrable domain in ASCII form, or host and port for an address or a name without dots.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String")]
+pub struct Site(String);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?} is not a site: give a domain such as shop.example, a host and port, or a web address")]
+pub struct SiteError(String);
+
+impl Site {
+    /// The site of a web or WebSocket address. Other schemes have none.
+    pub fn of(url: &Url) -> Option<Self> {
+        if !matches!(url.scheme(), "http" | "https" | "ws" | "wss") {
+            return None;
+        }
+        let port = url.port_or_known_default()?;
+        Some(Self(match url.host()? {
+            Host::Domain(name) => match name.trim_end_matches('.') {
+                name if name.contains('.') => psl::domain_str(name).unwrap_or(name).into(),
+                name => format!("{name}:{port}"),
+            },
+            address => format!("{address}:{port}"),
+        }))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The port, if this is `localhost` or a loopback address.
+    pub fn loopback_port(&self) -> Option<u16> {
+        let (host, port) = self.0.rsplit_once(':')?;
+        let loopback = match Host::parse(host).ok()? {
+            Host::Domain(name) => name == "localhost",
+            Host::Ipv4(address) => address.is_loopback(),
+            Host::Ipv6(address) => address.is_loopback(),
+        };
+        port.parse().ok().filter(|_| loopback)
+    }
+}
+
+/// Reads a site as people give it: a domain, a host and port, or a pasted address.
+impl FromStr for Site {
+    type Err = SiteError;
+
+    fn from_str(text: &str) -> Result<Self, SiteError> {
+        let bare = text.trim().trim_matches(['"', '\'', '<', '>']).trim_start_matches("*.");
+        let url = if bare.contains("://") {
+            Url::parse(bare).ok()
+        } else if bare.contains(['.', ':']) && !bare.contains('@') || bare.eq_ignore_ascii_case("localhost") {
+            Url::parse(&format!("http://{bare}")).ok()
+        } else {
+            None
+        };
+        url.as_ref()
+            .and_then(Self::of)
+            .filter(|site| !site.0.contains(['*', ',', ';']) && !site.0.starts_with(['.', ':']))
+            .ok_or_else(|| SiteError(text.into()))
+    }
+}
+
+impl TryFrom<String> for Site {
+    type Error = SiteError;
+
+    fn try_from(text: String) -> Result<Self, SiteError> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}

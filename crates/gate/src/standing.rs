@@ -1,0 +1,76 @@
+//! What one task has been given and denied so far.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Action, AgentName, Digest, Money, Scope, Site, TaskId, rule::is_file_type};
+
+/// Bounds that the owner put on one task. An empty list sets no bound.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Confinement {
+    pub sites: Vec<Site>,
+    pub file_types: Vec<String>,
+    pub largest_purchase: Option<Money>,
+}
+
+impl Confinement {
+    pub(crate) fn admits(&self, action: &Action) -> bool {
+        let listed = |extension: &String| self.file_types.iter().any(|named| is_file_type(named, extension));
+        let affordable = |limit| action.amount.is_some_and(|amount| amount.is_within(limit));
+        (self.sites.is_empty() || action.site.as_ref().is_none_or(|site| self.sites.contains(site)))
+            && (self.file_types.is_empty() || action.legible && action.file_types.iter().all(listed))
+            && (!action.kind.buys() || self.largest_purchase.is_none_or(affordable))
+    }
+}
+
+#[derive(Debug)]
+pub struct Standing {
+    pub task: TaskId,
+    pub agent: AgentName,
+    pub stopped: bool,
+    /// A routine set to Ask first.
+    pub ask_first: bool,
+    /// The task has read something that is not public.
+    pub private: bool,
+    pub confinement: Confinement,
+    /// Sites that the owner named in the task.
+    pub named: HashSet<Site>,
+    // Only an answer adds to these three.
+    pub(crate) answered: HashSet<Site>,
+    pub(crate) grants: Vec<Scope>,
+    pub(crate) denied: HashSet<Digest>,
+}
+
+impl Standing {
+    pub fn new(task: TaskId, agent: AgentName) -> Self {
+        Self {
+            task,
+            agent,
+            stopped: false,
+            ask_first: false,
+            private: false,
+            confinement: Confinement::default(),
+            named: HashSet::new(),
+            answered: HashSet::new(),
+            grants: Vec::new(),
+            denied: HashSet::new(),
+        }
+    }
+
+    /// Lets a denied action be asked about again.
+    pub fn lift_denial(&mut self, likeness: &Digest) {
+        self.denied.remove(likeness);
+    }
+
+    /// The owner wrote again, so earlier denials no longer speak for them.
+    pub fn lift_denials(&mut self) {
+        self.denied.clear();
+    }
+
+    pub fn lapse_grants(&mut self) {
+        self.grants.clear();
+    }
+}

@@ -1,0 +1,1 @@
+//! Model providers and the conversation with them.

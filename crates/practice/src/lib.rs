@@ -1,0 +1,1 @@
+//! A small practice site and a scripted model, for the demo and the tests.

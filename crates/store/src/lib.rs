@@ -1,0 +1,1 @@
+//! Rules, cards and the journal, in SQLite.
