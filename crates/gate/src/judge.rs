@@ -140,6 +140,15 @@ impl Gate {
         }
     }
 
+    /// What the owner does in person is never asked about.
+    pub fn in_person(&self, owner: &Owner, action: Action, task: &Standing, now: Instant) -> Verdict {
+        if owner.0 == self.id && !task.stopped {
+            Verdict::Allow(Permit::new(task.task.clone(), action, Grounds::InPerson, now))
+        } else {
+            self.judge(action, task, now)
+        }
+    }
+
     /// Judges a request that changes nothing, such as a page's image. These never ask.
     pub fn pass(&self, site: &Site, task: &Standing) -> Result<Pass, Refusal> {
         if task.stopped {

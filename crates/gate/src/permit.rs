@@ -11,20 +11,22 @@ const PERMIT_LIFE: Duration = Duration::from_secs(30);
 const CHECKOUT_LIFE: Duration = Duration::from_secs(5 * 60);
 
 /// Who or what let an action through.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(tag = "by", rename_all = "snake_case")]
 pub enum Grounds {
-    /// The owner's yes on a card.
+    #[strum(to_string = "You allowed it on a card")]
     Answer,
-    /// Part of a checkout that the owner said yes to.
+    #[strum(to_string = "You did it yourself")]
+    InPerson,
+    #[strum(to_string = "Part of a checkout that you allowed")]
     Checkout,
+    #[strum(to_string = "You allowed it for this task")]
     Grant,
-    Rule {
-        rule: RuleId,
-    },
-    Setting {
-        area: Area,
-    },
+    #[strum(to_string = "Your rule {rule}")]
+    Rule { rule: RuleId },
+    #[strum(to_string = "Your setting for {area}")]
+    Setting { area: Area },
+    #[strum(to_string = "A development site")]
     DevelopmentSite,
 }
 

@@ -1,1 +1,21 @@
 //! Rules, cards and the journal, in SQLite.
+//!
+//! What must survive a power cut (a spent permit, a rule, a setting) is synced before its call returns.
+//! Other journal entries are written in batches, and always before anything that follows them.
+
+mod attempts;
+mod card;
+mod configuration;
+mod database;
+mod entry;
+mod journal;
+mod sealed;
+mod task;
+
+pub use attempts::Outcome;
+pub use card::{Card, CardState, Part, Void};
+pub use configuration::Mark;
+pub use database::{Store, StoreError};
+pub use entry::{Act, Activity, Entry, Event};
+pub use journal::{ActivityQuery, PictureId};
+pub use task::{Source, Task, TaskState};

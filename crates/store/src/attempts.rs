@@ -1,0 +1,113 @@
+//! Spending permits, and knowing afterwards what came of them.
+
+use std::time::Instant;
+
+use jiff::{SignedDuration, Timestamp};
+use rusqlite::{OptionalExtension, Transaction, params};
+use serde::{Deserialize, Serialize};
+use tapfirst_gate::{AgentName, Attempt, Digest, Permit, Repeat};
+use utoipa::ToSchema;
+
+use crate::{Act, Entry, Event, Store, StoreError, Task, database::Result};
+
+/// For how long the same change again counts as a possible double submission.
+const JUST_NOW: SignedDuration = SignedDuration::from_mins(5);
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Accepted,
+    /// The other side answered that it would not.
+    Rejected,
+    /// Certainly nothing left this machine.
+    NotSent,
+    Unknown,
+}
+
+impl Store {
+    /// Spends the permit, on disk. The same transaction checks that its task is still going.
+    pub fn spend(&self, permit: Permit, agent: &AgentName, act: Act) -> Result<(Attempt, Entry)> {
+        permit.spend(Instant::now(), |permit| {
+            self.transact_synced(|transaction| {
+                let event = Event::Sending { act, grounds: permit.grounds().clone() };
+                let entry = self.0.batch.lock().entry(permit.task(), agent, event);
+                let likeness = permit.action().likeness;
+                let inserted = transaction
+                    .prepare_cached(
+                        "INSERT INTO attempts (id, task, likeness, at)
+                         SELECT ?1, id, ?3, ?4 FROM tasks WHERE id = ?2 AND ended IS NULL",
+                    )?
+                    .execute(params![
+                        entry.id,
+                        entry.task.as_str(),
+                        likeness.as_bytes(),
+                        entry.at.as_millisecond()
+                    ])?;
+                if inserted == 0 {
+                    return Err(StoreError::TaskEnded);
+                }
+                entry.insert(transaction)?;
+                Ok(entry)
+            })
+        })
+    }
+
+    /// Records how the change of a `Sending` entry ended. Until then its outcome counts as unknown.
+    pub fn conclude(&self, sending: &Entry, outcome: Outcome, detail: String) -> Result<Entry> {
+        self.transact(|transaction| {
+            transaction
+                .prepare_cached("UPDATE attempts SET outcome = ?2, at = ?3 WHERE id = ?1")?
+                .execute(params![sending.id, <&str>::from(outcome), Timestamp::now().as_millisecond()])?;
+            let event = Event::Sent { sending: sending.id, outcome, detail };
+            let entry = self.0.batch.lock().entry(&sending.task, &sending.agent, event);
+            entry.insert(transaction)?;
+            Ok(entry)
+        })
+    }
+
+    /// Whether this change, by any agent, may already have happened.
+    pub fn repeat_of(&self, likeness: &Digest) -> Result<Option<Repeat>> {
+        let last: Option<(Option<String>, i64)> = self.read(|connection| {
+            connection
+                .prepare_cached(
+                    "SELECT outcome, at FROM attempts
+                     WHERE likeness = ?1 AND coalesce(outcome, '') NOT IN ('rejected', 'not_sent')
+                     ORDER BY id DESC LIMIT 1",
+                )?
+                .query_one([likeness.as_bytes()], |row| row.try_into())
+                .optional()
+        })?;
+        Ok(last.and_then(|(outcome, at)| match outcome.and_then(|text| text.parse().ok()) {
+            Some(Outcome::Accepted) => (i128::from(Timestamp::now().as_millisecond() - at)
+                < JUST_NOW.as_millis())
+            .then_some(Repeat::JustSucceeded),
+            _ => Some(Repeat::OutcomeUnknown),
+        }))
+    }
+
+    /// Marks what a crash left under way as unknown, and returns how many there were.
+    pub(crate) fn close_attempts(&self, transaction: &Transaction<'_>, task: &Task) -> Result<usize> {
+        let mut close = transaction.prepare_cached(
+            "UPDATE attempts SET outcome = 'unknown' WHERE task = ?1 AND outcome IS NULL RETURNING id",
+        )?;
+        let ids =
+            close.query_map([task.id.as_str()], |row| row.get(0))?.collect::<rusqlite::Result<Vec<i64>>>()?;
+        for &sending in &ids {
+            let detail = "tapfirst restarted before the answer came".into();
+            self.append(&task.id, &task.agent, Event::Sent { sending, outcome: Outcome::Unknown, detail });
+        }
+        Ok(ids.len())
+    }
+}

@@ -1,0 +1,125 @@
+//! Cards, as the owner sees them.
+
+use jiff::Timestamp;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+use tapfirst_classify::{Field, File, Verb};
+use tapfirst_gate::{AgentName, Answer, CardId, Kind, Money, Scope, Site, TaskId, Why};
+use utoipa::ToSchema;
+
+use crate::{PictureId, Store, database::Result};
+
+/// All text in a card has its invisible characters and direction overrides spelled out.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Card {
+    pub id: CardId,
+    pub task: TaskId,
+    pub agent: AgentName,
+    pub kind: Kind,
+    pub title: String,
+    /// What the change does; with `kind` and `site`, enough to give the title in another language.
+    pub verb: Option<Verb>,
+    pub site: Option<Site>,
+    /// The site of the page that sends it, where that is another: the shop, for a payment service.
+    pub page: Option<Site>,
+    /// How the destination's name would look in an address bar, where that imitates another name.
+    pub looks_like: Option<String>,
+    /// The owner has not named or allowed the destination: the agent or a page came up with it.
+    pub site_from_elsewhere: bool,
+    /// For a purchase, the total that the page states.
+    pub amount: Option<Money>,
+    /// The words of the button that set it off.
+    pub button: Option<String>,
+    /// What would be sent. Writes that one click held together each have a part.
+    pub parts: Vec<Part>,
+    pub picture: Option<PictureId>,
+    pub can_undo: bool,
+    pub why: Vec<Why>,
+    /// `why`, in English.
+    pub reason: String,
+    /// In the order offered.
+    pub answers: Vec<Answer>,
+    /// What `task` and `always` would allow.
+    pub covers: Vec<Scope>,
+    #[serde(flatten)]
+    pub state: CardState,
+    #[schema(value_type = String, format = DateTime)]
+    pub asked: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Part {
+    /// The address that it goes to.
+    pub destination: String,
+    pub fields: Vec<Field>,
+    pub files: Vec<File>,
+    /// The request itself, with passwords, cookies and card numbers masked.
+    pub exact: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum CardState {
+    Waiting,
+    Answered {
+        answer: Answer,
+        note: Option<String>,
+    },
+    Void {
+        #[serde(rename = "void")]
+        why: Void,
+    },
+}
+
+/// Why an action can no longer happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Void {
+    #[strum(to_string = "the page gave up on it")]
+    PageGaveUp,
+    #[strum(to_string = "its task has ended")]
+    TaskEnded,
+    #[strum(to_string = "tapfirst restarted")]
+    Restarted,
+    #[strum(to_string = "something else changed at the shop, so the total may be out of date")]
+    StaleTotal,
+}
+
+impl Store {
+    /// `once` names the thing that an Allow once was for, to be counted by [`Self::times_allowed_once`].
+    pub fn save_card(&self, card: &Card, once: Option<&str>) -> Result<()> {
+        let json = serde_json::to_string(card)?;
+        self.transact(|transaction| {
+            transaction
+                .prepare_cached(
+                    "INSERT INTO cards (id, task, waiting, once, json) VALUES (?1, ?2, ?3, ?4, ?5)
+                     ON CONFLICT DO UPDATE SET waiting = ?3, once = ?4, json = ?5",
+                )?
+                .execute(params![
+                    card.id.as_str(),
+                    card.task.as_str(),
+                    card.state == CardState::Waiting,
+                    once,
+                    json
+                ])?;
+            Ok(())
+        })
+    }
+
+    pub fn card(&self, id: &CardId) -> Result<Option<Card>> {
+        Ok(self.records("SELECT json FROM cards WHERE id = ?1", [id.as_str()])?.pop())
+    }
+
+    /// Oldest first, whether waiting or not.
+    pub fn cards_of(&self, task: &TaskId) -> Result<Vec<Card>> {
+        self.records("SELECT json FROM cards WHERE task = ?1 ORDER BY rowid", [task.as_str()])
+    }
+
+    pub fn times_allowed_once(&self, thing: &str) -> Result<u32> {
+        self.read(|connection| {
+            connection
+                .prepare_cached("SELECT count(*) FROM cards WHERE once = ?1")?
+                .query_one([thing], |r| r.get(0))
+        })
+    }
+}

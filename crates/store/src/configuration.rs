@@ -1,0 +1,74 @@
+//! What the owner set up: settings, agents and rules, and what each agent's profile has been through.
+
+use rusqlite::params;
+use serde::{Serialize, de::DeserializeOwned};
+use tapfirst_gate::{AgentName, Rule, RuleId, Site};
+
+use crate::{Store, database::Result};
+
+/// A lasting fact about one agent at one site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, serde::Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Mark {
+    SignedIn,
+    /// A write there was denied or went void, so the site may retry it by itself.
+    Wary,
+}
+
+impl Store {
+    pub fn document<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        Ok(self.records("SELECT json FROM documents WHERE name = ?1", [name])?.pop())
+    }
+
+    pub fn save_document(&self, name: &str, document: &impl Serialize) -> Result<()> {
+        self.write(
+            "INSERT OR REPLACE INTO documents VALUES (?1, ?2)",
+            [name, &serde_json::to_string(document)?],
+        )
+    }
+
+    pub fn agents<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+        self.records("SELECT json FROM agents ORDER BY rowid", [])
+    }
+
+    pub fn save_agent(&self, name: &AgentName, agent: &impl Serialize) -> Result<()> {
+        let statement = "INSERT INTO agents VALUES (?1, ?2) ON CONFLICT DO UPDATE SET json = ?2";
+        self.write(statement, [name.as_str(), &serde_json::to_string(agent)?])
+    }
+
+    /// Its rules go with it. Its journal stays.
+    pub fn remove_agent(&self, name: &AgentName) -> Result<()> {
+        self.write("DELETE FROM agents WHERE name = ?1", [name.as_str()])
+    }
+
+    /// Oldest first.
+    pub fn rules(&self) -> Result<Vec<Rule>> {
+        self.records("SELECT json FROM rules ORDER BY rowid", [])
+    }
+
+    pub fn save_rule(&self, rule: &Rule) -> Result<()> {
+        let (agent, json) = (rule.agent.as_ref().map(AgentName::as_str), serde_json::to_string(rule)?);
+        self.write("INSERT INTO rules VALUES (?1, ?2, ?3)", params![rule.id.as_str(), agent, json])
+    }
+
+    pub fn remove_rule(&self, id: &RuleId) -> Result<()> {
+        self.write("DELETE FROM rules WHERE id = ?1", [id.as_str()])
+    }
+
+    pub fn marks(&self, agent: &AgentName) -> Result<Vec<(Site, Mark)>> {
+        self.records("SELECT json_array(site, mark) FROM site_marks WHERE agent = ?1", [agent.as_str()])
+    }
+
+    pub fn mark(&self, agent: &AgentName, site: &Site, mark: Mark) -> Result<()> {
+        let statement = "INSERT OR IGNORE INTO site_marks SELECT name, ?2, ?3 FROM agents WHERE name = ?1";
+        self.write(statement, [agent.as_str(), site.as_str(), mark.into()])
+    }
+
+    pub(crate) fn write(&self, statement: &str, params: impl rusqlite::Params) -> Result<()> {
+        self.transact_synced(|transaction| {
+            transaction.prepare_cached(statement)?.execute(params)?;
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,221 @@
+//! What the journal records, and Activity's view of it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tapfirst_classify::Verb;
+use tapfirst_gate::{Action, AgentName, Answer, CardId, Digest, Grounds, Kind, Money, Site, TaskId};
+use utoipa::ToSchema;
+
+use crate::{Outcome, PictureId, TaskState, Void};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Entry {
+    /// Rises with time, over all tasks.
+    pub id: i64,
+    pub task: TaskId,
+    pub agent: AgentName,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    OwnerSaid {
+        text: String,
+    },
+    /// Markdown from the model.
+    AgentSaid {
+        text: String,
+    },
+    /// The agent waits for a reply, or for the owner to take over its screen.
+    AgentAsked {
+        text: String,
+        take_over: bool,
+    },
+    ModelCalled {
+        model: String,
+        input_tokens: u64,
+        cached_tokens: u64,
+        output_tokens: u64,
+    },
+    /// A tool call. It has grounds if it is a click or the like, which needs no card by itself.
+    Step {
+        act: Act,
+        arguments: serde_json::Value,
+        grounds: Option<Grounds>,
+    },
+    /// What the tool call with the entry id `step` returned.
+    Observed {
+        step: i64,
+        text: String,
+        failed: bool,
+        picture: Option<PictureId>,
+    },
+    /// Let through with no card and no change: a site opened, a search, a basket step.
+    Passed {
+        act: Act,
+        grounds: Grounds,
+    },
+    /// Analytics and the like.
+    Dropped {
+        site: Site,
+    },
+    Refused {
+        act: Act,
+        reason: String,
+    },
+    Asked {
+        act: Act,
+        card: CardId,
+    },
+    Answered {
+        act: Act,
+        card: CardId,
+        answer: Answer,
+        note: Option<String>,
+    },
+    DenialLifted {
+        card: CardId,
+    },
+    Voided {
+        card: CardId,
+        why: Void,
+    },
+    /// A permit was spent, and the change is about to leave.
+    Sending {
+        act: Act,
+        grounds: Grounds,
+    },
+    /// How the change with the entry id `sending` ended.
+    Sent {
+        sending: i64,
+        outcome: Outcome,
+        detail: String,
+    },
+    /// The page as it was after a change.
+    Receipt {
+        title: String,
+        address: String,
+        picture: Option<PictureId>,
+    },
+    TookOver,
+    HandedBack,
+    Ended {
+        state: TaskState,
+        note: Option<String>,
+    },
+}
+
+/// An action as the journal keeps it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Act {
+    /// One line of English. The other fields are enough to say it in another language.
+    pub title: String,
+    pub site: Option<Site>,
+    /// Absent for what the gate never asks about: clicks, searches and preparation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Kind>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verb: Option<Verb>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// The element or address that a tool was used on, or the sort of preparation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recipients: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub file_types: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub amount: Option<Money>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub illegible: bool,
+}
+
+impl Act {
+    pub fn of(action: &Action, title: String) -> Self {
+        Self {
+            title,
+            site: action.site.clone(),
+            kind: Some(action.kind),
+            tool: action.tool.clone(),
+            recipients: action.recipients.clone(),
+            file_types: action.file_types.clone(),
+            amount: action.amount,
+            illegible: !action.legible,
+            ..Self::default()
+        }
+    }
+
+    /// Enough of the action to see whether a rule would have fitted it.
+    pub fn facts(&self) -> Option<Action> {
+        Some(Action {
+            tool: self.tool.clone(),
+            recipients: self.recipients.clone(),
+            file_types: self.file_types.clone(),
+            amount: self.amount,
+            legible: !self.illegible,
+            ..Action::new(self.kind?, self.site.clone(), Digest::of([&self.title]))
+        })
+    }
+}
+
+/// An action that needed no card, or a denial that the owner may want to lift.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Activity {
+    pub id: i64,
+    pub task: TaskId,
+    pub agent: AgentName,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub act: Act,
+    /// The setting, grant or rule responsible. Absent for a denial.
+    pub grounds: Option<Grounds>,
+    /// `grounds`, in English.
+    pub reason: String,
+    /// The card that was denied.
+    pub denied: Option<CardId>,
+}
+
+impl Entry {
+    pub fn activity(&self) -> Option<Activity> {
+        let (act, grounds, denied) = match &self.event {
+            Event::Passed { grounds: Grounds::Answer, .. }
+            | Event::Sending { grounds: Grounds::Answer, .. } => {
+                return None;
+            }
+            Event::Step { act, grounds: Some(grounds), .. }
+            | Event::Passed { act, grounds }
+            | Event::Sending { act, grounds } => (act, Some(grounds.clone()), None),
+            Event::Answered { act, card, answer: Answer::Deny, .. } => (act, None, Some(card.clone())),
+            _ => return None,
+        };
+        Some(Activity {
+            id: self.id,
+            task: self.task.clone(),
+            agent: self.agent.clone(),
+            at: self.at,
+            act: act.clone(),
+            reason: grounds.as_ref().map_or_else(|| "You denied it".into(), Grounds::to_string),
+            grounds,
+            denied,
+        })
+    }
+
+    /// The action that the gate judged, in the one entry that says how it was judged.
+    pub fn judged(&self) -> Option<&Act> {
+        match &self.event {
+            Event::Passed { grounds: Grounds::Answer, .. }
+            | Event::Sending { grounds: Grounds::Answer, .. } => None,
+            Event::Passed { act, .. }
+            | Event::Sending { act, .. }
+            | Event::Asked { act, .. }
+            | Event::Refused { act, .. } => Some(act).filter(|act| act.kind.is_some()),
+            _ => None,
+        }
+    }
+}

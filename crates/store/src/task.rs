@@ -1,0 +1,149 @@
+//! Tasks, and what a task remembers between messages.
+
+use jiff::Timestamp;
+use rusqlite::{Transaction, params};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tapfirst_gate::{AgentName, TaskId};
+use utoipa::ToSchema;
+
+use crate::{
+    Card, CardState, Event, Store, Void,
+    database::{Result, records},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskState {
+    Observing,
+    /// Filling in, with nothing submitted.
+    Preparing,
+    #[strum(to_string = "To confirm")]
+    ToConfirm,
+    Executing,
+    Verifying,
+    Done,
+    #[strum(to_string = "To resume")]
+    ToResume,
+}
+
+impl TaskState {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Done | Self::ToResume)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// A conversation in the web app.
+    Chat,
+    /// `tapfirst run`.
+    Terminal,
+    /// An outside agent's connection.
+    Mcp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Task {
+    pub id: TaskId,
+    pub agent: AgentName,
+    pub source: Source,
+    /// The owner's first message, or the name of the outside agent.
+    pub goal: String,
+    pub state: TaskState,
+    /// Why it is To resume.
+    pub note: Option<String>,
+    /// The agent waits for a message from the owner, or for them to take over its screen.
+    pub needs_owner: bool,
+    /// It has a browser screen to watch or take over.
+    pub has_screen: bool,
+    #[schema(value_type = String, format = DateTime)]
+    pub started: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
+    pub updated: Timestamp,
+}
+
+impl Task {
+    fn write(&self, transaction: &Transaction<'_>) -> Result<()> {
+        let ended = self.state.has_ended().then(|| self.updated.as_millisecond());
+        // A screen does not outlive the server.
+        let json = serde_json::to_string(&Self { has_screen: false, ..self.clone() })?;
+        transaction
+            .prepare_cached(
+                "INSERT INTO tasks (id, ended, json) VALUES (?1, ?2, ?3)
+                 ON CONFLICT DO UPDATE SET ended = ?2, json = ?3",
+            )?
+            .execute(params![self.id.as_str(), ended, json])?;
+        Ok(())
+    }
+}
+
+impl Store {
+    pub fn save_task(&self, task: &Task) -> Result<()> {
+        self.transact(|transaction| task.write(transaction))
+    }
+
+    pub fn task(&self, id: &TaskId) -> Result<Option<Task>> {
+        Ok(self.records("SELECT json FROM tasks WHERE id = ?1", [id.as_str()])?.pop())
+    }
+
+    /// Newest first.
+    pub fn tasks(&self, before: Option<&TaskId>, limit: u32) -> Result<Vec<Task>> {
+        self.records(
+            "SELECT json FROM tasks WHERE rowid < coalesce((SELECT rowid FROM tasks WHERE id = ?1), 1e18)
+             ORDER BY rowid DESC LIMIT ?2",
+            params![before.map(TaskId::as_str), limit],
+        )
+    }
+
+    pub fn remember(&self, task: &TaskId, memory: &impl Serialize) -> Result<()> {
+        let json = serde_json::to_string(memory)?;
+        self.transact(|transaction| {
+            transaction.execute("UPDATE tasks SET memory = ?2 WHERE id = ?1", [task.as_str(), &json])?;
+            Ok(())
+        })
+    }
+
+    pub fn recall<T: DeserializeOwned>(&self, task: &TaskId) -> Result<Option<T>> {
+        Ok(self
+            .records("SELECT memory FROM tasks WHERE id = ?1 AND memory IS NOT NULL", [task.as_str()])?
+            .pop())
+    }
+
+    /// Deletes the tasks that ended before this time, with their cards, pictures and journal.
+    pub fn forget_before(&self, time: Timestamp) -> Result<usize> {
+        self.transact(|transaction| {
+            Ok(transaction.execute("DELETE FROM tasks WHERE ended < ?1", [time.as_millisecond()])?)
+        })
+    }
+
+    /// No card, request or task outlives its server.
+    pub(crate) fn recover(&self) -> Result<()> {
+        let cards: Vec<Card> = self.records("SELECT json FROM cards WHERE waiting", [])?;
+        for mut card in cards {
+            card.state = CardState::Void { why: Void::Restarted };
+            self.append(
+                &card.task,
+                &card.agent,
+                Event::Voided { card: card.id.clone(), why: Void::Restarted },
+            );
+            self.save_card(&card, None)?;
+            if let Some(site) = card.site.as_ref().filter(|_| card.verb.is_some()) {
+                self.mark(&card.agent, site, crate::Mark::Wary)?;
+            }
+        }
+        self.transact(|transaction| {
+            for mut task in records::<Task>(transaction, "SELECT json FROM tasks WHERE ended IS NULL", [])? {
+                let mut note = String::from("tapfirst restarted before the task was finished.");
+                if self.close_attempts(transaction, &task)? > 0 {
+                    note += " A change was under way and may have happened.";
+                }
+                (task.state, task.needs_owner, task.note) = (TaskState::ToResume, false, Some(note));
+                task.updated = Timestamp::now();
+                task.write(transaction)?;
+                self.append(&task.id, &task.agent, Event::Ended { state: task.state, note: task.note });
+            }
+            Ok(())
+        })
+    }
+}
