@@ -1,7 +1,7 @@
 //! What a request turns out to be, with all that its card shows.
 
 use serde::{Deserialize, Serialize};
-use tapfirst_gate::{Digest, Kind, Money};
+use tapfirst_gate::{Digest, Kind, Money, Site};
 use utoipa::ToSchema;
 
 #[derive(Clone, Debug)]
@@ -22,6 +22,8 @@ pub struct Change {
     /// `Send`, `Delete`, `Purchase`, or `MaybePurchase` where the evidence is weak.
     pub kind: Kind,
     pub verb: Verb,
+    /// Where it goes: host, port and path, without the query.
+    pub address: String,
     /// The words of the button that set it off, if one did.
     pub button: Option<String>,
     pub fields: Vec<Field>,
@@ -33,6 +35,8 @@ pub struct Change {
     pub amount_sent: Option<Money>,
     /// It places an order, as opposed to paying for or confirming one.
     pub places_order: bool,
+    /// It tokenises a card, pays, answers the bank or confirms, and is no second try at an approved step.
+    pub payment_step: bool,
     pub legible: bool,
     /// The same for every try at the same change, whatever its tokens, timestamps or encoding.
     pub likeness: Digest,
@@ -42,6 +46,18 @@ pub struct Change {
     pub doubt: Option<Doubt>,
     /// The request as sent, cut to a readable length, with passwords, cookies and card numbers masked.
     pub exact: String,
+}
+
+impl Change {
+    /// It signs in and does nothing else.
+    pub fn signs_in(&self) -> bool {
+        self.verb == Verb::SignIn
+    }
+
+    /// Whether it may follow an approved purchase as part of the same checkout.
+    pub fn is_payment_step(&self) -> bool {
+        self.payment_step
+    }
 }
 
 /// What a change does, which gives its card a title.
@@ -68,6 +84,35 @@ pub enum Verb {
     SignOut,
     Submit,
     Change,
+}
+
+impl Verb {
+    /// The card's title, in English.
+    pub fn title(self, site: &Site) -> String {
+        let deed = match self {
+            Self::Order => "Place an order on",
+            Self::Pay => "Make a payment on",
+            Self::Book => "Make a booking on",
+            Self::Bid => "Place a bid on",
+            Self::Subscribe => "Start a subscription on",
+            Self::Donate => "Make a donation on",
+            Self::MaybeBuy => return format!("Submit something on {site}: this may be a purchase"),
+            Self::Delete => "Delete something on",
+            Self::SendMessage => "Send a message on",
+            Self::Post => "Post on",
+            Self::Save => "Save changes on",
+            Self::Create => "Create something on",
+            Self::Rename => "Rename or move something on",
+            Self::Upload => "Upload to",
+            Self::Run => "Run a command on",
+            Self::SignIn => "Sign in to",
+            Self::SignUp => "Create an account on",
+            Self::SignOut => "Sign out of",
+            Self::Submit => "Submit a form to",
+            Self::Change => "Make a change on",
+        };
+        format!("{deed} {site}")
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
