@@ -1,0 +1,96 @@
+//! Which model an agent uses, as the owner writes it.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::ModelError;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Provider {
+    Anthropic,
+    /// OpenAI itself or, with a base URL, any compatible server.
+    Openai,
+    Ollama,
+    Openrouter,
+}
+
+impl Provider {
+    pub const ALL: [Self; 4] = [Self::Anthropic, Self::Openai, Self::Ollama, Self::Openrouter];
+
+    /// The environment variable that usually holds this provider's key. `None` if it needs no key.
+    pub fn key_variable(self) -> Option<&'static str> {
+        match self {
+            Self::Anthropic => Some("ANTHROPIC_API_KEY"),
+            Self::Openai => Some("OPENAI_API_KEY"),
+            Self::Ollama => None,
+            Self::Openrouter => Some("OPENROUTER_API_KEY"),
+        }
+    }
+
+    /// Names of models that can call tools, the recommended one first.
+    pub fn suggested_models(self) -> Vec<&'static str> {
+        let prefix = format!("{self}:");
+        include_str!("../data/suggested.txt").lines().filter_map(|line| line.strip_prefix(&prefix)).collect()
+    }
+
+    pub(crate) fn base_url(self) -> &'static str {
+        match self {
+            Self::Anthropic => "https://api.anthropic.com/v1",
+            Self::Openai => "https://api.openai.com/v1",
+            Self::Ollama => "http://127.0.0.1:11434/v1",
+            Self::Openrouter => "https://openrouter.ai/api/v1",
+        }
+    }
+
+    pub(crate) fn context_window(self) -> u32 {
+        match self {
+            Self::Anthropic => 200_000,
+            Self::Openai | Self::Openrouter => 128_000,
+            Self::Ollama => 32_768,
+        }
+    }
+}
+
+impl FromStr for Provider {
+    type Err = ModelError;
+
+    fn from_str(text: &str) -> Result<Self, ModelError> {
+        Self::ALL
+            .into_iter()
+            .find(|provider| provider.to_string().eq_ignore_ascii_case(text.trim()))
+            .ok_or_else(|| ModelError::UnknownProvider(text.to_owned()))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ModelChoice {
+    pub provider: Provider,
+    pub name: String,
+    /// A server other than the provider's own.
+    pub base_url: Option<String>,
+    /// In tokens. Without it, a size that suits the provider's usual models.
+    pub context_window: Option<u32>,
+}
+
+impl FromStr for ModelChoice {
+    type Err = ModelError;
+
+    fn from_str(text: &str) -> Result<Self, ModelError> {
+        let (provider, name) = text
+            .split_once(':')
+            .filter(|(_, name)| !name.trim().is_empty())
+            .ok_or_else(|| ModelError::BadChoice(text.to_owned()))?;
+        let name = name.trim().to_owned();
+        Ok(Self { provider: provider.parse()?, name, base_url: None, context_window: None })
+    }
+}
+
+impl fmt::Display for ModelChoice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.provider, self.name)
+    }
+}

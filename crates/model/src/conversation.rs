@@ -1,0 +1,151 @@
+//! The history of one conversation. A result is stored with its call, so no edit can part the two.
+
+use std::{collections::HashSet, sync::Arc};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::ToolCall;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Conversation {
+    pub(crate) turns: Vec<Turn>,
+    /// A hash of the model, instructions and tools that the stored thoughts were made under.
+    pub(crate) setting: String,
+    calls_made: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct ToolResult {
+    pub call_id: String,
+    pub text: String,
+    pub picture: Option<Picture>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Picture {
+    pub mime: String,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Turn {
+    Owner(String),
+    Model {
+        thoughts: Vec<Thought>,
+        text: String,
+        steps: Vec<Step>,
+    },
+    /// Stands for turns of the model that were dropped to make room.
+    Gap,
+}
+
+/// Reasoning that the provider wants back unchanged with the turn that it led to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Thought {
+    Text(String),
+    Signature(String),
+    Sealed(Value),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub call: ToolCall,
+    pub observation: Option<Observation>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Observation {
+    pub text: String,
+    pub screenshot: Option<Screenshot>,
+    /// Whether text or a screenshot was removed to make room.
+    pub shortened: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Screenshot {
+    pub mime: String,
+    pub base64: Arc<str>,
+}
+
+impl Conversation {
+    pub fn owner_says(&mut self, text: impl Into<String>) {
+        let text = text.into();
+        // Providers reject a history with an empty message in it.
+        if !text.trim().is_empty() {
+            self.turns.push(Turn::Owner(text));
+        }
+    }
+
+    /// Answers calls of the latest reply, all at once or a few at a time. The model is told that any call
+    /// left unanswered was interrupted.
+    pub fn tool_results(&mut self, results: Vec<ToolResult>) {
+        let latest = self.turns.iter_mut().rfind(|turn| matches!(turn, Turn::Model { .. }));
+        let Some(Turn::Model { steps, .. }) = latest else { return };
+        for ToolResult { call_id, text, picture } in results {
+            if let Some(step) = steps.iter_mut().find(|step| step.call.id == call_id) {
+                let screenshot = picture.map(|Picture { mime, bytes }| Screenshot {
+                    mime,
+                    base64: STANDARD.encode(bytes).into(),
+                });
+                step.observation = Some(Observation { text, screenshot, shortened: false });
+            }
+        }
+    }
+
+    /// Appends a reply, first giving an ID to each call whose own is missing or taken.
+    pub(crate) fn model_says(&mut self, thoughts: Vec<Thought>, text: &str, calls: &mut [ToolCall]) {
+        let mut taken: HashSet<_> =
+            self.turns.iter().flat_map(Turn::steps).map(|step| step.call.id.clone()).collect();
+        for call in calls.iter_mut() {
+            while call.id.is_empty() || !taken.insert(call.id.clone()) {
+                self.calls_made += 1;
+                call.id = format!("call{:05}", self.calls_made);
+            }
+        }
+        if !text.trim().is_empty() || !calls.is_empty() {
+            let steps = calls.iter().map(|call| Step { call: call.clone(), observation: None }).collect();
+            self.turns.push(Turn::Model { thoughts, text: text.to_owned(), steps });
+        }
+    }
+
+    pub(crate) fn continue_under(&mut self, setting: String) {
+        if self.setting != setting {
+            self.setting = setting;
+            self.forget_thoughts();
+        }
+    }
+
+    /// Anthropic signs a thought together with all that precedes it, and rejects it once any of that changes.
+    pub(crate) fn forget_thoughts(&mut self) {
+        for turn in &mut self.turns {
+            if let Turn::Model { thoughts, .. } = turn {
+                thoughts.clear();
+            }
+        }
+    }
+}
+
+impl Turn {
+    pub fn steps(&self) -> &[Step] {
+        match self {
+            Self::Model { steps, .. } => steps,
+            Self::Owner(_) | Self::Gap => &[],
+        }
+    }
+
+    pub fn observations(&self) -> impl Iterator<Item = &Observation> {
+        self.steps().iter().filter_map(|step| step.observation.as_ref())
+    }
+
+    pub fn observations_mut(&mut self) -> impl Iterator<Item = &mut Observation> {
+        let steps: &mut [Step] = match self {
+            Self::Model { steps, .. } => steps,
+            Self::Owner(_) | Self::Gap => &mut [],
+        };
+        steps.iter_mut().filter_map(|step| step.observation.as_mut())
+    }
+}

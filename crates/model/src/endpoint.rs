@@ -1,0 +1,158 @@
+//! Where requests go, in which format, and with which key.
+
+use std::net::IpAddr;
+
+use genai::{
+    ModelIden, ServiceTarget,
+    adapter::AdapterKind,
+    resolver::{self, AuthData},
+};
+use secrecy::{ExposeSecret, SecretString};
+use url::{Host, Url};
+
+use crate::{ModelChoice, ModelError, Provider};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wire {
+    /// Anthropic's Messages API.
+    Messages,
+    /// OpenAI's Chat Completions API, which compatible servers speak.
+    Chat,
+    /// OpenAI's Responses API, the only one over which its newer models call tools.
+    Responses,
+}
+
+impl Wire {
+    fn path(self) -> &'static str {
+        match self {
+            Self::Messages => "/messages",
+            Self::Chat => "/chat/completions",
+            Self::Responses => "/responses",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Endpoint {
+    pub wire: Wire,
+    /// Whether this is the provider's own service on the internet.
+    pub hosted: bool,
+    url: Url,
+    key: Option<SecretString>,
+}
+
+impl Endpoint {
+    pub fn new(choice: &ModelChoice, key: Option<SecretString>) -> Result<Self, ModelError> {
+        let provider = choice.provider;
+        let own = parse(provider.base_url())?;
+        let typed = choice.base_url.as_deref().map(str::trim).filter(|typed| !typed.is_empty());
+        let mut url = typed.map_or_else(|| Ok(own.clone()), parse)?;
+        let hosted = provider != Provider::Ollama && url.host() == own.host();
+
+        let path = url.path().trim_end_matches('/');
+        let wire = match provider {
+            Provider::Anthropic => Wire::Messages,
+            _ if path.ends_with(Wire::Responses.path()) => Wire::Responses,
+            Provider::Openai if hosted && !path.ends_with(Wire::Chat.path()) => Wire::Responses,
+            _ => Wire::Chat,
+        };
+        let base = if hosted && path.is_empty() { own.path() } else { path };
+        url.set_path(&full_path(base, wire));
+
+        let key = key.map(|key| SecretString::from(key.expose_secret().trim()));
+        let key = key.filter(|key| !key.expose_secret().is_empty());
+        match (&key, provider.key_variable()) {
+            (None, Some(variable)) if hosted => Err(ModelError::MissingKey { provider, variable }),
+            (Some(key), _) if !key.expose_secret().bytes().all(|byte| byte.is_ascii_graphic()) => {
+                Err(ModelError::MalformedKey)
+            }
+            _ => Ok(Self { wire, hosted, url, key }),
+        }
+    }
+
+    /// Scheme, host and port. Paths and queries stay out of messages, since some carry a token.
+    pub fn server(&self) -> String {
+        self.url.origin().ascii_serialization()
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        self.url.domain() == Some("localhost")
+            || address(&self.url).is_some_and(|address| address.is_loopback())
+    }
+
+    pub fn has_key(&self) -> bool {
+        self.key.is_some()
+    }
+
+    /// A server's own words, made fit for an error message: one short line, without the key.
+    pub fn quote(&self, said: &str) -> String {
+        let said = match &self.key {
+            Some(key) => said.replace(key.expose_secret(), "[key]"),
+            None => said.to_owned(),
+        };
+        let words = said.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+        words.flat_map(|word| " ".chars().chain(word.chars())).skip(1).take(300).collect()
+    }
+
+    /// Spells out the address and headers, so that `genai` neither guesses them nor reads the environment.
+    pub fn target(&self, name: &str) -> ServiceTarget {
+        let mut headers = Vec::new();
+        if self.wire == Wire::Messages {
+            headers.push(("anthropic-version", "2023-06-01".to_owned()));
+        }
+        headers.extend(self.key.as_ref().map(|key| match self.wire {
+            Wire::Messages => ("x-api-key", key.expose_secret().to_owned()),
+            Wire::Chat | Wire::Responses => ("authorization", format!("Bearer {}", key.expose_secret())),
+        }));
+        let adapter = match self.wire {
+            Wire::Messages => AdapterKind::Anthropic,
+            // Plain Chat Completions. The `OpenAI` adapter adds cache options that only OpenAI knows.
+            Wire::Chat => AdapterKind::OpenRouter,
+            Wire::Responses => AdapterKind::OpenAIResp,
+        };
+        ServiceTarget {
+            endpoint: resolver::Endpoint::from_owned(format!("{}/", self.server())),
+            auth: AuthData::RequestOverride { url: self.url.to_string(), headers: headers.into() },
+            model: ModelIden::new(adapter, name.to_owned()),
+        }
+    }
+}
+
+fn parse(typed: &str) -> Result<Url, ModelError> {
+    let read = |text: &str| Url::parse(text).map_err(|_| ModelError::BadBaseUrl("is not a web address"));
+    let url = if typed.contains("://") {
+        read(typed)?
+    } else {
+        let plain = read(&format!("http://{typed}"))?;
+        let nearby = plain.domain().is_none_or(|name| !name.contains('.'));
+        if nearby { plain } else { read(&format!("https://{typed}"))? }
+    };
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(ModelError::BadBaseUrl("must start with http:// or https://"));
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(ModelError::BadBaseUrl("must not contain a user name or password"));
+    }
+    Ok(url)
+}
+
+fn full_path(base: &str, wire: Wire) -> String {
+    let is_version = |part: &str| {
+        part.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    if base.ends_with(wire.path()) {
+        base.to_owned()
+    } else if base.split('/').any(is_version) {
+        format!("{base}{}", wire.path())
+    } else {
+        format!("{base}/v1{}", wire.path())
+    }
+}
+
+fn address(url: &Url) -> Option<IpAddr> {
+    match url.host()? {
+        Host::Ipv4(address) => Some(address.into()),
+        Host::Ipv6(address) => Some(address.into()),
+        Host::Domain(_) => None,
+    }
+}
