@@ -1,0 +1,246 @@
+//! One whole request that waits for a decision.
+
+use std::{fmt, net::SocketAddr, sync::Arc, time::Duration};
+
+use http::{HeaderMap, Method, StatusCode, header};
+use hyper::upgrade::OnUpgrade;
+use tapfirst_gate::{Attempt, Digest, Pass, Site};
+use tokio::{sync::oneshot, time::sleep};
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+use crate::{
+    Body, ProxyError, Refuse, Socket,
+    reply::{self, Reply},
+    socket,
+    upstream::{Care, Outgoing, Progress, Route, Upstream},
+};
+
+/// How long a site has to begin its answer to a change, besides the time for the upload.
+const ANSWER_TIME: Duration = Duration::from_secs(5 * 60);
+const SLOWEST_UPLOAD_BYTES_PER_SECOND: u64 = 32 << 10;
+/// Without the proxy, a write would have left before the page gave up on it, so it gets time to arrive.
+const ABANDONED_WRITE_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Outcome {
+    /// The head of the site's response has arrived. Its body streams to the browser by itself.
+    Answered { status: u16, location: Option<String> },
+    /// A WebSocket message was written to the site's connection.
+    Delivered,
+    /// None of the request left.
+    NotSent(ProxyError),
+    /// The site may or may not have acted.
+    Unknown(ProxyError),
+}
+
+/// A request with its whole body. Dropping it unanswered refuses it with a 403.
+pub struct Held {
+    pub(crate) request: Outgoing,
+    pub(crate) site: Site,
+    pub(crate) label: Option<String>,
+    pub(crate) upgrade: Option<OnUpgrade>,
+    pub(crate) route: Option<Route>,
+    pub(crate) upstream: Arc<Upstream>,
+    pub(crate) reply: oneshot::Sender<Result<Reply, Refuse>>,
+    pub(crate) abandoned: CancellationToken,
+}
+
+impl Held {
+    pub fn method(&self) -> &Method {
+        &self.request.method
+    }
+
+    /// With `ws` or `wss` for a WebSocket handshake.
+    pub fn url(&self) -> &Url {
+        &self.request.url
+    }
+
+    /// What will be sent, apart from `Host` and `Connection`. All cookies are in one header.
+    pub fn headers(&self) -> &HeaderMap {
+        &self.request.headers
+    }
+
+    pub fn label(&self) -> Option<&str> {
+        self.label.as_deref()
+    }
+
+    pub fn body(&self) -> &Body {
+        &self.request.stored.body
+    }
+
+    pub fn is_socket(&self) -> bool {
+        self.request.is_socket()
+    }
+
+    /// Names the method, address, headers and body. The label is no part of it.
+    pub fn digest(&self) -> Digest {
+        let body = self.request.stored.hash();
+        let line = [self.method().as_str().as_bytes(), self.url().as_str().as_bytes()];
+        let headers = self.headers().iter().flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
+        Digest::of(line.into_iter().chain(headers).chain(body.iter().map(|hash| hash.as_slice())))
+    }
+
+    /// Resolves when the browser no longer waits for the answer.
+    pub async fn abandoned(&self) {
+        self.abandoned.cancelled().await;
+    }
+
+    /// Looks the host up and pins the result: this request can go to no other address.
+    /// There are none if the network's own proxy will look the name up.
+    pub async fn resolve(&mut self) -> Result<&[SocketAddr], ProxyError> {
+        let route = self.route().await?;
+        Ok(&self.route.insert(route).addresses)
+    }
+
+    /// Sends a request that is no change. It ends early if the browser gives up on it.
+    pub async fn pass(self, pass: Pass) -> Outcome {
+        if !pass.is_for(&self.site) {
+            return self.fail(ProxyError::NotPermitted, Progress::NothingLeft);
+        }
+        let (care, grace) = match self.method().is_safe() {
+            true => (Care::Repeatable, Duration::ZERO),
+            false => (Care::Once, ABANDONED_WRITE_TIME),
+        };
+        let abandoned = self.abandoned.clone();
+        let give_up = async move {
+            abandoned.cancelled().await;
+            sleep(grace).await;
+            ProxyError::Abandoned
+        };
+        self.forward(care, give_up).await
+    }
+
+    /// Sends a change, at most once, and follows it to its outcome even if the browser gives up on it.
+    /// Dropping the future stops it: what has not left by then never does.
+    pub async fn release(self, attempt: Attempt) -> Outcome {
+        if !attempt.is_for(&self.digest()) {
+            return self.fail(ProxyError::NotPermitted, Progress::NothingLeft);
+        }
+        let time = ANSWER_TIME + Duration::from_secs(self.body().len() / SLOWEST_UPLOAD_BYTES_PER_SECOND);
+        let host = self.request.host();
+        let give_up = async move {
+            sleep(time).await;
+            ProxyError::TimedOut { host }
+        };
+        self.forward(Care::Change, give_up).await
+    }
+
+    pub fn refuse(self, how: Refuse) {
+        self.answer(Err(how));
+    }
+
+    /// Does the WebSocket handshake with the site and then with the page. A site's refusal is passed on.
+    pub async fn open_socket(mut self, pass: Pass) -> Result<Socket, ProxyError> {
+        let (page, mut response) = match self.shake_hands(pass).await {
+            Ok(shaken) => shaken,
+            Err(error) => return Err(self.report(error)),
+        };
+        let (host, status) = (self.request.host(), response.status());
+        if status != StatusCode::SWITCHING_PROTOCOLS {
+            self.answer(Ok(reply::relayed(response)));
+            return Err(ProxyError::SocketRefused { host, status: status.as_u16() });
+        }
+        if !socket::accepts(self.headers(), response.headers()) {
+            return Err(self.report(ProxyError::SocketRefused { host, status: status.as_u16() }));
+        }
+        let server = hyper::upgrade::on(&mut response);
+        let (url, site, tasks) = (self.url().clone(), self.site.clone(), self.upstream.tasks.clone());
+        self.answer(Ok(socket::switching(response)));
+        let (page, server) = tokio::try_join!(page, server).map_err(|_| ProxyError::SocketClosed)?;
+        Ok(Socket::open(url, site, page, server, &tasks).await)
+    }
+
+    async fn shake_hands(&mut self, pass: Pass) -> Result<(OnUpgrade, Reply), ProxyError> {
+        if !pass.is_for(&self.site) {
+            return Err(ProxyError::NotPermitted);
+        }
+        let page = self.upgrade.take().ok_or(ProxyError::WrongKind)?;
+        let give_up = async {
+            self.abandoned().await;
+            ProxyError::Abandoned
+        };
+        Ok((page, self.send(Care::Handshake, &mut Progress::NothingLeft, give_up).await?))
+    }
+
+    async fn forward(self, care: Care, give_up: impl Future<Output = ProxyError>) -> Outcome {
+        let mut progress = Progress::NothingLeft;
+        let mut response = match self.send(care, &mut progress, give_up).await {
+            Ok(response) => response,
+            Err(error) => return self.fail(error, progress),
+        };
+        let status = response.status().as_u16();
+        let location = response.headers().get(header::LOCATION);
+        let location = location.map(|location| String::from_utf8_lossy(location.as_bytes()).into());
+        let inconclusive = || ProxyError::Inconclusive { host: self.request.host(), status };
+        let outcome = match (care, status) {
+            (_, 101) | (Care::Change, 408 | 502..=504) => Outcome::Unknown(inconclusive()),
+            _ => Outcome::Answered { status, location },
+        };
+        // On 408, 421 and a demand for client hints Chromium sends the request again. 101 would open a
+        // protocol that nobody asked for, and 407 would pass for the proxy's own demand for a password.
+        if matches!((care, status), (_, 101 | 407) | (Care::Once | Care::Change, 408 | 421)) {
+            let error = inconclusive();
+            self.report(error);
+        } else {
+            if care == Care::Change {
+                response.headers_mut().remove("critical-ch");
+            }
+            self.answer(Ok(reply::relayed(response)));
+        }
+        outcome
+    }
+
+    async fn send(
+        &self,
+        care: Care,
+        progress: &mut Progress,
+        give_up: impl Future<Output = ProxyError>,
+    ) -> Result<Reply, ProxyError> {
+        if self.is_socket() != (care == Care::Handshake) {
+            return Err(ProxyError::WrongKind);
+        }
+        let send = async { self.upstream.send(&self.request, &self.route().await?, care, progress).await };
+        tokio::select! {
+            biased;
+            () = self.upstream.tasks.closed.cancelled() => Err(ProxyError::Closed),
+            error = give_up => Err(error),
+            response = send => response,
+        }
+    }
+
+    async fn route(&self) -> Result<Route, ProxyError> {
+        match &self.route {
+            Some(pinned) => Ok(pinned.clone()),
+            None => self.upstream.routes.find(&self.request).await,
+        }
+    }
+
+    fn fail(self, error: ProxyError, progress: Progress) -> Outcome {
+        match progress {
+            Progress::NothingLeft => Outcome::NotSent(self.report(error)),
+            Progress::MayHaveLeft => Outcome::Unknown(self.report(error)),
+        }
+    }
+
+    fn report(self, error: ProxyError) -> ProxyError {
+        self.refuse(Refuse::Failed(format!("tapfirst: {error}.")));
+        error
+    }
+
+    fn answer(self, answer: Result<Reply, Refuse>) {
+        // The browser may have gone.
+        self.reply.send(answer).ok();
+    }
+}
+
+/// Leaves out the path, headers and body, which may hold secrets.
+impl fmt::Debug for Held {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Held")
+            .field("method", self.method())
+            .field("site", &self.site)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,183 @@
+//! The sites' side: finding them, connecting, and sending. No library under this retries or redirects.
+
+mod connection;
+mod dial;
+mod http1;
+mod http2;
+mod pool;
+mod route;
+mod tls;
+mod trust;
+
+use std::{sync::Arc, time::Duration};
+
+use http::{Extensions, HeaderMap, Method, StatusCode, Uri, uri::Scheme};
+use http_body_util::BodyExt;
+use tokio::io::{AsyncRead, AsyncWrite};
+use url::{Position, Url};
+
+pub(crate) use self::route::Route;
+use self::{
+    connection::{Connection, Fault},
+    dial::Dialer,
+    pool::{Origin, Pool, Reuse},
+    route::Routes,
+};
+use crate::{ProxyError, body::Stored, reply::Reply, tasks::Tasks};
+
+/// Chromium's own limit.
+pub(crate) const MAX_HEAD_BYTES: u32 = 256 << 10;
+pub(crate) const MAX_HEADERS: usize = 400;
+const SWEEP_EVERY: Duration = Duration::from_secs(15);
+
+pub(crate) trait Io: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin + 'static> Io for T {}
+
+/// A request as it will be sent.
+pub(crate) struct Outgoing {
+    pub method: Method,
+    pub url: Url,
+    /// The same address, always with `http` or `https`.
+    pub uri: Uri,
+    pub headers: HeaderMap,
+    /// hyper's record of the case of the header names. A request that came by HTTP/2 has none.
+    pub spellings: Option<Extensions>,
+    pub stored: Arc<Stored>,
+}
+
+impl Outgoing {
+    /// With the port, unless that is the usual one.
+    pub fn host(&self) -> String {
+        self.url[Position::BeforeHost..Position::AfterPort].into()
+    }
+
+    pub fn is_socket(&self) -> bool {
+        matches!(self.url.scheme(), "ws" | "wss")
+    }
+
+    fn is_secure(&self) -> bool {
+        self.uri.scheme() == Some(&Scheme::HTTPS)
+    }
+
+    fn port(&self) -> u16 {
+        self.url.port_or_known_default().unwrap_or_default()
+    }
+
+    fn came_by_http2(&self) -> bool {
+        self.spellings.is_none()
+    }
+}
+
+/// What may be risked to save a new connection. A kept one can turn out dead after the request is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Care {
+    /// Any kept connection, and a second try if that was dead.
+    Repeatable,
+    /// Only an HTTP/2 connection that has just answered a ping.
+    Once,
+    /// A new connection, which nothing drives but the caller's own future.
+    Change,
+    /// As for a change, and by HTTP/1.1, since the connection becomes a WebSocket.
+    Handshake,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Progress {
+    NothingLeft,
+    MayHaveLeft,
+}
+
+pub(crate) struct Upstream {
+    pub tasks: Tasks,
+    pub routes: Routes,
+    dialer: Dialer,
+    pool: Pool,
+}
+
+impl Upstream {
+    pub fn start(tasks: Tasks) -> Arc<Self> {
+        let upstream = Arc::new(Self {
+            tasks,
+            routes: Routes::from_env(),
+            dialer: Dialer::default(),
+            pool: Pool::default(),
+        });
+        let swept = upstream.clone();
+        upstream.tasks.spawn(async move {
+            loop {
+                tokio::time::sleep(SWEEP_EVERY).await;
+                swept.routes.sweep();
+                swept.pool.sweep();
+            }
+        });
+        upstream
+    }
+
+    pub async fn send(
+        &self,
+        request: &Outgoing,
+        route: &Route,
+        care: Care,
+        progress: &mut Progress,
+    ) -> Result<Reply, ProxyError> {
+        let origin = self.pool.origin(request);
+        let mut reuse = match care {
+            Care::Repeatable => Reuse::Any,
+            Care::Once => Reuse::Answering,
+            Care::Change | Care::Handshake => {
+                return self.send_alone(request, route, &origin, progress).await;
+            }
+        };
+        let mut may_try_again = true;
+        loop {
+            let mut lease = origin.lease(request, route, reuse, self.open_shared(request, route)).await?;
+            *progress = Progress::MayHaveLeft;
+            let result = lease.connection.exchange(request, &self.tasks).await;
+            let was_stale = match &result {
+                Ok(response) => care == Care::Repeatable && response.status() == StatusCode::REQUEST_TIMEOUT,
+                Err(fault) => care == Care::Repeatable || fault.unprocessed,
+            };
+            if was_stale || result.is_err() {
+                lease.connection.retire();
+            }
+            if was_stale && lease.reused && may_try_again {
+                (reuse, may_try_again) = (Reuse::Answering, false);
+                continue;
+            }
+            let response = result.map_err(|fault| dropped(request, fault))?;
+            origin.keep(lease.connection);
+            // The turn lasts as long as the body.
+            return Ok(response.map(|body| {
+                let turn = lease.turn;
+                body.map_frame(move |frame| (frame, &turn).0).boxed_unsync()
+            }));
+        }
+    }
+
+    async fn send_alone(
+        &self,
+        request: &Outgoing,
+        route: &Route,
+        origin: &Origin,
+        progress: &mut Progress,
+    ) -> Result<Reply, ProxyError> {
+        let (mut connection, driver) = self.dialer.open(request, route).await?;
+        *progress = Progress::MayHaveLeft;
+        let result = self.tasks.alongside(connection.exchange(request, &self.tasks), driver).await;
+        let response = result.map_err(|fault| dropped(request, fault))?;
+        if !request.is_socket() {
+            origin.keep(connection);
+        }
+        Ok(response)
+    }
+
+    async fn open_shared(&self, request: &Outgoing, route: &Route) -> Result<Connection, ProxyError> {
+        let (connection, driver) = self.dialer.open(request, route).await?;
+        self.tasks.spawn(driver);
+        Ok(connection)
+    }
+}
+
+fn dropped(request: &Outgoing, fault: Fault) -> ProxyError {
+    ProxyError::Dropped { host: request.host(), cause: fault.cause }
+}
