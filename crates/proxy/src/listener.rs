@@ -157,8 +157,8 @@ impl Door {
 
     /// A tunnel leads only to the proxy itself. What is neither TLS nor HTTP fails to parse and ends there.
     async fn enter(self: Arc<Self>, upgrade: OnUpgrade, target: uri::Authority) -> Ended {
-        let mut io = BufReader::with_capacity(1, TokioIo::new(upgrade.await?));
-        if io.fill_buf().await? != [TLS_HANDSHAKE] {
+        let mut io = BufReader::with_capacity(2048, TokioIo::new(upgrade.await?));
+        if !io.fill_buf().await?.starts_with(&[TLS_HANDSHAKE]) {
             return self.serve_http1(io, Some(Tunnel { scheme: uri::Scheme::HTTP, target })).await;
         }
         let config = self.authority.server_config(target.host().trim_matches(['[', ']']))?;
