@@ -1,0 +1,8 @@
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic)]
+
+mod choosing;
+mod failures;
+mod formats;
+mod history;
+mod llama;
+mod scripted;
