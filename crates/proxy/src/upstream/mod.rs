@@ -6,6 +6,10 @@ mod http1;
 mod http2;
 mod pool;
 mod route;
+#[cfg(not(feature = "chromium-handshake"))]
+mod tls;
+#[cfg(feature = "chromium-handshake")]
+#[path = "tls_chromium.rs"]
 mod tls;
 mod trust;
 

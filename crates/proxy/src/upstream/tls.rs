@@ -6,7 +6,7 @@ use rustls::{
     ClientConfig,
     crypto::{
         CryptoProvider,
-        aws_lc_rs::{cipher_suite::*, default_provider},
+        aws_lc_rs::{cipher_suite::*, default_provider, kx_group::*},
     },
     pki_types::ServerName,
 };
@@ -34,7 +34,8 @@ impl Tls {
             TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256,
             TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256,
         ];
-        let provider = CryptoProvider { cipher_suites, ..default_provider() };
+        let kx_groups = vec![X25519MLKEM768, X25519, SECP256R1, SECP384R1];
+        let provider = CryptoProvider { cipher_suites, kx_groups, ..default_provider() };
         let config = ClientConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()
             .map_err(TlsError::handshake)?

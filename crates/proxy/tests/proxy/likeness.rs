@@ -156,5 +156,8 @@ fn a_site_sees_the_same_browser_through_the_proxy() {
             }
         }
         assert_eq!(direct.0, proxied.0);
+        if cfg!(feature = "chromium-handshake") {
+            assert_eq!(direct.1, proxied.1, "this Chromium's handshake is not the one in tls_chromium.rs");
+        }
     });
 }

@@ -200,7 +200,7 @@ async fn an_upload_that_is_stopped_halfway_goes_no_further() {
 }
 
 #[test]
-fn reads_share_connections_and_new_ones_resume_the_session() {
+fn reads_share_connections_and_with_rustls_new_ones_resume_the_session() {
     with_own_environment(async |_| {
         let (mut rig, servers) = (Rig::new(), Server::both().await);
         for server in servers {
@@ -211,7 +211,7 @@ fn reads_share_connections_and_new_ones_resume_the_session() {
             assert!(server.connections() <= 6, "{}", server.connections());
             let (held, _awaited) = rig.hold_new(Http::One, post(&server.url("/order"), "one")).await;
             assert_eq!(release(held).await, answered(200));
-            assert!(server.resumed_sessions.load(SeqCst) > 0);
+            assert_eq!(server.resumed_sessions.load(SeqCst) > 0, !cfg!(feature = "chromium-handshake"));
         }
     });
 }
