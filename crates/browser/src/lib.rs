@@ -1,1 +1,42 @@
 //! Chromium over a pipe: observe, act, settle and label requests.
+//!
+//! A [`Browser`] is one agent's Chromium and a [`Window`] is one task's tabs in it. Nothing here holds or
+//! allows a request. That is the proxy's job, and a [`Label`] tells it where each request came from.
+
+mod action;
+mod browser;
+mod cdp;
+mod downloads;
+mod error;
+mod events;
+mod forms;
+mod keys;
+mod label;
+mod launch;
+mod observe;
+mod outline;
+mod pointer;
+mod reader;
+mod screen;
+mod screenshot;
+mod secrets;
+mod sign_out;
+mod state;
+mod takeover;
+mod targets;
+mod traffic;
+mod window;
+
+pub use browser::Browser;
+pub use error::BrowserError;
+pub use forms::Described;
+pub use keys::Modifier;
+pub use label::{Hold, LABEL_HEADER, Label, Performed};
+pub use launch::{Launch, find_chromium};
+pub use observe::{Observation, WaitFor};
+pub use pointer::{Button, Click, Target};
+pub use screen::ScreenFrame;
+pub use screenshot::{Picture, Screenshot};
+pub use state::{Profile, TabId};
+pub use takeover::{Input, Takeover};
+pub use window::Window;

@@ -1,0 +1,136 @@
+// Finding the spot to click, and making sure that the click lands on the element that was meant.
+
+import { closest, elementAt, isFrame, type Point, visible } from "./dom";
+import { isControlRole, labelsOf, mention, roleOf } from "./names";
+import { numberOf, Refusal, unfit } from "./refs";
+import { report } from "./report";
+
+const SPOTS = [0.5, 0.15, 0.85].flatMap((y) => [0.5, 0.15, 0.85].map((x) => ({ x, y })));
+
+/** Whether a press on `hit` operates `element`, and not another control that sits inside it. */
+function reaches(hit: Element, element: Element): boolean {
+  const labels: Element[] = labelsOf(element);
+  const meant = (above: Element) => above === element || labels.includes(above);
+  const first = closest(hit, (above) => meant(above) || isControlRole(roleOf(above)) || isFrame(above));
+  return first !== undefined && meant(first);
+}
+
+/** Points of the element that lie in the viewport, the likeliest first. */
+function* spots(element: Element): Generator<Point> {
+  for (const box of [...element.getClientRects()].slice(0, 4)) {
+    const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)];
+    const [width, height] = [Math.min(box.right, innerWidth) - left, Math.min(box.bottom, innerHeight) - top];
+    if (width < 1 || height < 1) continue;
+    for (const { x, y } of SPOTS) yield { x: left + width * x, y: top + height * y };
+  }
+}
+
+function cover(hit: Element): Refusal {
+  const layer = closest(hit, (above) => above.matches("dialog, [role=dialog], [role=alertdialog]"));
+  return new Refusal({ covered: mention(layer ?? hit) });
+}
+
+export function reveal(element: Element, block: ScrollLogicalPosition = "center"): void {
+  element.scrollIntoView({ block, inline: "center", behavior: "instant" });
+}
+
+export interface Aim {
+  point: Point;
+  scrolled: boolean;
+}
+
+/** A point at which the element, or its label, is on top. Scrolls if there is none. */
+export function aim(element: Element): Aim {
+  const faces = [element, ...labelsOf(element)].filter(visible);
+  let covering: Element | undefined;
+  let inner: Aim | undefined;
+  for (const block of [undefined, "center", "end", "start"] as const) {
+    for (const face of faces) {
+      if (block) reveal(face, block);
+      for (const point of spots(face)) {
+        const hit = elementAt(point);
+        if (!hit) continue;
+        if (reaches(hit, element)) return { point, scrolled: block !== undefined };
+        if (closest(hit, (above) => above === element)) inner = { point, scrolled: block !== undefined };
+        else covering ??= hit;
+      }
+      // A heading or a list item that is all link: there is nothing else to press.
+      if (inner && element.querySelectorAll("a, button, input, [role]").length <= 1) return inner;
+    }
+  }
+  if (inner) throw unfit("it holds several controls. Choose one of them");
+  throw covering ? cover(covering) : unfit("it is not visible");
+}
+
+/** The middle of the element, whatever lies on top: during a drag, that is the dragged thing. */
+export function middle(element: Element): Aim {
+  const [before] = spots(element);
+  if (!before) reveal(element);
+  const [point] = spots(element);
+  if (!point) throw unfit("it is not visible");
+  return { point, scrolled: !before };
+}
+
+/** Where a frame's content starts in this document, and by how much it is scaled. */
+export function inset(frame: Element): Point & { scale: number } {
+  const box = frame.getBoundingClientRect();
+  const style = getComputedStyle(frame);
+  const scale = box.width / (frame as HTMLElement).offsetWidth || 1;
+  return {
+    x: box.left + (frame.clientLeft + Number.parseFloat(style.paddingLeft)) * scale,
+    y: box.top + (frame.clientTop + Number.parseFloat(style.paddingTop)) * scale,
+    scale,
+  };
+}
+
+/** A point of a frame's content as a point of this document. */
+export function outward(frame: Element, inner: Point, mustBeOnTop: boolean): Point {
+  const { x, y, scale } = inset(frame);
+  const point = { x: x + inner.x * scale, y: y + inner.y * scale };
+  const hit = elementAt(point);
+  if (mustBeOnTop && hit !== frame)
+    throw hit ? cover(hit) : new Refusal({ covered: "the edge of the window" });
+  return point;
+}
+
+/** The element at a point, and for a frame the same point inside it. */
+export function inward(point: Point): { element: number; inner?: Point } {
+  const element = elementAt(point);
+  if (!element) throw unfit("it is outside the window. Take a screenshot and choose a position in it");
+  if (!isFrame(element)) return { element: numberOf(element) };
+  const { x, y, scale } = inset(element);
+  return { element: numberOf(element), inner: { x: (point.x - x) / scale, y: (point.y - y) / scale } };
+}
+
+export const PRESS_EVENTS =
+  "pointerdown mousedown pointerup mouseup click auxclick dblclick contextmenu".split(" ");
+
+/** What the next press may land on. */
+let expected: ((hit: Element) => boolean) | undefined;
+let swallowing = false;
+
+/** With `null`, the press is meant for another frame. */
+export function expectPress(element: Element | null, point?: Point): void {
+  const aimedAt = point && elementAt(point);
+  expected = (hit) => element !== null && (hit === aimedAt || reaches(hit, element));
+  swallowing = false;
+}
+
+export function allowAnyPress(): void {
+  expected = undefined;
+  swallowing = false;
+}
+
+/** Runs before the page's own listeners, since the page can move things between the aim and the press. */
+export function guardPress(event: Event): void {
+  if (!event.isTrusted) return;
+  const hit = event.composedPath().find((target) => target instanceof Element);
+  if (event.type === "pointerdown" && expected && hit) {
+    swallowing = !expected(hit);
+    expected = undefined;
+    if (swallowing) report({ missed: mention(hit) });
+  }
+  if (!swallowing) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}

@@ -1,0 +1,11 @@
+// What the reader tells the host without being asked. The binding exists only in the isolated world.
+
+type Report =
+  /** A click was about to land on this other thing, and was swallowed. */
+  { missed: string } | { background: string } | { secret: { field: number; value: string } };
+
+declare const tapfirstReport: (json: string) => void;
+
+export function report(message: Report): void {
+  tapfirstReport(JSON.stringify(message, (_, value) => (value?.toWellFormed ? value.toWellFormed() : value)));
+}

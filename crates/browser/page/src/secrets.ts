@@ -1,0 +1,102 @@
+// Password and card fields, and the veil that keeps what the owner typed out of pictures.
+
+import { attributes, scopes, selectAll } from "./dom";
+import { labelOf } from "./names";
+import { numberOf } from "./refs";
+import { report } from "./report";
+
+const MASK = "••••";
+const SECRET_AUTOCOMPLETE = /password|cc-number|cc-csc|one-time-code/;
+const SECRET_WORDS = /passw|card.?(num|no\b)|cc.?num|\b(cvc|cvv|csc)|security.?code/i;
+
+/** Fields stay secret when the page reveals them. */
+const passwords = new WeakSet<Node>();
+
+export function isPassword(element: Element): boolean {
+  if (element instanceof HTMLInputElement && element.type === "password") passwords.add(element);
+  return passwords.has(element);
+}
+
+function isCardNumber(value: string): boolean {
+  const digits = [...value.replace(/[ -]/g, "")].reverse().map(Number);
+  const sum = digits.reduce(
+    (total, digit, at) => total + (at % 2 ? ((digit * 2) % 10) + +(digit > 4) : digit),
+    0,
+  );
+  return digits.length >= 13 && digits.length <= 19 && sum % 10 === 0;
+}
+
+function asksForSecret(field: HTMLInputElement): boolean {
+  const words = `${attributes(field, "name", "id", "placeholder")} ${labelOf(field)}`;
+  return isPassword(field) || SECRET_AUTOCOMPLETE.test(field.autocomplete) || SECRET_WORDS.test(words);
+}
+
+let ownerDrives = false;
+const ownersFields = new WeakSet<Element>();
+
+/** A field's value, unless it is a secret that the owner typed. */
+export function agentsValue(field: HTMLInputElement | HTMLTextAreaElement): string {
+  return field.value && ownersFields.has(field) ? MASK : field.value;
+}
+
+/** A field's value as the outline shows it. */
+export function shownValue(field: HTMLInputElement | HTMLTextAreaElement): string {
+  return field.value && isPassword(field) ? MASK : agentsValue(field);
+}
+
+export function setOwnerDrives(drives: boolean): void {
+  ownerDrives = drives;
+  if (drives) veil([]);
+}
+
+/** Reports every such value. The host keeps those that were typed while the owner had the screen. */
+export function noteTyping(event: Event): void {
+  const [field] = event.composedPath();
+  if (!(field instanceof HTMLInputElement) || /^(checkbox|radio|file)$/.test(field.type)) return;
+  if (!asksForSecret(field) && !isCardNumber(field.value)) return;
+  if (ownerDrives) ownersFields.add(field);
+  report({ secret: { field: numberOf(field), value: field.value } });
+}
+
+export function watchReveals(): void {
+  new MutationObserver((changes) => {
+    for (const { target, oldValue } of changes) if (oldValue === "password") passwords.add(target);
+  }).observe(document, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
+}
+
+let bearers: Element[] = [];
+let veils: Animation[] = [];
+
+/** Everything written on the page. The host picks what to veil, so no secret enters another site's process. */
+export function writings(): string[] {
+  const roots = scopes(document);
+  const texts: string[] = [];
+  bearers = [];
+  for (const element of selectAll(roots, ":not(script, style, head, title)")) {
+    const field = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
+    const own = [...(element.shadowRoot ?? element).childNodes].some((node) => node instanceof Text);
+    // A short run is taken whole, because a number may be drawn in several pieces.
+    const whole = element.childElementCount <= 8 && !element.querySelector(":scope > * > *");
+    if (!field && !own && !whole) continue;
+    bearers.push(element);
+    texts.push(field ? element.value : whole && !element.shadowRoot ? element.textContent : ownText(element));
+  }
+  return texts;
+}
+
+function ownText(element: Element): string {
+  const nodes = [...(element.shadowRoot ?? element).childNodes];
+  return nodes.map((node) => (node instanceof Text ? node.data : "")).join("");
+}
+
+/** Greys out these of the last `writings`, and the owner's fields. An animation leaves the DOM as it is. */
+export function veil(positions: number[]): void {
+  for (const animation of veils) animation.cancel();
+  const chosen = new Set(positions);
+  const grey = { filter: "contrast(0)", backgroundColor: "gray" };
+  veils = bearers
+    .filter((element, at) => chosen.has(at) || ownersFields.has(element))
+    .map((element) => element.animate([grey, grey], { fill: "forwards" }));
+  for (const animation of veils) animation.persist();
+  bearers = [];
+}

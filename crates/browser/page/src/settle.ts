@@ -1,0 +1,44 @@
+// Waiting for the timers and tasks that an action left behind in this frame.
+
+import { onSignal, signal } from "./signals";
+
+declare const scheduler: { postTask(task: () => void, options: { priority: string }): Promise<void> };
+
+let waiting: (() => void)[] = [];
+
+export function watchIdle(): void {
+  onSignal("idle", () => {
+    for (const wake of waiting) wake();
+    waiting = [];
+  });
+}
+
+/** Resolves when `start` calls back, or after the limit. */
+function within(limitMs: number, start: (done: () => void) => void): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, limitMs);
+    start(() => {
+      clearTimeout(timer);
+      resolve();
+    });
+  });
+}
+
+export async function settled(limitMs: number): Promise<void> {
+  // Where scripts are off, no timer would ever end the wait.
+  if (!signal("present")) return;
+  const deadline = performance.now() + limitMs;
+  for (;;) {
+    // The lowest priority lets a framework finish the rendering that it queued.
+    await within(100, (done) => scheduler.postTask(done, { priority: "background" }));
+    const left = deadline - performance.now();
+    if (left <= 0 || !signal("busy")) return;
+    await within(left, (done) => waiting.push(done));
+  }
+}
+
+/** Resolves once the page has been drawn as it is now. */
+export async function painted(): Promise<void> {
+  if (signal("present"))
+    await within(500, (done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+}

@@ -1,0 +1,33 @@
+// The reader (isolated world) and the hooks (the page's own world) share no variables, so they talk by
+// events. A page can forge these. They decide how long to wait and what looks clickable, never what is safe.
+
+export type Signal =
+  /** An action starts: earlier timers no longer count. */
+  | "begin"
+  /** Cancelled by the hooks if they run in this frame. */
+  | "present"
+  /** Cancelled by the hooks while the action's timers are pending. */
+  | "busy"
+  | "idle"
+  /** The address in the detail is requested by a timer that the action did not start. */
+  | "background"
+  | "held"
+  | "released"
+  /** Asks for a `LISTENS` event on each element that was given a pointer listener. */
+  | "listeners";
+
+export const LISTENS = "tapfirst-listens";
+
+// Unlike the window and the document, this target keeps its listeners over `document.open()`.
+const channel = performance;
+const { addEventListener, dispatchEvent } = EventTarget.prototype;
+const Message = CustomEvent;
+
+/** Returns whether the other side cancelled the signal. */
+export function signal(name: Signal, detail?: string): boolean {
+  return !dispatchEvent.call(channel, new Message(`tapfirst-${name}`, { cancelable: true, detail }));
+}
+
+export function onSignal(name: Signal, listener: (event: CustomEvent<unknown>) => void): void {
+  addEventListener.call(channel, `tapfirst-${name}`, listener as EventListener);
+}

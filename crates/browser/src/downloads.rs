@@ -1,0 +1,93 @@
+//! Files that pages hand out. They land in the agent's folder and never replace what is there.
+
+use std::{fs, io, path::Path, time::Instant};
+
+use serde::Deserialize;
+use serde_json::{Map, json};
+
+use crate::{
+    browser::Shared,
+    cdp::Session,
+    error::Result,
+    outline::quote,
+    state::{FrameId, State, TabId},
+};
+
+pub(crate) struct Download {
+    pub tab: TabId,
+    pub name: String,
+    pub since: Instant,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Begun {
+    guid: String,
+    frame_id: FrameId,
+    suggested_filename: String,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Progress {
+    guid: String,
+    state: String,
+}
+
+impl State {
+    pub fn on_download(&mut self, Begun { guid, frame_id, suggested_filename }: Begun) {
+        let Some(&tab) = self.homes.get(&frame_id) else { return };
+        // A popup that only starts a download closes at once.
+        let tab = self
+            .open_or_closed(tab)
+            .filter(|tab| tab.previous.is_none())
+            .and_then(|tab| tab.opener)
+            .unwrap_or(tab);
+        let name = suggested_filename.replace(|c: char| c == '/' || c.is_control(), "_");
+        let name =
+            Some(name.trim_start_matches('.')).filter(|name| !name.is_empty()).unwrap_or("download").into();
+        self.downloads.insert(guid, Download { tab, name, since: Instant::now() });
+        if let Some(tab) = self.tabs.get_mut(&tab) {
+            tab.traffic.stir();
+        }
+    }
+}
+
+impl Shared {
+    pub async fn accept_downloads(&self, context: Option<&str>) -> Result<()> {
+        let mut behaviour = Map::from_iter([
+            ("behavior".into(), json!("allowAndName")),
+            ("downloadPath".into(), json!(self.downloads.to_string_lossy())),
+            ("eventsEnabled".into(), json!(true)),
+        ]);
+        behaviour.extend(context.map(|context| ("browserContextId".into(), json!(context))));
+        self.cdp.run(Session::BROWSER, "Browser.setDownloadBehavior", behaviour.into()).await
+    }
+
+    pub fn on_download_progress(&self, state: &mut State, progress: Progress) {
+        if progress.state == "inProgress" {
+            return;
+        }
+        let Some(Download { tab, name, .. }) = state.downloads.remove(&progress.guid) else { return };
+        let note =
+            match (progress.state == "completed").then(|| christen(&self.downloads, &progress.guid, &name)) {
+                Some(Ok(name)) => {
+                    format!("Downloaded to {}", quote(&self.downloads.join(name).to_string_lossy()))
+                }
+                Some(Err(error)) => format!("The download of {} could not be saved: {error}", quote(&name)),
+                None => format!("The download of {} failed.", quote(&name)),
+            };
+        state.note(tab, note);
+    }
+}
+
+/// Gives a finished download its name, or the first free one like it.
+fn christen(folder: &Path, guid: &str, name: &str) -> io::Result<String> {
+    let (stem, ending) = name.split_at(name.find('.').unwrap_or(name.len()));
+    let mut names =
+        [name.into()].into_iter().chain((2..10_000).map(|copy| format!("{stem} ({copy}){ending}")));
+    let free = names
+        .find(|name| folder.join(name).symlink_metadata().is_err())
+        .ok_or(io::ErrorKind::AlreadyExists)?;
+    fs::rename(folder.join(guid), folder.join(&free))?;
+    Ok(free)
+}

@@ -1,0 +1,78 @@
+//! What can go wrong, in words that an agent or the owner can act on.
+
+use std::{io, path::PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum BrowserError {
+    #[error(
+        "Chromium was not found. Install it (Debian: `sudo apt install chromium`, Ubuntu: `sudo snap install \
+         chromium`), or set TAPFIRST_CHROMIUM to its path."
+    )]
+    NotInstalled,
+    #[error("TAPFIRST_CHROMIUM is {0:?}, which is not a program. Set it to Chromium's path, or unset it.")]
+    NotAProgram(PathBuf),
+    #[error("Chromium did not start: {0}. Run `tapfirst doctor` for the fix.")]
+    Launch(String),
+    #[error("Another Chromium is using the profile {0:?}. End it, then try again.")]
+    ProfileInUse(PathBuf),
+    #[error("Cannot use {path:?}: {source}")]
+    File { path: PathBuf, source: io::Error },
+    #[error("The browser crashed or was closed. Open the page again with browser_navigate.")]
+    Exited,
+    #[error("The page crashed. Open it again with browser_navigate.")]
+    Crashed,
+    #[error("The page is not responding. Try again, or open it anew with browser_navigate.")]
+    Unresponsive,
+    #[error("No page is open. Open one with browser_navigate.")]
+    NoTab,
+    #[error("There is no tab {0}. List the tabs with browser_tabs.")]
+    NoSuchTab(usize),
+    #[error("A task can have {0} tabs. Close one with browser_tabs first.")]
+    TooManyTabs(usize),
+    #[error("Only http and https addresses can be opened, not {0}: addresses.")]
+    Scheme(String),
+    #[error("Could not open {url}: {reason}")]
+    Unreachable { url: String, reason: String },
+    #[error("There is no earlier page in this tab.")]
+    NoHistory,
+    #[error("The page is still loading. Wait with browser_wait_for, or open another page.")]
+    Loading,
+    #[error("This page is waiting for the owner's answer to a card. Use wait_for_approval, or another tab.")]
+    Held,
+    #[error("The owner has taken over the browser. Wait until they hand it back.")]
+    TakenOver,
+    #[error("The page shows a dialog. Answer it with browser_handle_dialog first.")]
+    DialogOpen,
+    #[error("The page shows no dialog.")]
+    NoDialog,
+    #[error("No file chooser is open. Click the page's file field or upload button first.")]
+    NoChooser,
+    #[error("The page changed meanwhile. Take a new snapshot and try again.")]
+    PageChanged,
+    #[error("{0:?} is not a reference to an element on this page, or no longer. Take a new snapshot.")]
+    Stale(String),
+    #[error("Nothing was done: {target} is covered by {cover}. Deal with that first.")]
+    Covered { target: String, cover: String },
+    #[error("Cannot use {target}: {why}.")]
+    Unfit { target: String, why: String },
+    #[error("{source} The first {filled} of the fields were filled.")]
+    PartlyFilled { filled: usize, source: Box<BrowserError> },
+    #[error("{0:?} is not a key. Use a character or a name such as Enter, ArrowDown or Control+a.")]
+    UnknownKey(String),
+    #[error("There is no part {part}: the outline has parts 1 to {parts}.")]
+    NoSuchPart { part: usize, parts: usize },
+    #[error("The text {text:?} {problem} after {seconds} seconds. Take a snapshot to see the page.")]
+    WaitedInVain { text: String, problem: &'static str, seconds: u64 },
+    #[error("{0}")]
+    OutOfRange(&'static str),
+    #[error("Chromium refused {method}: {message}")]
+    Protocol { method: &'static str, message: String },
+}
+
+pub(crate) type Result<T, E = BrowserError> = std::result::Result<T, E>;
+
+impl BrowserError {
+    pub(crate) fn file(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        |source| Self::File { path: path.into(), source }
+    }
+}

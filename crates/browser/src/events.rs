@@ -1,0 +1,322 @@
+//! Chromium's events, applied to the state.
+
+use std::{collections::HashMap, sync::Arc, time::Instant};
+
+use serde::Deserialize;
+use serde_json::{Value, from_str, json};
+use url::{Origin, Url};
+
+use crate::{
+    browser::Shared,
+    cdp::Session,
+    outline::quote,
+    reader::WORLD,
+    state::{
+        Arrival, Chooser, Dialog, Document, Frame, FrameId, Health, Loading, Navigation, State, Tab, World,
+    },
+};
+
+/// The members that the `Page` events about one frame have between them.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct FrameEvent {
+    frame_id: FrameId,
+    parent_frame_id: Option<FrameId>,
+    url: String,
+    loader_id: String,
+    reason: String,
+    disposition: String,
+    navigation_type: String,
+    mode: String,
+    backend_node_id: Option<i64>,
+}
+
+#[derive(Deserialize)]
+struct Navigated {
+    frame: Committed,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Committed {
+    id: FrameId,
+    parent_id: Option<FrameId>,
+    url: String,
+    #[serde(default)]
+    url_fragment: String,
+    unreachable_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ContextCreated {
+    context: Context,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Context {
+    id: i64,
+    unique_id: Arc<str>,
+    name: String,
+    origin: String,
+    aux_data: FrameEvent,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ContextDestroyed {
+    execution_context_unique_id: Option<Arc<str>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct BindingCalled {
+    payload: String,
+    execution_context_id: i64,
+}
+
+/// See `page/src/report.ts`.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Report {
+    Missed(String),
+    Background(String),
+    Secret { field: u32, value: String },
+}
+
+#[derive(Deserialize)]
+struct DragIntercepted {
+    data: Value,
+}
+
+impl Shared {
+    pub fn on_event(&self, session: &Session, method: &str, params: &str) {
+        if method.ends_with("ExtraInfo") || method == "Runtime.consoleAPICalled" {
+            return;
+        }
+        if self.change(|state| self.apply(state, session, method, params)).is_err() {
+            tracing::debug!(method, "unreadable event");
+        }
+    }
+
+    fn apply(
+        &self,
+        state: &mut State,
+        session: &Session,
+        method: &str,
+        params: &str,
+    ) -> serde_json::Result<()> {
+        match method {
+            "Fetch.requestPaused" => self.on_request(state, from_str(params)?),
+            "Target.attachedToTarget" => self.on_attached(state, session, from_str(params)?),
+            "Target.detachedFromTarget" => self.on_detached(state, from_str(params)?),
+            "Browser.downloadWillBegin" => state.on_download(from_str(params)?),
+            "Browser.downloadProgress" => self.on_download_progress(state, from_str(params)?),
+            "Page.javascriptDialogOpening" => self.on_dialog(state, session, from_str(params)?),
+            "Page.frameNavigated" => self.on_navigated(state, session, from_str::<Navigated>(params)?.frame),
+            "Runtime.bindingCalled" => on_report(state, session, from_str(params)?)?,
+            "Page.frameAttached" => on_frame_attached(state, session, from_str(params)?),
+            _ => {
+                if let Some(tab) = state.tab_of(session) {
+                    self.apply_to_tab(tab, session, method, params)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn apply_to_tab(
+        &self,
+        tab: &mut Tab,
+        session: &Session,
+        method: &str,
+        params: &str,
+    ) -> serde_json::Result<()> {
+        match method {
+            "Runtime.executionContextCreated" => {
+                on_context(tab, session, from_str::<ContextCreated>(params)?.context)
+            }
+            "Runtime.executionContextDestroyed" | "Runtime.executionContextsCleared" => {
+                forget_worlds(
+                    tab,
+                    session,
+                    from_str::<ContextDestroyed>(params)?.execution_context_unique_id,
+                );
+            }
+            "Inspector.targetCrashed" => {
+                if tab.session == *session {
+                    tab.health = Health::Crashed;
+                }
+                forget_worlds(tab, session, None);
+                self.cdp.abandon(session);
+            }
+            "Page.javascriptDialogClosed" => tab.dialog = None,
+            "Page.screencastFrame" => tab.cast.on_frame(from_str(params)?),
+            "Input.dragIntercepted" => tab.dragged = Some(from_str::<DragIntercepted>(params)?.data),
+            "Page.domContentEventFired" if tab.session == *session => {
+                if let Some(frame) = tab.frames.get_mut(&tab.target) {
+                    frame.loading = frame.loading.map(|_| Loading::Finishing(Instant::now()));
+                }
+            }
+            _ => match method.split_once('.') {
+                Some(("Network", event)) => tab.on_network(session, event, from_str(params)?),
+                Some(("Page", event)) => on_frame_event(tab, session, event, from_str(params)?),
+                _ => {}
+            },
+        }
+        Ok(())
+    }
+
+    /// A dialog stops every page in its process, so only one that somebody can answer stays open.
+    fn on_dialog(&self, state: &mut State, session: &Session, dialog: Dialog) {
+        let Some(tab) = state.sessions.get(session).and_then(|id| state.tabs.get(id)) else { return };
+        let id = tab.id;
+        let current = tab.task.as_ref().and_then(|task| state.current(task)).is_some_and(|tab| tab.id == id);
+        let leaving = dialog.kind == "beforeunload";
+        if leaving || !current {
+            self.cdp.tell(session, "Page.handleJavaScriptDialog", json!({ "accept": leaving }));
+            if !leaving {
+                state.note(id, format!("A dialog in another tab was dismissed: {}", quote(&dialog.message)));
+            }
+        } else if let Some(tab) = state.tabs.get_mut(&id) {
+            tab.dialog = Some(dialog);
+        }
+    }
+
+    fn on_navigated(&self, state: &mut State, session: &Session, committed: Committed) {
+        let Committed { id, parent_id, url, url_fragment, unreachable_url } = committed;
+        let Some(tab) = state.tab_of(session) else { return };
+        let failed = unreachable_url.is_some();
+        let url = Url::parse(&unreachable_url.unwrap_or(url + &url_fragment)).ok();
+        tab.remove_children(&id);
+        let frame = tab.frames.entry(id.clone()).or_insert_with(|| Frame::new(session.clone(), parent_id));
+        let navigation = frame.navigation.take();
+        frame.session = session.clone();
+        frame.loading = Some(Loading::Parsing(Instant::now()));
+        frame.origin = url.as_ref().map(Url::origin).filter(Origin::is_tuple);
+        frame.url = url.clone();
+        let origin = frame.origin.clone();
+        tab.traffic.stir();
+        if id == tab.target {
+            let arrival = match navigation {
+                Some(Navigation::Started { arrival: Some(arrival), .. }) => arrival,
+                _ if failed => Arrival::Failed("the page could not be loaded".into()),
+                _ => Arrival::Page,
+            };
+            replace_document(tab, url, arrival);
+        }
+        if let Some(origin) = origin.filter(|_| !failed) {
+            self.remember_visit(state, origin);
+        }
+    }
+}
+
+fn replace_document(tab: &mut Tab, url: Option<Url>, arrival: Arrival) {
+    let (requested, by_owner) = tab.departure.take().unwrap_or((Instant::now(), false));
+    // A blank or blob page was written by the one before it, so it is no more untouched than that was.
+    let fetched = url.as_ref().is_some_and(|url| matches!(url.scheme(), "http" | "https"));
+    let touched = !fetched && tab.document.touched;
+    let document = Document { by_owner, touched, arrival, ..Document::new(url.map(Arc::new), requested) };
+    tab.previous = Some((std::mem::replace(&mut tab.document, document), Instant::now()));
+    tab.health = Health::Fine;
+    tab.chooser = None;
+    tab.shown.clear();
+    tab.traffic.on_new_document();
+}
+
+fn on_frame_attached(state: &mut State, session: &Session, event: FrameEvent) {
+    let Some(tab) = state.tab_of(session) else { return };
+    let frame = Frame::new(session.clone(), event.parent_frame_id);
+    tab.frames.entry(event.frame_id.clone()).or_insert(frame);
+    let id = tab.id;
+    state.homes.insert(event.frame_id, id);
+}
+
+fn on_frame_event(tab: &mut Tab, session: &Session, name: &str, event: FrameEvent) {
+    let now = Instant::now();
+    let loads = event.url.starts_with("http") || event.url.starts_with("blob:");
+    match name {
+        "windowOpen" => tab.opening = Some((now, loads)),
+        "frameRequestedNavigation" if event.disposition.starts_with("new") => {
+            tab.opening = Some((now, loads))
+        }
+        "frameDetached" => {
+            tab.remove_children(&event.frame_id);
+            if event.reason != "swap" && event.frame_id != tab.target {
+                tab.frames.remove(&event.frame_id);
+            }
+        }
+        "fileChooserOpened" => {
+            let multiple = event.mode == "selectMultiple";
+            tab.chooser =
+                event.backend_node_id.map(|node| Chooser { session: session.clone(), node, multiple });
+        }
+        _ => return on_progress(tab, name, event),
+    }
+    tab.traffic.stir();
+}
+
+fn on_progress(tab: &mut Tab, name: &str, event: FrameEvent) {
+    let Some(frame) = tab.frames.get_mut(&event.frame_id) else { return };
+    let started = matches!(frame.navigation, Some(Navigation::Started { .. }));
+    match name {
+        "frameRequestedNavigation" if event.disposition == "currentTab" && !started => {
+            frame.navigation = Some(Navigation::Requested(Instant::now()));
+        }
+        "frameStartedNavigating" if event.navigation_type.ends_with("ameDocument") => {
+            frame.navigation = Some(Navigation::Requested(Instant::now()));
+        }
+        "frameStartedNavigating" => {
+            let (loader, url) = (event.loader_id, event.url);
+            frame.navigation = Some(Navigation::Started { at: Instant::now(), loader, url, arrival: None });
+        }
+        "navigatedWithinDocument" => {
+            frame.navigation.take_if(|_| !started);
+            frame.url = Url::parse(&event.url).ok();
+            if event.frame_id == tab.target {
+                tab.document.url = frame.url.clone().map(Arc::new);
+            }
+        }
+        "frameStoppedLoading" => {
+            frame.navigation.take_if(|_| started);
+            frame.loading = None;
+        }
+        _ => return,
+    }
+    tab.traffic.stir();
+}
+
+fn on_context(tab: &mut Tab, session: &Session, context: Context) {
+    let Context { id, unique_id, name, origin, aux_data: FrameEvent { frame_id, .. } } = context;
+    let Some(frame) = tab.frames.get_mut(&frame_id) else { return };
+    if name == WORLD {
+        frame.session = session.clone();
+        frame.world = Some(World { id, unique_id, references: HashMap::new() });
+    } else if let Ok(url) = Url::parse(&origin) {
+        // A blank or inline frame has the origin of the page that made it.
+        frame.origin.get_or_insert(url.origin());
+    }
+}
+
+fn forget_worlds(tab: &mut Tab, session: &Session, only: Option<Arc<str>>) {
+    for frame in tab.frames.values_mut().filter(|frame| frame.session == *session) {
+        frame.world.take_if(|world| only.as_ref().is_none_or(|only| *only == world.unique_id));
+    }
+}
+
+fn on_report(state: &mut State, session: &Session, call: BindingCalled) -> serde_json::Result<()> {
+    let Some(tab) = state.tab_of(session) else { return Ok(()) };
+    match from_str(&call.payload)? {
+        Report::Missed(cover) => tab.missed = Some(cover),
+        Report::Background(url) => tab.traffic.expect_background(url),
+        Report::Secret { field, value } => {
+            let field = (tab.document.id, call.execution_context_id, field);
+            let task = tab.task.clone();
+            if let Some(desk) = task.map(|task| state.desk(&task)).filter(|desk| desk.takeovers > 0) {
+                desk.owner_typed_secret |= !value.is_empty();
+                state.secrets.learn(field, value);
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,234 @@
+//! Typing, choosing, uploading and answering dialogs.
+
+use std::{path::PathBuf, sync::Arc, time::Instant};
+
+use futures_util::future::try_join_all;
+use serde::Deserialize;
+use serde_json::json;
+use tapfirst_classify::{Control, Gesture, Motion};
+use url::Url;
+
+use crate::{
+    Observation, Target, Window,
+    action::Action,
+    error::{BrowserError, Result},
+    keys::Key,
+    label::Performed,
+    reader::{Element, Facts},
+};
+
+const SLOW_TEXT_LIMIT: usize = 2000;
+
+/// A field that the agent is about to type into.
+#[derive(Clone, Debug)]
+pub struct Described {
+    /// The address of its frame, or the origin that a blank or inline frame inherited.
+    pub url: Url,
+    pub control: Control,
+}
+
+#[derive(Deserialize)]
+struct Edit {
+    plan: Plan,
+    facts: Facts,
+}
+
+/// See `page/src/fields.ts`.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Plan {
+    Type,
+    Assign(u32),
+    Click(u32),
+    Done,
+}
+
+impl Window {
+    /// What these references are, in order. `None` stands for the focused element.
+    pub async fn describe(&self, targets: &[Option<&str>]) -> Result<Vec<Described>> {
+        let action = self.attend()?;
+        let described: Vec<_> = targets.iter().map(|target| action.describe(*target)).collect();
+        try_join_all(described).await
+    }
+
+    /// Replaces a field's value. With `slowly`, each character is a key stroke.
+    pub async fn type_text(
+        &self,
+        target: &str,
+        text: &str,
+        submit: bool,
+        slowly: bool,
+    ) -> Result<Observation> {
+        if slowly && text.chars().count() > SLOW_TEXT_LIMIT {
+            return Err(BrowserError::OutOfRange(
+                "At most 2000 characters can be typed slowly. Leave out `slowly`.",
+            ));
+        }
+        let mut action = self.act(false)?;
+        let field = action.element(target)?;
+        action.fill(&field, text, slowly).await?;
+        if submit {
+            match action.press(&Key::parse("Enter")?).await {
+                Ok(()) | Err(BrowserError::DialogOpen | BrowserError::PageChanged) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        action.finish(Some(&field.name)).await
+    }
+
+    /// Gives each field its value, by what the field is. Nothing is filled if a reference is unknown.
+    pub async fn fill_form(&self, fields: &[(String, String)]) -> Result<Observation> {
+        let mut action = self.act(false)?;
+        let elements: Vec<_> =
+            fields.iter().map(|(target, _)| action.element(target)).collect::<Result<_>>()?;
+        for (filled, (element, (_, value))) in elements.iter().zip(fields).enumerate() {
+            action.fill(element, value, false).await.map_err(|error| match filled {
+                0 => error,
+                _ => BrowserError::PartlyFilled { filled, source: error.into() },
+            })?;
+        }
+        action.finish(elements.last().map(|element| element.name.as_str())).await
+    }
+
+    /// Chooses options of a list by their words or values.
+    pub async fn select_option(&self, target: &str, values: &[String]) -> Result<Observation> {
+        let mut action = self.act(false)?;
+        let list = action.element(target)?;
+        let facts = action.call_on(&list, "facts", json!([list.number])).await?;
+        action.assign(&list, facts, values).await?;
+        action.finish(Some(&list.name)).await
+    }
+
+    /// Presses a key by its Playwright name, such as `Enter` or `Control+a`.
+    pub async fn press_key(&self, key: &str) -> Result<Observation> {
+        let key = Key::parse(key)?;
+        let mut action = self.act(false)?;
+        action.press(&key).await?;
+        action.finish(None).await
+    }
+
+    /// Gives these files to the open file chooser. With none, it is cancelled.
+    pub async fn upload(&self, files: &[PathBuf]) -> Result<Observation> {
+        let chooser = self.attend()?.look(|tab| tab.chooser.clone())?.ok_or(BrowserError::NoChooser)?;
+        if files.len() > 1 && !chooser.multiple {
+            return Err(BrowserError::OutOfRange("This file chooser takes only one file."));
+        }
+        let files: Vec<_> = files.iter().map(uploadable).collect::<Result<_>>()?;
+        let mut action = self.act(false)?;
+        if !files.is_empty() {
+            let opened_by =
+                action.look(|tab| tab.gesture.as_ref().map(|performed| performed.gesture.clone()))?;
+            action.record(Gesture { motion: Motion::Upload, ..opened_by.unwrap_or_default() })?;
+            let chosen = json!({ "files": files, "backendNodeId": chooser.node });
+            match action
+                .bounded(
+                    &chooser.session,
+                    self.shared.cdp.run(&chooser.session, "DOM.setFileInputFiles", chosen),
+                )
+                .await
+            {
+                Ok(()) | Err(BrowserError::DialogOpen) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        action.finish(None).await
+    }
+
+    /// What follows an accepted dialog still belongs to the gesture that raised it.
+    pub async fn handle_dialog(&self, accept: bool, answer: Option<&str>) -> Result<Observation> {
+        let mut action = self.attend()?;
+        let dialog = action.edit(|tab| tab.dialog.take())?.ok_or(BrowserError::NoDialog)?;
+        let message = self.shared.state.lock().secrets.mask(dialog.message);
+        action.edit(|tab| {
+            tab.traffic.begin_action(action.started);
+            tab.document.touched |= accept && dialog.kind != "alert";
+            if let Some(raised_by) = tab.gesture.as_ref().filter(|_| accept) {
+                let mut gesture = raised_by.gesture.clone();
+                let heading = &mut gesture.control.get_or_insert_default().heading;
+                *heading =
+                    format!("{} {heading}", message.chars().take(300).collect::<String>()).trim().into();
+                tab.gesture = Some(Arc::new(Performed { id: raised_by.id, at: Instant::now(), gesture }));
+            }
+        })?;
+        let answer = json!({ "accept": accept, "promptText": answer.unwrap_or(&dialog.default_answer) });
+        action.send([("Page.handleJavaScriptDialog", answer)]).await?;
+        action.finish(None).await
+    }
+}
+
+fn uploadable(path: &PathBuf) -> Result<String> {
+    let real = path.canonicalize().map_err(BrowserError::file(path))?;
+    let name = real.to_str().filter(|_| real.is_file());
+    name.map(String::from)
+        .ok_or_else(|| BrowserError::file(path)(std::io::Error::other("it is not a plain file")))
+}
+
+impl Action<'_> {
+    async fn describe(&self, target: Option<&str>) -> Result<Described> {
+        let element = match target {
+            Some(reference) => self.element(reference)?,
+            None => self.focused().await?,
+        };
+        let control: Control = self.call_on(&element, "control", json!([element.number])).await?;
+        let url = self.look(|tab| tab.address_of(&element.reader.frame).or_else(|| tab.url()))?;
+        let url = url.or_else(|| Url::parse("about:blank").ok()).ok_or(BrowserError::PageChanged)?;
+        Ok(Described { url, control: self.shared.state.lock().secrets.mask_all(control) })
+    }
+
+    async fn fill(&self, field: &Element, value: &str, slowly: bool) -> Result<()> {
+        // Taking the focus can already set the page off.
+        self.touch()?;
+        let Edit { plan, facts } = self.call_on(field, "edit", json!([field.number, value])).await?;
+        let other = |number| Element { number: Some(number), ..field.clone() };
+        match plan {
+            Plan::Done => Ok(()),
+            Plan::Assign(number) => self.assign(&other(number), facts, &[value.into()]).await,
+            Plan::Click(number) => {
+                self.edit(|tab| self.shared.tell_frames(tab, "guard", json!([])))?;
+                self.click(&other(number).into(), &Target::Ref(field.name.clone()).into()).await
+            }
+            Plan::Type => {
+                self.perform(Motion::Type, &field.reader, facts).await?;
+                self.write(value, slowly).await
+            }
+        }
+    }
+
+    async fn write(&self, text: &str, slowly: bool) -> Result<()> {
+        if text.is_empty() {
+            return self.send(Key::parse("Delete")?.press()).await;
+        }
+        if !slowly {
+            return self.send([("Input.insertText", json!({ "text": text }))]).await;
+        }
+        for character in text.chars() {
+            // As a key, a line break could submit the form under the name of typing.
+            let stroke = match character.is_control() {
+                true => vec![("Input.insertText", json!({ "text": character }))],
+                false => Key::typing(character, Vec::new()).press(),
+            };
+            self.send(stroke).await?;
+        }
+        Ok(())
+    }
+
+    async fn assign(&self, field: &Element, facts: Facts, values: &[String]) -> Result<()> {
+        self.perform(Motion::Select, &field.reader, facts).await?;
+        self.touch()?;
+        match self.call_on(field, "assign", json!([field.number, values])).await {
+            Err(BrowserError::DialogOpen) => Ok(()),
+            other => other,
+        }
+    }
+
+    async fn press(&self, key: &Key) -> Result<()> {
+        let element = self.focused().await?;
+        let facts: Facts = self.call_on(&element, "facts", json!([null])).await?;
+        if !key.scrolls() || facts.control.is_some() {
+            self.touch()?;
+        }
+        self.perform(if key.is_enter() { Motion::Enter } else { Motion::Key }, &element.reader, facts)
+            .await?;
+        self.send(key.press()).await
+    }
+}

@@ -1,0 +1,314 @@
+//! Where a request came from. Each gets a header with a random id, which the proxy trades for its label.
+
+use std::{
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use tapfirst_classify::{Gesture, Resource};
+use tapfirst_gate::TaskId;
+use url::Url;
+
+use crate::{
+    Browser, Picture,
+    browser::Shared,
+    cdp::Session,
+    state::{Document, FrameId, Profile, State, Tab, TabId, serial},
+};
+
+pub const LABEL_HEADER: &str = "tapfirst-label";
+
+/// How long after the owner's input a request still follows from it.
+const OWNER_REACH: Duration = Duration::from_secs(3);
+/// How long after a new document arrived the old one may still be sending.
+const UNLOAD_REACH: Duration = Duration::from_secs(3);
+
+/// One gesture of the agent.
+#[derive(Debug)]
+pub struct Performed {
+    pub id: u64,
+    pub at: Instant,
+    pub gesture: Gesture,
+}
+
+/// The circumstances of one request.
+#[derive(Clone, Debug)]
+pub struct Label {
+    /// For a service or shared worker, the task whose tab last used its origin.
+    pub task: Option<TaskId>,
+    pub tab: Option<TabId>,
+    /// False if the id was looked up before, which means that Chromium sent the request again.
+    pub first_use: bool,
+    pub resource: Resource,
+    pub redirected: bool,
+    /// The address that the tab shows.
+    pub page: Option<Url>,
+    /// The address that the top document was fetched from.
+    pub document: Option<Url>,
+    /// Unique to the top document, and zero without a tab.
+    pub document_id: u64,
+    /// When the navigation to the top document began.
+    pub loaded_at: Instant,
+    /// The agent's last gesture in the tab, or in the opener of a popup.
+    pub gesture: Option<Arc<Performed>>,
+    /// Somebody acted on the top document, other than by hovering or scrolling.
+    pub touched: bool,
+    /// It follows the owner's own input during a take-over.
+    pub by_owner: bool,
+    pub profile: Profile,
+    shared: Weak<Shared>,
+}
+
+/// A tab at one moment.
+#[derive(Clone)]
+struct Scene {
+    task: Option<TaskId>,
+    tab: TabId,
+    profile: Profile,
+    document: Document,
+    gesture: Option<Arc<Performed>>,
+    by_owner: bool,
+}
+
+impl Scene {
+    fn of(state: &State, tab: &Tab) -> Self {
+        let recent = tab.owner_input.is_some_and(|at| at.elapsed() < OWNER_REACH);
+        Self {
+            task: tab.task.clone(),
+            tab: tab.id,
+            profile: tab.profile,
+            document: tab.document.clone(),
+            gesture: tab.gesture.clone(),
+            by_owner: state.taken_over(tab) && (recent || tab.document.by_owner),
+        }
+    }
+}
+
+/// What is kept of a request until the proxy asks.
+pub(crate) struct Ticket {
+    scene: Option<Scene>,
+    /// The document before, if this may be one of its last requests, and the id to check that by.
+    unloading: Option<Box<(Document, String)>>,
+    resource: Resource,
+    redirected: bool,
+    used: AtomicBool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Paused {
+    request_id: String,
+    request: Outgoing,
+    #[serde(default)]
+    frame_id: FrameId,
+    resource_type: String,
+    network_id: Option<String>,
+    redirected_request_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Outgoing {
+    url: String,
+    headers: Map<String, Value>,
+}
+
+impl Paused {
+    fn header(&self, name: &str) -> Option<&str> {
+        self.request.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?.1.as_str()
+    }
+
+    fn source<'a>(&self, state: &'a State) -> Option<&'a Tab> {
+        match state.homes.get(&self.frame_id) {
+            Some(tab) => state.open_or_closed(*tab),
+            None => state.user_of(&state.workers.get(&self.frame_id).cloned().or_else(|| {
+                Some(Url::parse(self.header("origin").or(self.header("referer"))?).ok()?.origin())
+            })?),
+        }
+    }
+
+    fn resource(&self, tab: Option<&Tab>) -> Resource {
+        match self.resource_type.as_str() {
+            "Document" if tab.is_some_and(|tab| tab.target == self.frame_id) => Resource::Page,
+            "Document" => Resource::Frame,
+            "Fetch" | "XHR" | "EventSource" | "Preflight" => Resource::Fetch,
+            "Ping" | "CSPViolationReport" => Resource::Ping,
+            "Image" | "Script" | "Stylesheet" | "Font" | "Media" | "TextTrack" | "Manifest" => {
+                Resource::Asset
+            }
+            _ => Resource::Other,
+        }
+    }
+
+    /// What a page sends as it unloads can arrive after the next page, and must not pass for that page's.
+    fn unloading(&self, tab: &Tab) -> Option<Box<(Document, String)>> {
+        let (previous, _) = tab.previous.as_ref().filter(|(_, at)| at.elapsed() < UNLOAD_REACH)?;
+        let refers_to = |document: &Document| {
+            let address = document.url.as_ref().and_then(|url| url.as_str().split('#').next());
+            // Between sites, only the origin is given.
+            address.zip(self.header("referer")).is_some_and(|(address, referer)| address.starts_with(referer))
+        };
+        let from_new_page = refers_to(&tab.document) && !refers_to(previous);
+        (!from_new_page).then(|| Box::new((previous.clone(), self.network_id.clone().unwrap_or_default())))
+    }
+}
+
+impl Shared {
+    pub fn on_request(&self, state: &mut State, paused: Paused) {
+        let mut random = [0; 18];
+        if paused.request.url.starts_with("file:") || getrandom::fill(&mut random).is_err() {
+            let refusal = json!({ "requestId": paused.request_id, "errorReason": "AccessDenied" });
+            return self.cdp.tell(Session::BROWSER, "Fetch.failRequest", refusal);
+        }
+        let id = BASE64_URL_SAFE_NO_PAD.encode(random);
+        let ticket = issue(state, &paused);
+        let theirs =
+            paused.request.headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case(LABEL_HEADER));
+        let mut headers: Vec<_> =
+            theirs.map(|(name, value)| json!({ "name": name, "value": value })).collect();
+        headers.push(json!({ "name": LABEL_HEADER, "value": id }));
+        state.tickets.insert(id, ticket);
+        let labelled = json!({ "requestId": paused.request_id, "headers": headers });
+        self.cdp.tell(Session::BROWSER, "Fetch.continueRequest", labelled);
+    }
+
+    fn label(self: &Arc<Self>, scene: Option<Scene>, resource: Resource) -> Label {
+        let document = scene.as_ref().map(|scene| &scene.document);
+        Label {
+            tab: scene.as_ref().map(|scene| scene.tab),
+            first_use: true,
+            resource,
+            redirected: false,
+            page: document.and_then(|document| document.url.as_deref().cloned()),
+            document: document.and_then(|document| document.fetched_from.as_deref().cloned()),
+            document_id: document.map_or(0, |document| document.id),
+            loaded_at: document.map_or_else(Instant::now, |document| document.requested),
+            touched: document.is_none_or(|document| document.touched),
+            gesture: scene.as_ref().and_then(|scene| scene.gesture.clone()),
+            by_owner: scene.as_ref().is_some_and(|scene| scene.by_owner),
+            profile: scene.as_ref().map_or(Profile::Agent, |scene| scene.profile),
+            task: scene.and_then(|scene| scene.task),
+            shared: Arc::downgrade(self),
+        }
+    }
+
+    /// Lets the page's hooks keep its own time-outs from a held request.
+    fn announce_holds(&self, tab: &Tab) {
+        self.tell_frames(tab, "holding", json!([!tab.holds.is_empty()]));
+    }
+}
+
+fn issue(state: &mut State, paused: &Paused) -> Ticket {
+    let tab = paused.source(state);
+    let resource = paused.resource(tab);
+    let outlives = matches!(resource, Resource::Fetch | Resource::Ping | Resource::Other);
+    let unloading = tab.filter(|_| outlives).and_then(|tab| paused.unloading(tab));
+    let mut scene = tab.map(|tab| Scene::of(state, tab));
+    let redirected = paused.redirected_request_id.is_some();
+    if let Some(scene) = &mut scene {
+        if let Some(earlier) = &paused.redirected_request_id {
+            scene.by_owner = state.owners_requests.contains_key(earlier);
+        }
+        if scene.by_owner {
+            state.owners_requests.insert(paused.request_id.clone(), ());
+        }
+        if let Some(tab) = state.tabs.get_mut(&scene.tab).filter(|_| resource == Resource::Page) {
+            tab.departure = tab.departure.filter(|_| redirected).or(Some((Instant::now(), scene.by_owner)));
+        }
+    }
+    Ticket { scene, unloading, resource, redirected, used: AtomicBool::new(false) }
+}
+
+impl Browser {
+    /// The label of the request whose [`LABEL_HEADER`] has this value.
+    pub fn label(&self, id: &str) -> Option<Label> {
+        let state = self.0.state.lock();
+        let ticket = state.tickets.get(id)?;
+        let mut scene = ticket.scene.clone();
+        if let (Some(scene), Some((previous, request))) = (&mut scene, ticket.unloading.as_deref())
+            && !state.tabs.get(&scene.tab).is_some_and(|tab| tab.traffic.knows(request))
+        {
+            let touched = previous.touched || scene.document.touched;
+            scene.document = Document { touched, ..previous.clone() };
+            scene.by_owner &= previous.by_owner;
+        }
+        let first_use = !ticket.used.swap(true, Ordering::Relaxed);
+        Some(Label { first_use, redirected: ticket.redirected, ..self.0.label(scene, ticket.resource) })
+    }
+
+    /// For a request without the header: the most recently used tab that has a frame of this origin.
+    pub fn label_for_origin(&self, origin: &Url) -> Option<Label> {
+        let state = self.0.state.lock();
+        let tab = state.user_of(&origin.origin())?;
+        Some(self.0.label(Some(Scene::of(&state, tab)), Resource::Fetch))
+    }
+}
+
+impl Label {
+    /// The same tab as it is now. Call it once for each WebSocket message, just before judging it: an action
+    /// that sent a message waits for this call.
+    pub fn refreshed(&self) -> Option<Self> {
+        let (shared, id) = (self.shared.upgrade()?, self.tab?);
+        let scene = shared.change(|state| {
+            if let Some(tab) = state.tabs.get_mut(&id) {
+                tab.traffic.on_message_delivered();
+            }
+            Some(Scene::of(state, state.open_or_closed(id)?))
+        })?;
+        Some(shared.label(Some(scene), self.resource))
+    }
+
+    /// Says that the request waits for the owner. The action that caused it waits as long as the hold lives.
+    pub fn hold(&self) -> Hold {
+        let hold = Hold { shared: self.shared.clone(), tab: self.tab, id: serial() };
+        let navigation = matches!(self.resource, Resource::Page | Resource::Frame);
+        hold.edit(|tab| tab.holds.push(Holding { id: hold.id, since: Instant::now(), navigation }));
+        hold
+    }
+
+    /// The tab as a JPEG, also while its navigation is held.
+    pub async fn picture(&self) -> Option<Picture> {
+        self.shared.upgrade()?.glimpse(self.tab?).await
+    }
+}
+
+pub(crate) struct Holding {
+    id: u64,
+    pub since: Instant,
+    pub navigation: bool,
+}
+
+#[must_use = "the hold ends when this is dropped"]
+#[derive(Debug)]
+pub struct Hold {
+    shared: Weak<Shared>,
+    tab: Option<TabId>,
+    id: u64,
+}
+
+impl Hold {
+    fn edit(&self, edit: impl FnOnce(&mut Tab)) {
+        let (Some(shared), Some(id)) = (self.shared.upgrade(), self.tab) else { return };
+        shared.change(|state| {
+            if let Some(tab) = state.tabs.get_mut(&id) {
+                edit(tab);
+                shared.announce_holds(tab);
+            }
+        });
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.edit(|tab| {
+            tab.holds.retain(|holding| holding.id != self.id);
+            tab.released = Some(Instant::now());
+            tab.traffic.on_release();
+        });
+    }
+}

@@ -1,0 +1,207 @@
+//! Finding, starting and ending the Chromium process.
+
+use std::{
+    env,
+    ffi::OsString,
+    fs::{self, File, TryLockError},
+    io,
+    net::SocketAddr,
+    os::{
+        fd::OwnedFd,
+        unix::{
+            fs::{DirBuilderExt, PermissionsExt},
+            net,
+        },
+    },
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use rustix::process::{Pid, Signal, geteuid, kill_process_group};
+use serde_json::Value;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    net::UnixStream,
+    process::{Child, ChildStderr, Command},
+    task::JoinHandle,
+    time::{Instant, sleep, timeout},
+};
+
+use crate::error::{BrowserError, Result};
+
+const PROGRAMS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
+const FLAGS: &str = include_str!("../chromium-flags.txt");
+/// Restoring the last session is what makes session cookies last. The tabs themselves are removed below.
+const PREFERENCES: &str = include_str!("../chromium-preferences.json");
+const LEFTOVERS: [&str; 3] = ["SingletonLock", "SingletonSocket", "SingletonCookie"];
+/// No keys, and no way to the owner's display or desktop bus.
+const INHERITED: [&str; 10] =
+    ["PATH", "HOME", "TMPDIR", "TZ", "LANG", "LC_", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH", "CHROME_"];
+/// Moves standard input to the descriptors that Chromium speaks on, and standard output to its input.
+const WITH_PIPE: &str = r#"exec "$@" 3<&0 4<&0 <&1 >/dev/null"#;
+const EXIT_LIMIT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub executable: PathBuf,
+    pub profile: PathBuf,
+    pub downloads: PathBuf,
+    pub proxy: SocketAddr,
+    /// The Base64 SHA-256 of the public key that signs the proxy's certificates.
+    pub spki: String,
+}
+
+/// The program named by `TAPFIRST_CHROMIUM`, or else the first Chromium on `PATH`.
+pub fn find_chromium() -> Result<PathBuf> {
+    let runs =
+        |path: &PathBuf| path.metadata().is_ok_and(|m| m.is_file() && m.permissions().mode() & 0o111 != 0);
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let on_path = |name: &Path| env::split_paths(&folders).map(|folder| folder.join(name)).find(runs);
+    match env::var_os("TAPFIRST_CHROMIUM").filter(|given| !given.is_empty()).map(PathBuf::from) {
+        Some(given) => {
+            let here = std::path::absolute(&given).ok().filter(runs);
+            here.or_else(|| on_path(&given)).ok_or(BrowserError::NotAProgram(given))
+        }
+        None => PROGRAMS.iter().find_map(|name| on_path(Path::new(name))).ok_or(BrowserError::NotInstalled),
+    }
+}
+
+pub(crate) struct Process {
+    child: Child,
+    group: Option<Pid>,
+    /// Ends when the last of Chromium's processes has closed its standard error.
+    last_words: JoinHandle<String>,
+}
+
+impl Process {
+    /// Chromium exits when the pipe closes, so it cannot outlive this process.
+    pub async fn start(launch: &Launch) -> Result<(Self, UnixStream)> {
+        for folder in [&launch.profile.join("Default"), &launch.downloads] {
+            fs::DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(folder)
+                .map_err(BrowserError::file(folder))?;
+        }
+        let lock = lock_profile(&launch.profile).await?;
+        prepare_profile(&launch.profile).map_err(BrowserError::file(&launch.profile))?;
+        Self::spawn(launch, lock)
+            .map_err(|error| BrowserError::Launch(format!("{}: {error}", launch.executable.display())))
+    }
+
+    fn spawn(launch: &Launch, lock: File) -> io::Result<(Self, UnixStream)> {
+        let (ours, theirs) = pipe()?;
+        let inherited =
+            |name: &OsString| INHERITED.iter().any(|kept| name.to_string_lossy().starts_with(kept));
+        let mut command = Command::new("/bin/sh");
+        command
+            .args(["-c", WITH_PIPE, "sh"])
+            .arg(&launch.executable)
+            .args(arguments(launch))
+            .env_clear()
+            .envs(env::vars_os().filter(|(name, _)| inherited(name)))
+            .env("DBUS_SESSION_BUS_ADDRESS", "disabled:")
+            // Chromium carries the lock, so it lasts exactly as long as the profile is in use.
+            .stdout(lock)
+            .stdin(OwnedFd::from(theirs))
+            .stderr(Stdio::piped())
+            .process_group(0);
+        let mut child = command.spawn()?;
+        let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        let last_words = tokio::spawn(last_words(child.stderr.take()));
+        Ok((Self { child, group, last_words }, ours))
+    }
+
+    /// Gives Chromium this long to exit by itself, kills what is left, and returns its last complaint.
+    pub async fn end(mut self, grace: Duration) -> String {
+        timeout(grace, self.child.wait()).await.ok();
+        if let Some(group) = self.group {
+            kill_process_group(group, Signal::KILL).ok();
+        }
+        self.child.wait().await.ok();
+        timeout(EXIT_LIMIT, self.last_words).await.ok().and_then(Result::ok).unwrap_or_default()
+    }
+}
+
+fn pipe() -> io::Result<(UnixStream, net::UnixStream)> {
+    let (ours, theirs) = net::UnixStream::pair()?;
+    ours.set_nonblocking(true)?;
+    Ok((UnixStream::from_std(ours)?, theirs))
+}
+
+/// The first fatal line, or else the last line. Never logged, since it can quote a page.
+async fn last_words(stderr: Option<ChildStderr>) -> String {
+    let mut words = String::new();
+    let Some(mut lines) = stderr.map(|stderr| BufReader::new(stderr).split(b'\n')) else { return words };
+    while let Ok(Some(line)) = lines.next_segment().await {
+        if !words.contains("FATAL") && !line.trim_ascii().is_empty() {
+            words = String::from_utf8_lossy(&line).chars().take(500).collect();
+        }
+    }
+    words
+}
+
+fn arguments(launch: &Launch) -> Vec<OsString> {
+    let (features, flags): (Vec<_>, Vec<_>) = FLAGS
+        .lines()
+        .filter(|line| line.starts_with("--"))
+        .partition(|flag| flag.starts_with("--disable-features="));
+    let features: Vec<_> = features.iter().filter_map(|flag| Some(flag.split_once('=')?.1)).collect();
+    let mut profile = OsString::from("--user-data-dir=");
+    profile.push(&launch.profile);
+    let mut arguments: Vec<OsString> = flags.into_iter().map(OsString::from).collect();
+    arguments.extend([
+        profile,
+        format!("--disable-features={}", features.join(",")).into(),
+        format!("--proxy-server=http://{}", launch.proxy).into(),
+        format!("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {}", launch.proxy.ip()).into(),
+        format!("--ignore-certificate-errors-spki-list={}", launch.spki).into(),
+    ]);
+    // Chromium's own sandbox refuses to run as root.
+    arguments.extend(geteuid().is_root().then(|| "--no-sandbox".into()));
+    arguments.push("about:blank".into());
+    arguments
+}
+
+/// Waits for a Chromium that is still saving the profile after its server ended.
+async fn lock_profile(profile: &Path) -> Result<File> {
+    let path = profile.join("tapfirst.lock");
+    let file = File::create(&path).map_err(BrowserError::file(&path))?;
+    let deadline = Instant::now() + EXIT_LIMIT;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => return Err(BrowserError::file(path)(error)),
+            Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
+                sleep(Duration::from_millis(20)).await
+            }
+            Err(TryLockError::WouldBlock) => return Err(BrowserError::ProfileInUse(profile.into())),
+        }
+    }
+}
+
+fn prepare_profile(profile: &Path) -> io::Result<()> {
+    let absent_is_fine =
+        |error: io::Error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) };
+    for name in LEFTOVERS {
+        fs::remove_file(profile.join(name)).or_else(absent_is_fine)?;
+    }
+    for tabs in ["Default/Sessions", "Default/Sessions_Encrypted"] {
+        fs::remove_dir_all(profile.join(tabs)).or_else(absent_is_fine)?;
+    }
+    let path = profile.join("Default/Preferences");
+    let saved = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let mut preferences = saved.unwrap_or_default();
+    overlay(&mut preferences, serde_json::from_str(PREFERENCES)?);
+    fs::write(path, preferences.to_string())
+}
+
+fn overlay(base: &mut Value, top: Value) {
+    match (base, top) {
+        (Value::Object(base), Value::Object(top)) => {
+            top.into_iter().for_each(|(key, value)| overlay(base.entry(key).or_insert(Value::Null), value));
+        }
+        (base, top) => *base = top,
+    }
+}

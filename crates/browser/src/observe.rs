@@ -1,0 +1,259 @@
+//! What the agent is shown: a short header, then the outline.
+
+use std::{
+    collections::HashSet,
+    mem,
+    time::{Duration, Instant},
+};
+
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::{sleep, timeout};
+use url::Url;
+
+use crate::{
+    Window,
+    action::{Action, FRAME_LIMIT},
+    cdp::Session,
+    error::{BrowserError, Result},
+    outline::{Outline, quote},
+    state::{Arrival, Loading, Navigation, State, Tab},
+    targets::TargetInfo,
+};
+
+const WAIT_LIMIT: Duration = Duration::from_secs(30);
+const URL_LIMIT: usize = 2000;
+/// How often a page may be replaced while it is being read.
+const READ_ATTEMPTS: usize = 5;
+
+#[derive(Clone, Debug)]
+pub struct Observation {
+    pub text: String,
+    pub url: Option<Url>,
+}
+
+#[derive(Clone, Debug)]
+pub enum WaitFor {
+    Text(String),
+    TextGone(String),
+    /// Cut to 30 seconds.
+    Time(Duration),
+}
+
+/// Which lines of the outline to show.
+#[derive(Clone, Copy)]
+pub(crate) enum View<'a> {
+    /// The part around the element that was acted on, and what is new elsewhere.
+    Effects(Option<&'a str>),
+    Part {
+        target: Option<&'a str>,
+        part: usize,
+    },
+    Matches(&'a str),
+    Around(&'a str),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Targets {
+    target_infos: Vec<TargetInfo>,
+}
+
+impl Window {
+    /// The page, or one element of it in detail. Parts count from one.
+    pub async fn snapshot(&self, target: Option<&str>, part: Option<usize>) -> Result<Observation> {
+        let mut action = self.attend()?;
+        let target = target.map(|target| action.element(target)).transpose()?;
+        let target = target.as_ref().map(|element| element.name.as_str());
+        action.observe(View::Part { target, part: part.unwrap_or(1) }, false).await
+    }
+
+    pub async fn find(&self, text: &str) -> Result<Observation> {
+        self.attend()?.observe(View::Matches(text), false).await
+    }
+
+    pub async fn wait_for(&self, awaited: WaitFor) -> Result<Observation> {
+        let mut action = self.attend()?;
+        let (text, wanted) = match awaited {
+            WaitFor::Time(time) => {
+                sleep(time.min(WAIT_LIMIT)).await;
+                return action.observe(View::Effects(None), false).await;
+            }
+            WaitFor::Text(text) => (text, true),
+            WaitFor::TextGone(text) => (text, false),
+        };
+        loop {
+            let began = Instant::now();
+            match action.outline(false).await {
+                Ok(outline) if outline.says(&text) == wanted => break,
+                Err(BrowserError::DialogOpen) => break,
+                Ok(_) | Err(BrowserError::PageChanged | BrowserError::Loading) => {}
+                Err(error) => return Err(error),
+            }
+            if action.started.elapsed() > WAIT_LIMIT {
+                let problem = if wanted { "had not appeared" } else { "was still there" };
+                return Err(BrowserError::WaitedInVain { text, problem, seconds: WAIT_LIMIT.as_secs() });
+            }
+            // A large page keeps most of its time for itself.
+            sleep((began.elapsed() * 2).clamp(Duration::from_millis(25), Duration::from_secs(1))).await;
+        }
+        action.observe(if wanted { View::Around(&text) } else { View::Effects(None) }, false).await
+    }
+
+    /// Whether the current page has a link to exactly this address.
+    pub async fn offers(&self, url: &Url) -> bool {
+        let Ok(action) = self.attend() else { return false };
+        let readers: Vec<_> = action.look(|tab| tab.readers().collect()).unwrap_or_default();
+        let asked =
+            readers.iter().map(|reader| timeout(FRAME_LIMIT, action.call(reader, "offers", json!([url]))));
+        futures_util::future::join_all(asked).await.iter().any(|answer| matches!(answer, Ok(Ok(true))))
+    }
+}
+
+impl Action<'_> {
+    /// Waits for the action's effects, and shows them.
+    pub async fn finish(&mut self, acted_on: Option<&str>) -> Result<Observation> {
+        self.observe(View::Effects(acted_on), true).await
+    }
+
+    pub async fn observe(&mut self, view: View<'_>, settle: bool) -> Result<Observation> {
+        let mut outline = Err(BrowserError::PageChanged);
+        for _ in 0..READ_ATTEMPTS {
+            outline = self.read(view, settle).await;
+            if !matches!(outline, Err(BrowserError::PageChanged)) {
+                break;
+            }
+        }
+        let (title, body) = match outline {
+            Ok(mut outline) => {
+                self.check_arrival(&outline)?;
+                (mem::take(&mut outline.title), self.render(outline, view)?)
+            }
+            Err(BrowserError::DialogOpen | BrowserError::Loading) => Default::default(),
+            Err(BrowserError::NoTab) => (String::new(), BrowserError::NoTab.to_string()),
+            Err(error) => return Err(error),
+        };
+        self.frame(&title, &body, false).await
+    }
+
+    async fn read(&mut self, view: View<'_>, settle: bool) -> Result<Outline> {
+        if settle {
+            self.settle().await?;
+        }
+        let outline =
+            self.outline(matches!(view, View::Matches(_) | View::Part { target: Some(_), .. })).await?;
+        let leaving = self.look(|tab| tab.is_stalled(&tab.session))?;
+        if leaving { Err(BrowserError::PageChanged) } else { Ok(outline) }
+    }
+
+    fn check_arrival(&self, outline: &Outline) -> Result<()> {
+        let (arrival, url) = self.look(|tab| (tab.document.arrival.clone(), address(tab)))?;
+        let reason = match arrival {
+            Arrival::Page | Arrival::ErrorStatus(_) => return Ok(()),
+            Arrival::Failed(reason) => format!("{reason}. Check the address, or try again later."),
+            Arrival::GatewayMessage => {
+                let message =
+                    outline.lines.first().and_then(|line| line.split_once("- text ")).unwrap_or_default().1;
+                format!("the answer was 502 Bad Gateway: {message}")
+            }
+        };
+        Err(BrowserError::Unreachable { url: self.shared.state.lock().secrets.mask(url), reason })
+    }
+
+    fn render(&self, mut outline: Outline, view: View) -> Result<String> {
+        let near = match view {
+            View::Matches(text) => return Ok(outline.render_matches(text)),
+            View::Part { target: Some(target), part } => {
+                let hidden = || BrowserError::Unfit {
+                    target: target.into(),
+                    why: "it is gone or hidden. Take a new snapshot".into(),
+                };
+                outline.narrow_to(outline.position(target).ok_or_else(hidden)?);
+                return outline.render(part, &HashSet::new());
+            }
+            View::Part { .. } => None,
+            View::Effects(target) => target.and_then(|target| outline.position(target)),
+            View::Around(text) => outline.matches(text).first().copied(),
+        };
+        let earlier = self.edit(|tab| mem::replace(&mut tab.shown, outline.fingerprints()))?;
+        match view {
+            View::Part { part, .. } => outline.render(part, &HashSet::new()),
+            _ => outline.render(near.map_or(1, |at| outline.part_of(at)), &earlier),
+        }
+    }
+
+    /// Puts the header on an observation.
+    pub async fn frame(&self, title: &str, body: &str, always_tabs: bool) -> Result<Observation> {
+        let list_tabs = always_tabs || self.shared.state.lock().tabs_of(self.task).count() > 1;
+        let mut targets = Vec::new();
+        if list_tabs {
+            let listed = self.shared.cdp.ask::<Targets>(Session::BROWSER, "Target.getTargets", json!({}));
+            targets =
+                timeout(FRAME_LIMIT, listed).await.map_err(|_| BrowserError::Unresponsive)??.target_infos;
+        }
+        let mut state = self.shared.state.lock();
+        if state.desk(self.task).takeovers > 0 {
+            return Err(BrowserError::TakenOver);
+        }
+        let notes = mem::take(&mut state.desk(self.task).notes);
+        let tab = state.tabs.get(&self.tab);
+        let mut lines = tab.map(|tab| self.header(&state, tab, title)).unwrap_or_default();
+        if list_tabs {
+            lines.push("Tabs:".into());
+            lines.extend(state.tabs_of(self.task).enumerate().map(|(index, tab)| {
+                let title =
+                    targets.iter().find(|info| info.target_id == tab.target).map_or("", |info| &info.title);
+                let current = if state.current(self.task).is_some_and(|current| current.id == tab.id) {
+                    " (current)"
+                } else {
+                    ""
+                };
+                format!("  {index}{current}: {} {}", quote(&state.secrets.mask(title.into())), address(tab))
+            }));
+        }
+        lines.extend(notes);
+        let header = state.secrets.mask(lines.join("\n"));
+        let url = tab.and_then(|tab| state.secrets.mask_url(tab.url()?));
+        Ok(Observation { text: format!("{header}\n{body}").trim().into(), url })
+    }
+
+    fn header(&self, state: &State, tab: &Tab, title: &str) -> Vec<String> {
+        let mut lines = vec![format!("URL: {}", address(tab))];
+        if !title.is_empty() {
+            lines.push(format!("Title: {}", quote(title)));
+        }
+        if let Arrival::ErrorStatus(status) = tab.document.arrival {
+            lines.push(format!("HTTP status: {status}"));
+        }
+        if let Some(dialog) = &tab.dialog {
+            let message = quote(&state.secrets.mask(dialog.message.clone()));
+            lines.push(format!("Dialog ({}): {message}. Answer it with browser_handle_dialog.", dialog.kind));
+        }
+        if let Some(chooser) = &tab.chooser {
+            let files = if chooser.multiple { "files" } else { "one file" };
+            lines.push(format!("A file chooser is open. Give it {files} with browser_file_upload."));
+        }
+        let downloads = state.downloads.values().filter(|download| download.tab == tab.id).take(5);
+        lines.extend(downloads.map(|download| format!("Still downloading: {}", quote(&download.name))));
+        let mut loading: Vec<_> = tab.traffic.unanswered(self.started).take(3).map(quote).collect();
+        match (tab.navigation(), tab.frames.get(&tab.target).and_then(|frame| frame.loading)) {
+            (Some(Navigation::Started { url, .. }), _) => {
+                loading = vec![format!("the next page, {}", quote(url))]
+            }
+            (_, Some(Loading::Parsing(_))) => loading.insert(0, "the page itself".into()),
+            _ => {}
+        }
+        if !loading.is_empty() && tab.dialog.is_none() {
+            lines
+                .push(format!("Still loading: {}. Use browser_wait_for if you need it.", loading.join(", ")));
+        }
+        lines
+    }
+}
+
+fn address(tab: &Tab) -> String {
+    let own = tab.frames.get(&tab.target).and_then(|frame| frame.url.as_ref());
+    let mut address = own.map_or("about:blank", Url::as_str).replace("[ref=", "%5Bref=");
+    address.truncate(address.floor_char_boundary(URL_LIMIT));
+    address
+}

@@ -1,0 +1,265 @@
+//! The outline of a whole tab: its frames joined, with references, and cut into parts.
+
+use std::{
+    collections::HashSet,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    ops::Range,
+};
+
+use futures_util::future::{BoxFuture, join_all};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::timeout;
+
+use crate::{
+    action::{Action, FRAME_LIMIT},
+    error::{BrowserError, Result},
+    reader::Reader,
+    state::FrameId,
+};
+
+const PART_BYTES: usize = 20_000;
+/// For dialogs and new lines from outside the part that is shown.
+const ELSEWHERE_BYTES: usize = 6_000;
+/// Stands for a reference in what the reader returns.
+const MARK: char = '\u{1}';
+
+#[derive(Deserialize)]
+struct Walked {
+    title: String,
+    text: String,
+    elements: Vec<u32>,
+}
+
+pub(crate) struct Outline {
+    pub title: String,
+    pub lines: Vec<String>,
+}
+
+/// Text from a page as one short quoted string that can pass for neither a line nor a reference.
+pub(crate) fn quote(text: &str) -> String {
+    let short = text.get(..text.floor_char_boundary(1000)).unwrap_or_default();
+    let more = if short.len() < text.len() { "…" } else { "" };
+    format!("{short:?}{more}").replace("[ref=", "[ref\\=")
+}
+
+impl Action<'_> {
+    /// In detail, every link has its address and every list all its options.
+    pub async fn outline(&self, detailed: bool) -> Result<Outline> {
+        self.outline_of(self.top().await?, detailed).await
+    }
+
+    fn outline_of(&self, reader: Reader, detailed: bool) -> BoxFuture<'_, Result<Outline>> {
+        Box::pin(async move {
+            let Walked { title, text, elements } = self.call(&reader, "outline", json!([detailed])).await?;
+            let mut frames = self.frames_in(&reader).await?;
+            frames.retain(|(number, _)| elements.contains(number));
+            let (title, text, references) = {
+                let references = self.references(&reader, &elements)?;
+                let state = self.shared.state.lock();
+                (state.secrets.mask(title), state.secrets.mask(text), references)
+            };
+            let inner = join_all(frames.iter().map(|(_, id)| self.frame_lines(id, detailed))).await;
+            let mut marked = elements.iter().zip(references);
+            let mut lines = Vec::new();
+            for line in text.lines() {
+                let Some(((before, after), (number, reference))) =
+                    line.split_once(MARK).and_then(|cut| Some((cut, marked.next()?)))
+                else {
+                    lines.push(line.into());
+                    continue;
+                };
+                lines.push(format!("{before} [ref=e{reference}]{after}"));
+                if let Some((_, inner)) =
+                    frames.iter().zip(&inner).find(|((element, _), _)| element == number)
+                {
+                    let indent = " ".repeat(depth(line) + 2);
+                    lines.extend(inner.iter().map(|line| format!("{indent}{line}")));
+                }
+            }
+            Ok(Outline { title, lines })
+        })
+    }
+
+    async fn frame_lines(&self, id: &FrameId, detailed: bool) -> Vec<String> {
+        let reader = self.look(|tab| tab.readers().find(|reader| reader.frame == *id));
+        let Ok(Some(reader)) = reader else { return vec!["- (still loading)".into()] };
+        match timeout(FRAME_LIMIT, self.outline_of(reader, detailed)).await {
+            Ok(Ok(outline)) => outline.lines,
+            Ok(Err(_)) => vec!["- (still loading)".into()],
+            Err(_) => vec!["- (not responding)".into()],
+        }
+    }
+
+    /// Numbers count up through a whole task, so none ever comes to mean another element.
+    fn references(&self, reader: &Reader, elements: &[u32]) -> Result<Vec<u32>> {
+        let mut state = self.shared.state.lock();
+        let mut last = state.desk(self.task).last_reference;
+        let world =
+            state.tabs.get_mut(&self.tab).and_then(|tab| tab.frames.get_mut(&reader.frame)?.world.as_mut());
+        let world = world.filter(|world| world.unique_id == reader.world).ok_or(BrowserError::PageChanged)?;
+        let mut next = || {
+            last += 1;
+            last
+        };
+        let references =
+            elements.iter().map(|number| *world.references.entry(*number).or_insert_with(&mut next));
+        let references = references.collect();
+        state.desk(self.task).last_reference = last;
+        Ok(references)
+    }
+}
+
+fn depth(line: &str) -> usize {
+    line.len() - line.trim_start_matches(' ').len()
+}
+
+fn fingerprint(line: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(line.trim_start())
+}
+
+impl Outline {
+    pub fn position(&self, reference: &str) -> Option<usize> {
+        let mark = format!(" [ref={reference}]");
+        self.lines.iter().position(|line| line.contains(&mark))
+    }
+
+    /// The line at this position and those nested under it.
+    fn branch(&self, at: usize) -> Range<usize> {
+        let own = self.lines.get(at).map_or(0, |line| depth(line));
+        at..at + 1 + self.lines.iter().skip(at + 1).take_while(|line| depth(line) > own).count()
+    }
+
+    pub fn narrow_to(&mut self, at: usize) {
+        let own = self.lines.get(at).map_or(0, |line| depth(line));
+        let branch = self.branch(at);
+        self.lines = self.lines.drain(branch).map(|mut line| line.split_off(own)).collect();
+    }
+
+    pub fn fingerprints(&self) -> HashSet<u64> {
+        self.lines.iter().map(|line| fingerprint(line)).collect()
+    }
+
+    /// There is always at least one.
+    fn parts(&self) -> Vec<Range<usize>> {
+        let (mut parts, mut start, mut bytes) = (Vec::new(), 0, 0);
+        for (at, line) in self.lines.iter().enumerate() {
+            if bytes > 0 && bytes + line.len() >= PART_BYTES {
+                parts.push(start..at);
+                (start, bytes) = (at, 0);
+            }
+            bytes += line.len() + 1;
+        }
+        parts.push(start..self.lines.len());
+        parts
+    }
+
+    /// The number of the part that holds this line, counting from one.
+    pub fn part_of(&self, at: usize) -> usize {
+        self.parts().iter().take_while(|part| part.start <= at).count()
+    }
+
+    /// One part. Open dialogs, and lines that were not in the `earlier` outline, come along from the others.
+    pub fn render(&self, part: usize, earlier: &HashSet<u64>) -> Result<String> {
+        let parts = self.parts();
+        let shown = part.checked_sub(1).and_then(|index| parts.get(index));
+        let shown = shown.ok_or(BrowserError::NoSuchPart { part, parts: parts.len() })?;
+        let mut text = self.lines.get(shown.clone()).unwrap_or_default().join("\n");
+        if parts.len() == 1 {
+            return Ok(if text.is_empty() { "(The page is empty.)".into() } else { text });
+        }
+        let numbered = || self.lines.iter().enumerate();
+        let is_dialog =
+            |line: &str| ["- dialog", "- alertdialog"].iter().any(|role| line.trim_start().starts_with(role));
+        let dialogs = numbered().filter(|(_, line)| is_dialog(line)).flat_map(|(at, _)| self.branch(at));
+        let new = numbered().filter(|(_, line)| !earlier.is_empty() && !earlier.contains(&fingerprint(line)));
+        let mut taken = HashSet::new();
+        let elsewhere =
+            dialogs.chain(new.map(|(at, _)| at)).filter(|at| !shown.contains(at) && taken.insert(*at));
+        let elsewhere = self.excerpt(elsewhere, ELSEWHERE_BYTES);
+        if !elsewhere.is_empty() {
+            text = format!("Open or new in other parts:\n{elsewhere}\nPart {part}:\n{text}");
+        }
+        let count = parts.len();
+        Ok(format!(
+            "{text}\nThis is part {part} of {count}. Get another with browser_snapshot and `part`, or use browser_find."
+        ))
+    }
+
+    /// The lines that hold the text, whatever its case.
+    pub fn matches(&self, text: &str) -> Vec<usize> {
+        let words = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+        let escaped = words.replace('\\', "\\\\").replace('"', "\\\"");
+        let holds = |line: &str| line.contains(&words) || line.contains(&escaped);
+        self.lines
+            .iter()
+            .enumerate()
+            .filter(|(_, line)| holds(&line.to_lowercase()))
+            .map(|(at, _)| at)
+            .collect()
+    }
+
+    /// Whether the page says this, also across links and emphasis. Roles and states do not count.
+    pub fn says(&self, text: &str) -> bool {
+        let squeeze = |text: &str| text.split_whitespace().collect::<String>().to_lowercase();
+        let mut said = String::new();
+        for line in &self.lines {
+            let mut rest = line.as_str();
+            while let Some(start) = rest.find('"') {
+                let (before, quoted) = rest.split_at(start);
+                let mut strings = serde_json::Deserializer::from_str(quoted).into_iter::<String>();
+                let Some(Ok(words)) = strings.next() else { break };
+                if !before.ends_with('=') {
+                    said += &squeeze(&words);
+                }
+                rest = quoted.get(strings.byte_offset()..).unwrap_or_default();
+            }
+        }
+        said.contains(&squeeze(text))
+    }
+
+    pub fn render_matches(&self, text: &str) -> String {
+        let found = self.matches(text);
+        if found.is_empty() {
+            return format!("No line holds {}.", quote(text));
+        }
+        // A match often only names the control that follows it.
+        let bare =
+            |at: &usize| self.lines.get(*at).is_some_and(|line| line.trim_start().starts_with("- text"));
+        let control =
+            |at: &usize| !bare(at) && self.lines.get(*at).is_some_and(|line| line.contains(" [ref="));
+        let mut lines: Vec<_> = found
+            .iter()
+            .flat_map(|at| [Some(*at), Some(at + 1).filter(|next| bare(at) && control(next))])
+            .flatten()
+            .collect();
+        lines.dedup();
+        format!(
+            "Lines that hold {}: {}\n{}",
+            quote(text),
+            found.len(),
+            self.excerpt(lines.into_iter(), PART_BYTES)
+        )
+    }
+
+    /// These lines, as far as they fit, each run under the number of its part if there are several.
+    fn excerpt(&self, mut positions: impl Iterator<Item = usize>, limit: usize) -> String {
+        let parts = self.parts();
+        let (mut lines, mut bytes, mut last_part) = (Vec::new(), 0, None);
+        while let Some((at, line)) =
+            positions.next().and_then(|at| Some((at, self.lines.get(at)?.trim_start())))
+        {
+            let part = parts.partition_point(|part| part.start <= at);
+            if bytes > limit {
+                lines.push(format!("({} more lines, from part {part} on)", positions.count() + 1));
+                break;
+            }
+            if parts.len() > 1 && last_part.replace(part) != Some(part) {
+                lines.push(format!("(in part {part})"));
+            }
+            bytes += line.len() + 1;
+            lines.push(line.into());
+        }
+        lines.join("\n")
+    }
+}

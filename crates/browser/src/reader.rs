@@ -1,0 +1,278 @@
+//! Calls to the script in each frame's isolated world. Its side is `page/src/reader.ts`.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use tapfirst_classify::{Control, Page};
+
+use crate::{
+    action::Action,
+    browser::Shared,
+    cdp::{Cdp, Session},
+    error::{BrowserError, Result},
+    state::{Frame, FrameId, Tab},
+};
+
+pub(crate) const WORLD: &str = "tapfirst";
+const READER: &str = include_str!("../page/dist/reader.js");
+const HOOKS: &str = include_str!("../page/dist/hooks.js");
+
+pub(crate) fn install(cdp: &Cdp, session: &Session) {
+    const ADD: &str = "Page.addScriptToEvaluateOnNewDocument";
+    cdp.tell(session, "Runtime.enable", json!({}));
+    cdp.tell(session, "Runtime.setMaxCallStackSizeToCapture", json!({ "size": 0 }));
+    cdp.tell(
+        session,
+        "Runtime.addBinding",
+        json!({ "name": "tapfirstReport", "executionContextName": WORLD }),
+    );
+    cdp.tell(session, ADD, json!({ "source": HOOKS, "runImmediately": true }));
+    cdp.tell(session, ADD, json!({ "source": READER, "worldName": WORLD, "runImmediately": true }));
+}
+
+/// The reader of one document. It never comes to mean another one.
+#[derive(Clone)]
+pub(crate) struct Reader {
+    pub frame: FrameId,
+    pub session: Session,
+    pub world: Arc<str>,
+    context: i64,
+}
+
+impl Reader {
+    pub fn of(id: &FrameId, frame: &Frame) -> Option<Self> {
+        let world = frame.world.as_ref()?;
+        let session = frame.session.clone();
+        Some(Self { frame: id.clone(), session, world: world.unique_id.clone(), context: world.id })
+    }
+
+    fn invocation(&self, name: &str, arguments: &Value) -> Value {
+        json!({
+            "expression": format!("tapfirst.call({name:?},{arguments})"),
+            "uniqueContextId": self.world,
+            "returnByValue": true,
+            "awaitPromise": true,
+        })
+    }
+}
+
+impl Tab {
+    /// The readers that would answer now.
+    pub fn readers(&self) -> impl Iterator<Item = Reader> {
+        let free = self.frames.iter().filter(|(_, frame)| !self.is_stalled(&frame.session));
+        free.filter_map(|(id, frame)| Reader::of(id, frame))
+    }
+}
+
+/// An element, or the focused one of a frame if it has no number.
+#[derive(Clone)]
+pub(crate) struct Element {
+    pub reader: Reader,
+    pub number: Option<u32>,
+    /// What the agent called it.
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Point {
+    pub x: f64,
+    pub y: f64,
+}
+
+#[derive(Default, Deserialize)]
+pub(crate) struct Facts {
+    pub control: Option<Control>,
+    pub page: Page,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Answer<T> {
+    Done(T),
+    Stale,
+    Covered(String),
+    Unfit(String),
+}
+
+#[derive(Deserialize)]
+struct Evaluated<T> {
+    result: Returned<T>,
+}
+
+#[derive(Deserialize)]
+struct Returned<T> {
+    value: Option<T>,
+    /// Of the exception, if there was one.
+    #[serde(default)]
+    description: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Owner {
+    backend_node_id: i64,
+}
+
+#[derive(Deserialize)]
+struct Resolved {
+    object: Handle,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Handle {
+    object_id: String,
+}
+
+impl Shared {
+    /// Calls the reader of every frame, without waiting.
+    pub fn tell_frames(&self, tab: &Tab, name: &str, arguments: Value) {
+        for reader in tab.frames.iter().filter_map(|(id, frame)| Reader::of(id, frame)) {
+            self.cdp.tell(&reader.session, "Runtime.evaluate", reader.invocation(name, &arguments));
+        }
+    }
+
+    /// Calls a reader. The caller bounds the wait.
+    pub async fn read<T: DeserializeOwned>(
+        &self,
+        reader: &Reader,
+        name: &'static str,
+        arguments: Value,
+        target: &str,
+    ) -> Result<T> {
+        let call = self.cdp.ask(&reader.session, "Runtime.evaluate", reader.invocation(name, &arguments));
+        let Evaluated::<Answer<T>> { result } = call.await.map_err(|error| match error {
+            BrowserError::Protocol { .. } => BrowserError::PageChanged,
+            other => other,
+        })?;
+        let mask = |text| self.state.lock().secrets.mask(text);
+        match result.value {
+            Some(Answer::Done(value)) => Ok(value),
+            Some(Answer::Stale) => Err(BrowserError::Stale(target.into())),
+            Some(Answer::Covered(cover)) => {
+                Err(BrowserError::Covered { target: target.into(), cover: mask(cover) })
+            }
+            Some(Answer::Unfit(why)) => Err(BrowserError::Unfit { target: target.into(), why: mask(why) }),
+            None => {
+                let message = mask(result.description.lines().next().unwrap_or_default().into());
+                Err(BrowserError::Protocol { method: name, message })
+            }
+        }
+    }
+
+    /// The number that a reader has for the element of one of its frames.
+    async fn number_of_frame(&self, parent: &Reader, frame: &FrameId) -> Result<Option<u32>> {
+        let session = &parent.session;
+        let owner: Owner = self.cdp.ask(session, "DOM.getFrameOwner", json!({ "frameId": frame })).await?;
+        let node = json!({ "backendNodeId": owner.backend_node_id, "executionContextId": parent.context });
+        let Resolved { object } = self.cdp.ask(session, "DOM.resolveNode", node).await?;
+        let call = json!({
+            "objectId": object.object_id,
+            "functionDeclaration": "tapfirst.numberOf",
+            "arguments": [{ "objectId": object.object_id }],
+        });
+        let number = self.cdp.ask::<Evaluated<u32>>(session, "Runtime.callFunctionOn", call);
+        self.cdp.tell(session, "Runtime.releaseObject", json!({ "objectId": object.object_id }));
+        Ok(number.await?.result.value)
+    }
+}
+
+impl Action<'_> {
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        reader: &Reader,
+        name: &'static str,
+        arguments: Value,
+    ) -> Result<T> {
+        self.bounded(&reader.session, self.shared.read(reader, name, arguments, "the page")).await
+    }
+
+    pub async fn call_on<T: DeserializeOwned>(
+        &self,
+        element: &Element,
+        name: &'static str,
+        arguments: Value,
+    ) -> Result<T> {
+        let Element { reader, name: target, .. } = element;
+        match self.bounded(&reader.session, self.shared.read(reader, name, arguments, target)).await {
+            Err(BrowserError::PageChanged) if element.number.is_some() => {
+                Err(BrowserError::Stale(target.clone()))
+            }
+            other => other,
+        }
+    }
+
+    /// The top frame's reader, once there is one that answers.
+    pub async fn top(&self) -> Result<Reader> {
+        let session = self.look(|tab| tab.session.clone())?;
+        let ready = self.shared.when(None, |state| {
+            let tab = state.tabs.get(&self.tab).filter(|tab| !tab.is_stalled(&session))?;
+            Reader::of(&tab.target, tab.frames.get(&tab.target)?)
+        });
+        self.bounded(&session, async { ready.await.ok_or(BrowserError::Exited) }).await
+    }
+
+    /// The element behind a reference such as `e12`.
+    pub fn element(&self, reference: &str) -> Result<Element> {
+        let name = reference.trim().trim_matches(['[', ']', '@']).trim_start_matches("ref=");
+        let wanted: Option<u32> = name.strip_prefix('e').and_then(|digits| digits.parse().ok());
+        let found = self.look(|tab| {
+            tab.frames.iter().find_map(|(id, frame)| {
+                let (number, _) =
+                    frame.world.as_ref()?.references.iter().find(|(_, known)| Some(**known) == wanted)?;
+                Some(Element { reader: Reader::of(id, frame)?, number: Some(*number), name: name.into() })
+            })
+        })?;
+        found.ok_or_else(|| BrowserError::Stale(reference.chars().take(100).collect()))
+    }
+
+    /// The frames directly inside a reader's document, each with the number of its element there.
+    pub async fn frames_in(&self, parent: &Reader) -> Result<Vec<(u32, FrameId)>> {
+        let children: Vec<_> = self.look(|tab| {
+            let children =
+                tab.frames.iter().filter(|(_, frame)| frame.parent.as_ref() == Some(&parent.frame));
+            children.map(|(id, frame)| (id.clone(), frame.element)).collect()
+        })?;
+        let numbered = futures_util::future::join_all(children.into_iter().map(async |(id, known)| {
+            let number = match known {
+                Some(number) => number,
+                None => self.shared.number_of_frame(parent, &id).await.ok()??,
+            };
+            self.edit(|tab| tab.frames.get_mut(&id).map(|frame| frame.element = Some(number))).ok()?;
+            Some((number, id))
+        }));
+        self.bounded(&parent.session, async { Ok(numbered.await.into_iter().flatten().collect()) }).await
+    }
+
+    /// The reader of the document inside an element, if that is a frame.
+    pub async fn inside(&self, parent: &Reader, number: u32) -> Result<Option<Reader>> {
+        let frames = self.frames_in(parent).await?;
+        let Some((_, id)) = frames.iter().find(|(element, _)| *element == number) else { return Ok(None) };
+        self.look(|tab| Reader::of(id, tab.frames.get(id)?))?.map(Some).ok_or(BrowserError::Loading)
+    }
+
+    /// The element of the frame that a reader is in, unless that is the top one.
+    pub async fn around(&self, inner: &Element) -> Result<Option<Element>> {
+        let stale = || BrowserError::Stale(inner.name.clone());
+        let parent =
+            self.look(|tab| Some(tab.frames.get(&inner.reader.frame)?.parent.clone()))?.ok_or_else(stale)?;
+        let Some(parent) = parent else { return Ok(None) };
+        let reader = self.look(|tab| Reader::of(&parent, tab.frames.get(&parent)?))?.ok_or_else(stale)?;
+        let frames = self.frames_in(&reader).await?;
+        let (number, _) = frames.into_iter().find(|(_, id)| *id == inner.reader.frame).ok_or_else(stale)?;
+        Ok(Some(Element { reader, number: Some(number), name: inner.name.clone() }))
+    }
+
+    pub async fn focused(&self) -> Result<Element> {
+        let mut reader = self.top().await?;
+        while self
+            .look(|tab| tab.frames.values().any(|frame| frame.parent.as_ref() == Some(&reader.frame)))?
+        {
+            let number = self.call(&reader, "focused", json!([])).await?;
+            let Some(inner) = self.inside(&reader, number).await? else { break };
+            reader = inner;
+        }
+        Ok(Element { reader, number: None, name: "the focused element".into() })
+    }
+}

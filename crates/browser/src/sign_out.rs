@@ -1,0 +1,93 @@
+//! Removing all that a site keeps in the profile.
+
+use std::{
+    collections::BTreeSet,
+    fs::{self, OpenOptions},
+    io::Write,
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tapfirst_gate::{Site, TaskId};
+use tokio::time::timeout;
+use url::{Origin, Url};
+
+use crate::{
+    Browser, Profile, Window,
+    browser::Shared,
+    cdp::Session,
+    error::{BrowserError, Result},
+    state::State,
+    window::BROWSER_LIMIT,
+};
+
+/// Chromium clears storage only by origin and cannot list the origins, so the profile keeps a list.
+const VISITED: &str = "tapfirst-origins.txt";
+
+#[derive(Deserialize)]
+struct Jar {
+    cookies: Vec<Cookie>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Cookie {
+    name: String,
+    domain: String,
+    path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    partition_key: Option<Value>,
+}
+
+impl Browser {
+    /// Closes the site's tabs, and clears its cookies and storage.
+    pub async fn sign_out(&self, site: &Site) -> Result<()> {
+        let shows_site = |url: Option<Url>| url.as_ref().and_then(Site::of).as_ref() == Some(site);
+        self.0.close_tabs(|tab| tab.profile == Profile::Agent && shows_site(tab.url())).await;
+        // These commands work only through a tab.
+        let window = self.window(TaskId::random());
+        let cleared = timeout(BROWSER_LIMIT, clear(&window, site)).await;
+        window.close().await;
+        cleared.map_err(|_| BrowserError::Unresponsive)?
+    }
+}
+
+async fn clear(window: &Window, site: &Site) -> Result<()> {
+    window.open_tab(Profile::Agent).await?;
+    let session = window.attend()?.look(|tab| tab.session.clone())?;
+    let Shared { cdp, profile, .. } = &*window.shared;
+    // Cookies know no ports.
+    let host = site.as_str().rsplit_once(':').map_or(site.as_str(), |(host, _)| host);
+    let Jar { cookies } = cdp.ask(Session::BROWSER, "Storage.getCookies", json!({})).await?;
+    for cookie in cookies {
+        if cookie.domain.strip_suffix(host).is_some_and(|sub| sub.is_empty() || sub.ends_with('.')) {
+            cdp.run(&session, "Network.deleteCookies", json!(cookie)).await?;
+        }
+    }
+    let visited = fs::read_to_string(profile.join(VISITED)).unwrap_or_default();
+    let of_site = |origin: &&str| Url::parse(origin).is_ok_and(|url| Site::of(&url).as_ref() == Some(site));
+    let origins: BTreeSet<_> = visited.lines().filter(of_site).collect();
+    for origin in origins {
+        cdp.run(&session, "Storage.clearDataForOrigin", json!({ "origin": origin, "storageTypes": "all" }))
+            .await?;
+    }
+    // Signed-in pages could otherwise come back from the cache.
+    cdp.run(&session, "Network.clearBrowserCache", json!({})).await
+}
+
+impl Shared {
+    pub fn remember_visit(&self, state: &mut State, origin: Origin) {
+        let path = self.profile.join(VISITED);
+        if state.visited.is_empty() {
+            let saved = fs::read_to_string(&path).unwrap_or_default();
+            state.visited = saved.lines().filter_map(|line| Some(Url::parse(line).ok()?.origin())).collect();
+        }
+        let line = origin.ascii_serialization() + "\n";
+        if state.visited.insert(origin) {
+            let file = OpenOptions::new().append(true).create(true).open(path);
+            if let Err(error) = file.and_then(|mut file| file.write_all(line.as_bytes())) {
+                tracing::warn!(%error, "cannot note a visited site, so signing out of it will leave its storage");
+            }
+        }
+    }
+}
