@@ -15,7 +15,10 @@ number.addEventListener("input", () => {
  * @returns {Promise<void>}
  */
 function askBank(challenge) {
-  const frame = Object.assign(document.createElement("iframe"), { title: "Bank confirmation", src: challenge });
+  const frame = Object.assign(document.createElement("iframe"), {
+    title: "Bank confirmation",
+    src: challenge,
+  });
   cards.replaceWith(frame);
   return new Promise((resolve) => {
     addEventListener("message", ({ origin }) => {
