@@ -27,6 +27,13 @@ pub struct Described {
     pub control: Control,
 }
 
+impl Described {
+    /// Whether it is a password field, also one that the page reveals.
+    pub fn is_password(&self) -> bool {
+        self.control.hints.split(' ').any(|hint| hint == "password")
+    }
+}
+
 #[derive(Deserialize)]
 struct Edit {
     plan: Plan,

@@ -29,6 +29,8 @@ const OWNER_REACH: Duration = Duration::from_secs(3);
 /// How long after a new document arrived the old one may still be sending.
 const UNLOAD_REACH: Duration = Duration::from_secs(3);
 
+const BRIEF_HOLD: Duration = Duration::from_millis(250);
+
 /// One gesture of the agent.
 #[derive(Debug)]
 pub struct Performed {
@@ -306,8 +308,11 @@ impl Hold {
 impl Drop for Hold {
     fn drop(&mut self) {
         self.edit(|tab| {
-            tab.holds.retain(|holding| holding.id != self.id);
-            tab.released = Some(Instant::now());
+            let ended = tab.holds.extract_if(.., |holding| holding.id == self.id).next();
+            // A steady trickle of brief holds must not keep an action from ever returning.
+            if ended.is_some_and(|holding| holding.since.elapsed() > BRIEF_HOLD) {
+                tab.released = Some(Instant::now());
+            }
             tab.traffic.on_release();
         });
     }

@@ -158,6 +158,12 @@ function operated(element: Element): Element {
   return near.find((above) => listens(above) && above.textContent.length <= NAME_LIMIT) ?? element;
 }
 
+function fieldHints(element: Element): string {
+  if (!element.matches(FIELDS)) return "";
+  const type = isPassword(element) ? "password" : attribute(element, "type");
+  return `${type} ${clip(attributes(element, "autocomplete", "placeholder"), NAME_LIMIT)}`;
+}
+
 export function controlOf(target: Element, roots: Scope[] = scopes(document)): Control | undefined {
   const element = operated(target);
   const role = roleOf(element) || "generic";
@@ -175,9 +181,7 @@ export function controlOf(target: Element, roots: Scope[] = scopes(document)): C
     role,
     name,
     text: text === name ? "" : text,
-    hints: tidy(
-      `${hintsOf(element)} ${element.matches(FIELDS) ? attributes(element, "type", "autocomplete", "placeholder") : ""}`,
-    ),
+    hints: tidy(`${hintsOf(element)} ${fieldHints(element)}`),
     href: element instanceof HTMLAnchorElement && element.href ? element.href : undefined,
     heading: clip(headingOf(element), NAME_LIMIT),
     surroundings: tidy(surroundings.join(" ")),
