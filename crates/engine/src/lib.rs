@@ -1,1 +1,30 @@
-//! Tasks, tools and cards.
+//! Tasks, tools and cards: joins the gate to the browser, the proxy, the model and the journal.
+//!
+//! To follow one click: `tools::browser` performs it, `web::request` receives what the page then sends,
+//! `web::change` proposes it, `decision` judges it, `cards` asks the owner, and `Task::perform` sends it.
+
+mod agent_loop;
+mod cards;
+mod configuration;
+mod connection;
+mod decision;
+mod engine;
+mod error;
+mod files;
+mod models;
+mod rules;
+mod screen;
+mod task;
+mod tasks;
+mod tools;
+mod web;
+mod words;
+
+pub use configuration::{Agent, Settings};
+pub use connection::{Connection, INSTRUCTIONS};
+pub use engine::{Engine, Update};
+pub use error::{EngineError, Fault};
+pub use rules::Previewed;
+pub use screen::TakenOver;
+pub use tasks::Goal;
+pub use tools::{ToolOutput, tools};

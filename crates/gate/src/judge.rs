@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Action, Answer, Caution, Checkout, Effect, Grounds, Kind, Owner, Pass, Permissions, Permit, Question,
+    Action, Answer, Caution, Checkout, Effect, Grounds, Kind, Money, Owner, Pass, Permissions, Permit, Question,
     Repeat, Rule, RuleId, Site, Standing, Why,
 };
 
@@ -71,9 +71,9 @@ impl Gate {
         }
     }
 
-    pub fn set_rules(&mut self, owner: &Owner, rules: Vec<Rule>) {
+    pub fn edit_rules(&mut self, owner: &Owner, edit: impl FnOnce(&mut Vec<Rule>)) {
         if owner.0 == self.id {
-            self.rules = rules;
+            edit(&mut self.rules);
         }
     }
 
@@ -105,22 +105,28 @@ impl Gate {
         }
     }
 
-    /// Judges a request that a page made by itself, to the shop or its payment services, after a yes to a purchase.
+    /// Judges a request that a page made by itself, to the shop or its payment services, after a yes to a
+    /// purchase. `sent` is the amount that the request itself names.
     pub fn judge_follow_on(
         &self,
         action: Action,
+        sent: Option<Money>,
         checkout: &mut Checkout,
         task: &Standing,
         now: Instant,
     ) -> Verdict {
+        let agrees = |amount: Money| {
+            checkout.amount.is_some_and(|shown| {
+                shown.minor() == amount.minor() && shown.currency().zip(amount.currency()).is_none_or(|(a, b)| a == b)
+            })
+        };
         let covered = checkout.task == task.task
             && now < checkout.expires
             && (action.kind == Kind::Send || action.kind.buys())
-            && action.amount.is_none_or(|a| checkout.amount.is_some_and(|shown| a.minor() == shown.minor()))
-            && action.amount.and_then(|a| a.currency()).is_none_or(|currency| {
-                checkout.amount.and_then(|shown| shown.currency()).is_none_or(|shown| shown == currency)
-            })
+            && sent.is_none_or(agrees)
             && !checkout.covered.contains(&action.likeness);
+        // The yes was for the amount shown, so that is the one that limits and rules are held against.
+        let action = if covered { Action { amount: checkout.amount, ..action } } else { action };
         if !covered || self.refusal(&action, task, self.strictest_rule(&action, task)).is_some() {
             return self.judge(action, task, now);
         }
@@ -140,16 +146,8 @@ impl Gate {
         }
     }
 
-    /// What the owner does in person is never asked about.
-    pub fn in_person(&self, owner: &Owner, action: Action, task: &Standing, now: Instant) -> Verdict {
-        if owner.0 == self.id && !task.stopped {
-            Verdict::Allow(Permit::new(task.task.clone(), action, Grounds::InPerson, now))
-        } else {
-            self.judge(action, task, now)
-        }
-    }
-
-    /// Judges a request that changes nothing, such as a page's image. These never ask.
+    /// Judges a request that changes nothing, such as a page's image, or that the owner makes in person.
+    /// These never ask.
     pub fn pass(&self, site: &Site, task: &Standing) -> Result<Pass, Refusal> {
         if task.stopped {
             return Err(Refusal::Stopped);

@@ -126,7 +126,6 @@ impl Pass {
 #[derive(Debug)]
 pub struct Checkout {
     pub(crate) task: TaskId,
-    pub(crate) shop: Option<Site>,
     pub(crate) amount: Option<Money>,
     pub(crate) expires: Instant,
     /// Each request is covered once, so the order itself cannot come again.
@@ -137,14 +136,9 @@ impl Checkout {
     pub(crate) fn open(task: TaskId, order: &Action, now: Instant) -> Self {
         Self {
             task,
-            shop: order.site.clone(),
             amount: order.amount,
             expires: now + CHECKOUT_LIFE,
             covered: vec![order.likeness],
         }
-    }
-
-    pub fn shop(&self) -> Option<&Site> {
-        self.shop.as_ref()
     }
 }

@@ -1,9 +1,11 @@
 //! Cards, as the owner sees them.
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
-use tapfirst_classify::{Field, File, Verb};
+use tapfirst_classify::{DiffLine, Field, File, Verb, reveal};
 use tapfirst_gate::{AgentName, Answer, CardId, Kind, Money, Scope, Site, TaskId, Why};
 use utoipa::ToSchema;
 
@@ -55,6 +57,26 @@ pub struct Part {
     pub files: Vec<File>,
     /// The request itself, with passwords, cookies and card numbers masked.
     pub exact: String,
+}
+
+impl Part {
+    /// With invisible characters and direction overrides spelled out.
+    pub fn revealed(mut self) -> Self {
+        let fields = self.fields.iter_mut().flat_map(|field| {
+            let diff = field.diff.iter_mut().filter_map(|line| match line {
+                DiffLine::Same(text) | DiffLine::Added(text) | DiffLine::Removed(text) => Some(text),
+                DiffLine::Gap => None,
+            });
+            [&mut field.name, &mut field.label, &mut field.value].into_iter().chain(&mut field.shown).chain(diff)
+        });
+        let files = self.files.iter_mut().map(|file| &mut file.name);
+        for text in [&mut self.destination, &mut self.exact].into_iter().chain(fields).chain(files) {
+            if let Cow::Owned(revealed) = reveal(text) {
+                *text = revealed;
+            }
+        }
+        self
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -97,7 +97,6 @@ pub enum Event {
     },
     /// The page as it was after a change.
     Receipt {
-        title: String,
         address: String,
         picture: Option<PictureId>,
     },

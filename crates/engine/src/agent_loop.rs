@@ -1,0 +1,114 @@
+//! The built-in agent: asks the model, runs the tools that it proposes, and reports back.
+
+use std::{panic::AssertUnwindSafe, sync::Arc};
+
+use futures_util::FutureExt;
+use serde::{Deserialize, Serialize};
+use tapfirst_gate::{Confinement, Site};
+use tapfirst_model::{Conversation, Model, ModelChoice, Progress, Reply, ToolResult};
+use tapfirst_store::Event;
+
+use crate::{INSTRUCTIONS, Update, engine::log_failure, task::Task, tools};
+
+const MOST_STEPS: usize = 200;
+const ROLE: &str = include_str!("../data/agent-instructions.md");
+
+/// What a follow-up or a resumed task starts from. Grants and denials are not part of it.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Memory {
+    pub model: Option<ModelChoice>,
+    pub confinement: Confinement,
+    pub known_sites: Vec<Site>,
+    pub owner_wrote: String,
+    pub private: bool,
+    conversation: Conversation,
+}
+
+impl Memory {
+    pub fn new(model: Option<ModelChoice>, confinement: Confinement, known_sites: Vec<Site>) -> Self {
+        Self { model, confinement, known_sites, ..Self::default() }
+    }
+
+    fn save(&mut self, task: &Task) {
+        let standing = task.standing.lock();
+        (self.private, self.known_sites) = (standing.private, standing.named.iter().cloned().collect());
+        drop(standing);
+        log_failure(task.engine.store.remember(&task.id, self));
+    }
+
+    fn read_messages(&mut self, task: &Task) {
+        for text in task.take_unread() {
+            self.conversation.owner_says(text);
+        }
+        self.owner_wrote = task.words.lock().owner_text().into();
+    }
+}
+
+pub(crate) async fn run(task: Arc<Task>, model: Model, own_instructions: String, mut memory: Memory) {
+    let today = jiff::Zoned::now().strftime("%A %-d %B %Y");
+    let instructions = format!("{ROLE}\n{INSTRUCTIONS}\nToday is {today}.\n\n{own_instructions}");
+    let steps = AssertUnwindSafe(take_steps(&task, &model, instructions.trim(), &mut memory)).catch_unwind();
+    let problem = match task.ended.run_until_cancelled(steps).await {
+        Some(Ok(result)) => result.err(),
+        Some(Err(_)) => Some("tapfirst hit a fault of its own; its log has the details.".into()),
+        // Whoever ended the task says why.
+        None => return,
+    };
+    memory.save(&task);
+    task.end(problem).await;
+}
+
+async fn take_steps(task: &Arc<Task>, model: &Model, instructions: &str, memory: &mut Memory) -> Result<(), String> {
+    for _ in 0..MOST_STEPS {
+        memory.read_messages(task);
+        memory.save(task);
+        let reply = ask_model(task, model, instructions, &mut memory.conversation).await?;
+        if reply.calls.is_empty() {
+            // A page may have sent something after the last tool call. Its card still deserves an answer.
+            task.until(|progress| progress.held == 0 || !progress.unread.is_empty()).await;
+            if task.progress.borrow().unread.is_empty() {
+                return Ok(());
+            }
+            continue;
+        }
+        // A task that is stopped or cut short from here on remembers what it had set out to do.
+        memory.save(task);
+        let mut results = Vec::new();
+        for call in reply.calls {
+            let output = task.call(&call.name, call.arguments, None).await;
+            if output.fatal {
+                return Err(output.text);
+            }
+            results.push(ToolResult { call_id: call.id, text: output.text, picture: output.picture });
+        }
+        memory.conversation.tool_results(results);
+    }
+    Err(format!("It took {MOST_STEPS} steps without finishing. Write to it to let it carry on."))
+}
+
+async fn ask_model(task: &Task, model: &Model, instructions: &str, conversation: &mut Conversation) -> Result<Reply, String> {
+    let mut show = |progress: Progress<'_>| match progress {
+        Progress::Text(text) => {
+            task.draft.lock().push_str(text);
+            task.engine.publish(Update::Text { task: task.id.clone(), text: text.into() });
+        }
+        Progress::Retrying { .. } => {
+            task.draft.lock().clear();
+            task.engine.publish(Update::TextReset { task: task.id.clone() });
+        }
+    };
+    let reply = model.reply(conversation, instructions, tools(), &mut show).await;
+    task.draft.lock().clear();
+    let reply = reply.map_err(|error| error.to_string())?;
+    task.journal(Event::ModelCalled {
+        model: model.choice().to_string(),
+        input_tokens: reply.usage.input + reply.usage.cache_written,
+        cached_tokens: reply.usage.cached,
+        output_tokens: reply.usage.output,
+    });
+    if !reply.text.trim().is_empty() {
+        task.journal(Event::AgentSaid { text: reply.text.clone() });
+    }
+    Ok(reply)
+}

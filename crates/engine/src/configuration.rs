@@ -1,0 +1,159 @@
+//! The owner's settings and agents.
+
+use std::{fs, io::ErrorKind, path::PathBuf};
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+use tapfirst_gate::{AgentName, Owner, Permissions, Site};
+use tapfirst_model::ModelChoice;
+use url::Url;
+use utoipa::ToSchema;
+
+use crate::{Engine, EngineError, Update, error::Result};
+
+const SETTINGS: &str = "settings";
+const QUERY: &str = "{query}";
+const LONGEST_INSTRUCTIONS: usize = 50_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Settings {
+    pub permissions: Permissions,
+    /// Loopback ports that open in an empty profile, and where all that is sent passes.
+    pub development_ports: Vec<u16>,
+    /// The search engine's results page, with `{query}` for the words.
+    pub search_url: String,
+    /// For agents that have no model of their own.
+    pub model: Option<ModelChoice>,
+    /// Settles whether an unsure change is a purchase.
+    pub quick_check: Option<ModelChoice>,
+    /// For how long ended tasks stay in the journal. Absent: for ever.
+    pub retention_days: Option<u32>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            permissions: Permissions::default(),
+            development_ports: Vec::new(),
+            search_url: "https://html.duckduckgo.com/html/?q={query}".into(),
+            model: None,
+            quick_check: None,
+            retention_days: None,
+        }
+    }
+}
+
+impl Settings {
+    /// Whether moving from `old` to these lets agents do more, sends data somewhere new or erases history.
+    pub fn widens(&self, old: &Self) -> bool {
+        self.permissions.web < old.permissions.web
+            || self.permissions.computer < old.permissions.computer
+            || self.development_ports.iter().any(|port| !old.development_ports.contains(port))
+            || self.search_url != old.search_url
+            || self.model != old.model
+            || self.quick_check.is_some() && self.quick_check != old.quick_check
+            || self.retention_days.unwrap_or(u32::MAX) < old.retention_days.unwrap_or(u32::MAX)
+    }
+
+    pub(crate) fn search_for(&self, words: &str) -> Option<Url> {
+        let encoded = utf8_percent_encode(words, NON_ALPHANUMERIC).to_string();
+        Url::parse(self.search_url.replace(QUERY, &encoded).trim()).ok()
+    }
+
+    pub(crate) fn is_results_page(&self, url: &Url) -> bool {
+        self.search_for("").is_some_and(|page| page.origin() == url.origin() && page.path() == url.path())
+    }
+
+    fn check(&self) -> Result<()> {
+        let searches = self.search_for("tea").is_some_and(|url| Site::of(&url).is_some() && self.is_results_page(&url));
+        let problem = if !searches || !self.search_url.contains(QUERY) {
+            "the search address must be a web address with {query} after its ?, like https://search.example/?q={query}"
+        } else if self.development_ports.contains(&0) {
+            "a development port is a number from 1 to 65535"
+        } else if self.retention_days == Some(0) {
+            "keep the journal for at least 1 day, or for ever"
+        } else {
+            return Ok(());
+        };
+        Err(EngineError::Invalid(problem.into()))
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Agent {
+    pub name: AgentName,
+    #[serde(default)]
+    pub instructions: String,
+    #[serde(default)]
+    pub model: Option<ModelChoice>,
+}
+
+impl Engine {
+    pub fn settings(&self) -> Settings {
+        self.settings.read().clone()
+    }
+
+    pub fn set_settings(&self, owner: &Owner, settings: Settings) -> Result<Settings> {
+        settings.check()?;
+        self.store.save_document(SETTINGS, &settings)?;
+        self.load_settings(owner)?;
+        self.apply_retention();
+        Ok(settings)
+    }
+
+    pub(crate) fn load_settings(&self, owner: &Owner) -> Result<()> {
+        let mut gate = self.gate.write();
+        let settings: Settings = self.store.document(SETTINGS)?.unwrap_or_default();
+        gate.configure(owner, settings.permissions, settings.development_ports.clone());
+        *self.settings.write() = settings;
+        self.publish(Update::Configuration);
+        Ok(())
+    }
+
+    pub fn agents(&self) -> Result<Vec<Agent>> {
+        Ok(self.store.agents()?)
+    }
+
+    pub fn agent(&self, name: &AgentName) -> Result<Agent> {
+        let found = self.agents()?.into_iter().find(|agent| agent.name == *name);
+        found.ok_or_else(|| EngineError::NoSuchAgent(name.clone()))
+    }
+
+    /// Adds the agent, or replaces the one of that name.
+    pub fn save_agent(&self, _: &Owner, agent: Agent) -> Result<Agent> {
+        if agent.instructions.len() > LONGEST_INSTRUCTIONS {
+            return Err(EngineError::Invalid(format!("shorten the instructions to {LONGEST_INSTRUCTIONS} bytes")));
+        }
+        self.store.save_agent(&agent.name, &agent)?;
+        self.publish(Update::Configuration);
+        Ok(agent)
+    }
+
+    /// Stops its tasks and deletes its rules and its browser profile. Its files and its journal stay.
+    pub async fn remove_agent(&self, owner: &Owner, name: &AgentName) -> Result<()> {
+        if self.agent(name)?.name == AgentName::default() {
+            return Err(EngineError::DefaultAgent);
+        }
+        self.store.remove_agent(name)?;
+        self.load_rules(owner)?;
+        for task in self.live_tasks().iter().filter(|task| task.agent == *name) {
+            task.stop("Its agent was removed.").await;
+        }
+        self.browsers.close(name).await;
+        let path = self.profile_of(name);
+        match fs::remove_dir_all(&path) {
+            Err(source) if source.kind() != ErrorKind::NotFound => Err(EngineError::Folder { path, source }),
+            _ => Ok(()),
+        }
+    }
+
+    /// The agent's own folder, where its downloads land.
+    pub fn folder_of(&self, agent: &AgentName) -> PathBuf {
+        self.home.join("agents").join(agent.as_str()).join("files")
+    }
+
+    pub(crate) fn profile_of(&self, agent: &AgentName) -> PathBuf {
+        self.folder_of(agent).with_file_name("profile")
+    }
+}

@@ -1,0 +1,182 @@
+//! The path of every action: judge it, ask if need be, spend the permit, perform it.
+
+use std::{sync::Arc, time::Instant};
+
+use futures_util::future::BoxFuture;
+use tapfirst_browser::Picture;
+use tapfirst_gate::{Action, Attempt, Gate, Grounds, Kind, Permit, Standing, Verdict};
+use tapfirst_store::{Act, Entry, Event, Outcome, Part, TaskState, Void};
+use tokio::task::block_in_place;
+
+use crate::{
+    engine::log_failure,
+    task::{Counted, Task},
+};
+
+/// An action, with what its card would show. Both are made from the same held request or call.
+pub(crate) struct Proposal {
+    pub action: Action,
+    pub display: Display,
+}
+
+pub(crate) struct Display {
+    pub act: Act,
+    pub part: Part,
+    pub button: Option<String>,
+    /// The page that sends it.
+    pub page: Option<url::Url>,
+    /// Proposals with the same cause that arrive together share a card.
+    pub cause: Option<Cause>,
+    /// Only taken if a card is shown.
+    pub picture: Option<BoxFuture<'static, Option<Picture>>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Cause {
+    pub document: u64,
+    pub gesture: Option<u64>,
+}
+
+/// Why an action does not happen.
+#[derive(Clone, Debug)]
+pub(crate) enum No {
+    Denied { note: Option<String> },
+    Refused(String),
+    Void(Void),
+}
+
+impl No {
+    pub fn because(reason: impl ToString) -> Self {
+        Self::Refused(reason.to_string())
+    }
+
+    /// For the page, which need not know the owner's reasons.
+    pub fn for_page(&self) -> &'static str {
+        match self {
+            Self::Denied { .. } => "The owner denied this request.",
+            Self::Refused(_) | Self::Void(_) => "This request was not allowed.",
+        }
+    }
+
+    /// For the agent.
+    pub fn explain(&self, title: &str) -> String {
+        match self {
+            Self::Denied { note } => {
+                let note = note.as_ref().map(|note| format!(" The owner's note: {note}")).unwrap_or_default();
+                format!("Denied: the owner denied \"{title}\", so it did not happen. Do not try it another way.{note}")
+            }
+            Self::Refused(reason) => format!("Refused: \"{title}\" did not happen, because {reason}."),
+            Self::Void(why) => format!("Not sent: the card for \"{title}\" is void, because {why}."),
+        }
+    }
+}
+
+/// A change whose permit is spent.
+#[must_use]
+pub(crate) struct Begun {
+    attempt: Attempt,
+    entry: Entry,
+    title: String,
+    sending: Counted,
+}
+
+impl Task {
+    /// Decides on an action that changes nothing, such as opening a site.
+    pub async fn may(
+        self: &Arc<Self>,
+        Proposal { action, display }: Proposal,
+        judge: impl FnOnce(&Gate, Action, &Standing, Instant) -> Verdict,
+        gives_up: impl Future<Output = Void>,
+    ) -> Result<(), No> {
+        let act = display.act.clone();
+        let verdict = judge(&self.engine.gate.read(), action, &self.standing.lock(), Instant::now());
+        let permit = match verdict {
+            Verdict::Allow(permit) => Ok(permit),
+            Verdict::Ask(question) => self.ask(question, display, gives_up).await,
+            Verdict::Refuse(refusal) => Err(No::because(refusal)),
+        };
+        let grounds = permit.inspect_err(|no| self.report(no, &act))?.grounds().clone();
+        // Typing that needs no leave is in Activity already, as the step itself.
+        if !(act.kind == Some(Kind::TypeOnSite) && matches!(grounds, Grounds::Setting { .. })) {
+            self.journal(Event::Passed { act, grounds });
+        }
+        Ok(())
+    }
+
+    /// Decides on a change and, on a yes, spends its permit. `last_check` runs just before that.
+    pub async fn begin_change(
+        self: &Arc<Self>,
+        Proposal { mut action, display }: Proposal,
+        judge: impl FnOnce(&Gate, Action, &Standing, Instant) -> Verdict,
+        gives_up: impl Future<Output = Void>,
+        last_check: impl Fn(&Permit) -> Result<(), No>,
+    ) -> Result<Begun, No> {
+        let act = display.act.clone();
+        let spend = |permit| last_check(&permit).and_then(|()| self.spend(permit, act.clone()));
+        let decided = async {
+            let question = {
+                let _one_at_a_time = block_in_place(|| self.engine.changing.lock());
+                action.repeat = self.engine.store.repeat_of(&action.likeness).map_err(No::because)?;
+                let verdict = judge(&self.engine.gate.read(), action, &self.standing.lock(), Instant::now());
+                match verdict {
+                    Verdict::Allow(permit) => return spend(permit),
+                    Verdict::Ask(question) => question,
+                    Verdict::Refuse(refusal) => return Err(No::because(refusal)),
+                }
+            };
+            spend(self.ask(question, display, gives_up).await?)
+        };
+        decided.await.inspect_err(|no| self.report(no, &act))
+    }
+
+    /// Runs the executor once, and records and tells what came of it. Stop cuts it short.
+    pub async fn perform(&self, begun: Begun, execute: impl AsyncFnOnce(Attempt) -> (Outcome, String)) -> Outcome {
+        let Begun { attempt, entry, title, sending } = begun;
+        let (outcome, detail) = tokio::select! {
+            biased;
+            () = self.ended.cancelled() => (Outcome::Unknown, "the task ended before the answer came".into()),
+            result = execute(attempt) => result,
+        };
+        self.tell(match outcome {
+            Outcome::Accepted => format!("Sent once: \"{title}\" ({detail})."),
+            Outcome::Rejected => format!("Sent once, but the other side did not accept it: \"{title}\" ({detail})."),
+            Outcome::NotSent => format!("Not sent: \"{title}\" was allowed, but {detail}."),
+            Outcome::Unknown => format!(
+                "Outcome unknown: \"{title}\" was sent once, but {detail}. It may have happened. \
+                 Look for the result, and do not send it again."
+            ),
+        });
+        if let Some(entry) = log_failure(self.engine.store.conclude(&entry, outcome, detail)) {
+            self.publish(entry);
+        }
+        self.advance(|progress| {
+            progress.doing = TaskState::Verifying;
+            progress.changes_sent += 1;
+            progress.unknown_outcomes += usize::from(outcome == Outcome::Unknown);
+        });
+        drop(sending);
+        outcome
+    }
+
+    /// Tells the agent and the journal that an action does not happen.
+    pub fn report(&self, no: &No, act: &Act) {
+        let is_news = self.tell(no.explain(&act.title));
+        // A card's own entries tell of the other two.
+        if let (No::Refused(reason), true) = (no, is_news) {
+            self.journal(Event::Refused { act: act.clone(), reason: reason.clone() });
+        }
+    }
+
+    fn spend(self: &Arc<Self>, permit: Permit, act: Act) -> Result<Begun, No> {
+        // Counted first: Stop waits for whatever it did not get in before.
+        let sending = self.count(|progress| &mut progress.sending);
+        if self.ended.is_cancelled() {
+            return Err(No::Void(Void::TaskEnded));
+        }
+        let title = act.title.clone();
+        let spent = block_in_place(|| self.engine.store.spend(permit, &self.agent, act));
+        let (attempt, entry) = spent.map_err(No::because)?;
+        self.publish(entry.clone());
+        Ok(Begun { attempt, entry, title, sending })
+    }
+}

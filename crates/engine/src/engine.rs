@@ -1,0 +1,151 @@
+//! One installation's shared state, and what its owner can read from it.
+
+use std::{
+    collections::HashMap,
+    ops::Deref,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use jiff::{SignedDuration, Timestamp};
+use parking_lot::{Mutex, RwLock};
+use serde::Serialize;
+use tapfirst_gate::{Gate, Owner, TaskId};
+use tapfirst_store::{Activity, ActivityQuery, Card, Entry, PictureId, Store};
+use tokio::{sync::broadcast, task::block_in_place};
+use utoipa::ToSchema;
+
+use crate::{
+    EngineError, Settings,
+    cards::Desk,
+    error::Result,
+    task::Task,
+    web::{Browsers, OwnAddresses, Shops},
+};
+
+const UPDATES_KEPT: usize = 1024;
+const RETENTION_CHECK: Duration = Duration::from_secs(6 * 60 * 60);
+
+/// Something that the owner's screens should show at once.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[serde(tag = "update", rename_all = "snake_case")]
+pub enum Update {
+    Entry(Arc<Entry>),
+    Card(Arc<Card>),
+    Task(Arc<tapfirst_store::Task>),
+    /// More of the reply that the model is writing.
+    Text { task: TaskId, text: String },
+    /// The reply so far is withdrawn, because the call is being tried again.
+    TextReset { task: TaskId },
+    /// Settings, agents or rules changed.
+    Configuration,
+}
+
+/// Clones share one installation. It needs a multi-threaded tokio runtime.
+#[derive(Clone)]
+pub struct Engine(Arc<State>);
+
+/// Locks are taken in this order: `changing`, `desk`, `gate`, then a task's own.
+pub struct State {
+    pub(crate) home: PathBuf,
+    pub(crate) store: Store,
+    pub(crate) gate: RwLock<Gate>,
+    pub(crate) settings: RwLock<Settings>,
+    pub(crate) desk: Mutex<Desk>,
+    /// Tasks that are going, and ended ones whose pages are still open.
+    pub(crate) live: Mutex<HashMap<TaskId, Arc<Task>>>,
+    /// Held from looking for a duplicate until the permit is spent, so that twins cannot both pass.
+    pub(crate) changing: Mutex<()>,
+    pub(crate) browsers: Browsers,
+    pub(crate) shops: Shops,
+    pub(crate) own: RwLock<OwnAddresses>,
+    updates: broadcast::Sender<Update>,
+}
+
+impl Deref for Engine {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.0
+    }
+}
+
+impl Engine {
+    /// Opens the data folder. The engine keeps no copy of the [`Owner`], so nothing in it can answer a card.
+    pub fn open(home: &Path) -> Result<(Self, Owner)> {
+        let (gate, owner) = Gate::new();
+        let engine = Self(Arc::new(State {
+            home: home.canonicalize().map_err(|source| EngineError::Folder { path: home.into(), source })?,
+            store: Store::open(home)?,
+            gate: RwLock::new(gate),
+            settings: RwLock::default(),
+            desk: Mutex::default(),
+            live: Mutex::default(),
+            changing: Mutex::default(),
+            browsers: Browsers::default(),
+            shops: Shops::default(),
+            own: RwLock::default(),
+            updates: broadcast::channel(UPDATES_KEPT).0,
+        }));
+        engine.load_settings(&owner)?;
+        engine.load_rules(&owner)?;
+        let keeper = engine.clone();
+        tokio::spawn(async move {
+            loop {
+                keeper.apply_retention();
+                tokio::time::sleep(RETENTION_CHECK).await;
+            }
+        });
+        Ok((engine, owner))
+    }
+
+    /// Ends every task and browser, and writes out the journal.
+    pub async fn shutdown(&self) {
+        self.end_all("tapfirst was shut down.").await;
+        self.browsers.close_all().await;
+        log_failure(self.store.flush());
+    }
+
+    /// For the server's own records, such as devices.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn updates(&self) -> broadcast::Receiver<Update> {
+        self.updates.subscribe()
+    }
+
+    pub fn journal(&self, task: &TaskId, after: i64, limit: u32) -> Result<Vec<Entry>> {
+        self.task(task)?;
+        Ok(block_in_place(|| self.store.journal(task, after, limit))?)
+    }
+
+    pub fn activity(&self, query: &ActivityQuery) -> Result<Vec<Activity>> {
+        Ok(self.store.activity(query)?)
+    }
+
+    /// Its media type and bytes.
+    pub fn picture(&self, id: PictureId) -> Result<(String, Vec<u8>)> {
+        self.store.picture(id)?.ok_or(EngineError::NoSuchPicture)
+    }
+
+    pub(crate) fn publish(&self, update: Update) {
+        // With no screen open there is nobody to tell.
+        self.updates.send(update).ok();
+    }
+
+    pub(crate) fn apply_retention(&self) {
+        let days = self.settings.read().retention_days;
+        let kept = days.map(|days| SignedDuration::from_hours(24 * i64::from(days)));
+        if let Some(oldest) = kept.and_then(|kept| Timestamp::now().checked_sub(kept).ok()) {
+            let store = self.store.clone();
+            tokio::task::spawn_blocking(move || log_failure(store.forget_before(oldest)));
+        }
+    }
+}
+
+/// For a failure that stops nothing and has no caller to tell.
+pub(crate) fn log_failure<T>(result: std::result::Result<T, impl std::fmt::Display>) -> Option<T> {
+    result.inspect_err(|error| tracing::error!("{error}")).ok()
+}

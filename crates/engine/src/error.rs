@@ -1,0 +1,81 @@
+//! What can go wrong when the owner asks the engine for something.
+
+use std::{io, path::PathBuf};
+
+use tapfirst_browser::BrowserError;
+use tapfirst_gate::{AgentName, Answer, CardId, RuleId, TaskId, UselessRule};
+use tapfirst_model::ModelError;
+use tapfirst_proxy::ProxyError;
+use tapfirst_store::{StoreError, Void};
+
+#[derive(Debug, thiserror::Error)]
+pub enum EngineError {
+    #[error("there is no agent named {0}; `tapfirst agent list` shows them")]
+    NoSuchAgent(AgentName),
+    #[error("there is no task {0}; `tapfirst tasks` shows them")]
+    NoSuchTask(TaskId),
+    #[error("there is no card {0}; `tapfirst cards` shows those that wait")]
+    NoSuchCard(CardId),
+    #[error("there is no rule {0}; `tapfirst rule list` shows them")]
+    NoSuchRule(RuleId),
+    #[error("there is no such picture; it may have been deleted with its task")]
+    NoSuchPicture,
+    #[error("card {0} is no longer waiting: it was answered {1}")]
+    AlreadyAnswered(CardId, Answer),
+    #[error("card {0} is no longer waiting: {1}")]
+    Void(CardId, Void),
+    #[error("card {card} does not offer {answer}; it offers {offered}")]
+    NotOffered { card: CardId, answer: Answer, offered: String },
+    #[error("card {0} was not denied in a task that is still going, so there is nothing to lift")]
+    NothingToLift(CardId),
+    #[error("task {0} belongs to an outside agent; write to it in its own app")]
+    OutsideAgent(TaskId),
+    #[error("task {0} has no screen: its browser is closed")]
+    NoScreen(TaskId),
+    #[error("the screen is already taken over in another window; hand it back there first")]
+    AlreadyTakenOver,
+    #[error("agent {0} has no model: choose one in Settings, or pass --model PROVIDER:NAME")]
+    NoModel(AgentName),
+    #[error("the default agent cannot be removed")]
+    DefaultAgent,
+    #[error("{0}")]
+    Invalid(String),
+    #[error("cannot use {path} ({source}); check that it is a folder of yours")]
+    Folder { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Rule(#[from] UselessRule),
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    #[error(transparent)]
+    Browser(#[from] BrowserError),
+    #[error(transparent)]
+    Proxy(#[from] ProxyError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+pub(crate) type Result<T> = std::result::Result<T, EngineError>;
+
+/// Whose fault an error is, for an API to report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    NotFound,
+    /// Right in itself, but too late or too early.
+    Conflict,
+    Invalid,
+    Internal,
+}
+
+impl EngineError {
+    pub fn fault(&self) -> Fault {
+        use EngineError::*;
+        match self {
+            NoSuchAgent(_) | NoSuchTask(_) | NoSuchCard(_) | NoSuchRule(_) | NoSuchPicture => Fault::NotFound,
+            AlreadyAnswered(..) | Void(..) | NothingToLift(_) | NoScreen(_) | AlreadyTakenOver => Fault::Conflict,
+            NotOffered { .. } | OutsideAgent(_) | NoModel(_) | DefaultAgent | Invalid(_) | Rule(_) | Model(_) => {
+                Fault::Invalid
+            }
+            Folder { .. } | Browser(_) | Proxy(_) | Store(_) => Fault::Internal,
+        }
+    }
+}

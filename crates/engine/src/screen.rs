@@ -1,0 +1,61 @@
+//! Watching an agent's browser, and taking it over.
+
+use std::sync::Arc;
+
+use futures_util::Stream;
+use tapfirst_browser::{Input, ScreenFrame, Takeover, Window};
+use tapfirst_gate::{Owner, TaskId};
+use tapfirst_store::Event;
+
+use crate::{Engine, EngineError, error::Result, task::Task};
+
+/// The owner has the screen and the agent is paused, until this is dropped.
+pub struct TakenOver {
+    task: Arc<Task>,
+    takeover: Takeover,
+}
+
+impl Engine {
+    pub fn watch(&self, id: &TaskId) -> Result<impl Stream<Item = ScreenFrame> + use<>> {
+        Ok(self.screen_of(id)?.1.watch())
+    }
+
+    pub fn take_over(&self, _: &Owner, id: &TaskId) -> Result<TakenOver> {
+        let (task, window) = self.screen_of(id)?;
+        if !task.progress.send_if_modified(|progress| !std::mem::replace(&mut progress.taken_over, true)) {
+            return Err(EngineError::AlreadyTakenOver);
+        }
+        task.journal(Event::TookOver);
+        Ok(TakenOver { task, takeover: window.take_over() })
+    }
+
+    fn screen_of(&self, id: &TaskId) -> Result<(Arc<Task>, Window)> {
+        self.task(id)?;
+        let screen = self.live_task(id).and_then(|task| Some((task.window()?, task)));
+        screen.map(|(window, task)| (task, window)).ok_or_else(|| EngineError::NoScreen(id.clone()))
+    }
+}
+
+impl TakenOver {
+    pub async fn input(&self, input: Input) -> Result<()> {
+        Ok(self.takeover.input(input).await?)
+    }
+
+    /// Resolves when there is no screen any more, because the task was stopped.
+    pub async fn closed(&self) {
+        self.task.until(|progress| !progress.taken_over).await;
+    }
+}
+
+impl Drop for TakenOver {
+    fn drop(&mut self) {
+        // A follow-up may have replaced the task meanwhile.
+        let current = self.task.engine.live_task(&self.task.id);
+        self.task.journal(Event::HandedBack);
+        for task in current.iter().chain([&self.task]) {
+            // Whatever the owner did there, such as signing in, the agent may now see.
+            task.standing.lock().private = true;
+            task.advance(|progress| progress.taken_over = false);
+        }
+    }
+}

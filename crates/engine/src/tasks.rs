@@ -1,0 +1,156 @@
+//! Starting, following up, listing and stopping tasks.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use secrecy::SecretString;
+use tapfirst_gate::{AgentName, Confinement, Owner, Site, Standing, TaskId};
+use tapfirst_model::ModelChoice;
+use tapfirst_store::{self as store, Event, Source, TaskState};
+
+use crate::{
+    Engine, EngineError,
+    agent_loop::{self, Memory},
+    error::Result,
+    task::Task,
+    words::{Words, sites_named_in},
+};
+
+const LONGEST_MESSAGE: usize = 100_000;
+
+/// What the owner asks of the built-in agent.
+#[derive(Debug)]
+pub struct Goal {
+    pub text: String,
+    pub agent: AgentName,
+    pub source: Source,
+    /// Instead of the agent's own.
+    pub model: Option<ModelChoice>,
+    /// Instead of the saved one. It is used for this task only and never stored.
+    pub key: Option<SecretString>,
+    pub confinement: Confinement,
+    /// Known as if the text named them.
+    pub known_sites: Vec<Site>,
+}
+
+impl Engine {
+    pub fn start(&self, goal: Goal) -> Result<store::Task> {
+        let text = checked(&goal.text)?;
+        let record = self.new_record(&goal.agent, goal.source, text)?;
+        let memory = Memory::new(goal.model, goal.confinement, goal.known_sites);
+        self.carry_on(record, memory, goal.key, text)
+    }
+
+    /// Writes to a task: a running one reads it at its next step, and an ended one carries on from there.
+    pub fn say(&self, _: &Owner, id: &TaskId, text: &str) -> Result<store::Task> {
+        let text = checked(text)?;
+        let record = self.task(id)?;
+        match self.live_task(id).filter(|_| !record.state.has_ended()) {
+            Some(task) if task.source != Source::Mcp || record.needs_owner => task.hear(text),
+            None if record.source != Source::Mcp => {
+                let memory = self.store.recall(id)?.unwrap_or_default();
+                return self.carry_on(store::Task { source: Source::Chat, ..record }, memory, None, text);
+            }
+            _ => return Err(EngineError::OutsideAgent(id.clone())),
+        }
+        self.task(id)
+    }
+
+    pub fn task(&self, id: &TaskId) -> Result<store::Task> {
+        match self.live_task(id) {
+            Some(task) => Ok(task.record()),
+            None => self.store.task(id)?.ok_or_else(|| EngineError::NoSuchTask(id.clone())),
+        }
+    }
+
+    /// Newest first.
+    pub fn tasks(&self, before: Option<&TaskId>, limit: u32) -> Result<Vec<store::Task>> {
+        let stored = self.store.tasks(before, limit)?.into_iter();
+        Ok(stored.map(|record| self.live_task(&record.id).map_or(record, |task| task.record())).collect())
+    }
+
+    /// The reply that the model is writing, so far.
+    pub fn draft(&self, id: &TaskId) -> String {
+        self.live_task(id).map(|task| task.draft.lock().clone()).unwrap_or_default()
+    }
+
+    /// Stops one task, or all. Returns those that were still going.
+    pub async fn stop(&self, id: Option<&TaskId>) -> Result<Vec<TaskId>> {
+        id.map(|id| self.task(id)).transpose()?;
+        let mut tasks = self.live_tasks();
+        tasks.retain(|task| id.is_none_or(|id| task.id == *id));
+        Ok(stop_together(&tasks, "You stopped it.").await)
+    }
+
+    pub(crate) async fn end_all(&self, why: &str) {
+        stop_together(&self.live_tasks(), why).await;
+    }
+
+    pub(crate) fn live_task(&self, id: &TaskId) -> Option<Arc<Task>> {
+        self.live.lock().get(id).cloned()
+    }
+
+    pub(crate) fn live_tasks(&self) -> Vec<Arc<Task>> {
+        self.live.lock().values().cloned().collect()
+    }
+
+    pub(crate) fn new_record(&self, agent: &AgentName, source: Source, goal: &str) -> Result<store::Task> {
+        Ok(store::Task {
+            id: TaskId::random(),
+            agent: self.agent(agent)?.name,
+            source,
+            goal: goal.into(),
+            state: TaskState::Observing,
+            note: None,
+            needs_owner: false,
+            has_screen: false,
+            started: Timestamp::now(),
+            updated: Timestamp::now(),
+        })
+    }
+
+    fn carry_on(&self, record: store::Task, memory: Memory, key: Option<SecretString>, text: &str) -> Result<store::Task> {
+        let agent = self.agent(&record.agent)?;
+        let choice = memory.model.clone().or(self.model_of(&agent.name)?);
+        let choice = choice.ok_or_else(|| EngineError::NoModel(agent.name.clone()))?;
+        let model = self.model(choice, key)?;
+
+        let mut standing = Standing::new(record.id.clone(), agent.name.clone());
+        standing.private = memory.private;
+        standing.confinement = memory.confinement.clone();
+        standing.named.extend(memory.known_sites.iter().cloned());
+        let task = Task::begin(self, record, standing, Words::of_owner(&memory.owner_wrote))?;
+        task.hear(text);
+        tokio::spawn(agent_loop::run(task.clone(), model, agent.instructions, memory));
+        Ok(task.record())
+    }
+}
+
+impl Task {
+    fn hear(&self, text: &str) {
+        self.journal(Event::OwnerSaid { text: text.into() });
+        self.words.lock().owner_wrote(text);
+        let mut standing = self.standing.lock();
+        standing.named.extend(sites_named_in(text));
+        standing.lift_denials();
+        drop(standing);
+        self.advance(|progress| progress.unread.push(text.into()));
+    }
+}
+
+async fn stop_together(tasks: &[Arc<Task>], why: &str) -> Vec<TaskId> {
+    let going = tasks.iter().filter(|task| !task.ended.is_cancelled()).map(|task| task.id.clone()).collect();
+    join_all(tasks.iter().map(|task| task.stop(why))).await;
+    going
+}
+
+fn checked(text: &str) -> Result<&str> {
+    match text.trim() {
+        "" => Err(EngineError::Invalid("the message is empty; say what the agent should do".into())),
+        text if text.len() > LONGEST_MESSAGE => {
+            Err(EngineError::Invalid(format!("the message is too long; shorten it to {LONGEST_MESSAGE} bytes")))
+        }
+        text => Ok(text),
+    }
+}

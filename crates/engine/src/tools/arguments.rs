@@ -1,0 +1,227 @@
+//! A tool call, parsed.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
+use tapfirst_browser::{Button, Modifier, Target};
+
+use super::{ToolError, tools};
+
+const LARGEST_ARGUMENTS: usize = 1024 * 1024;
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "tool", content = "arguments", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub(super) enum Call {
+    BrowserNavigate {
+        url: String,
+    },
+    BrowserNavigateBack {},
+    BrowserSnapshot {
+        target: Option<Reference>,
+        part: Option<usize>,
+    },
+    BrowserFind {
+        text: String,
+    },
+    BrowserClick {
+        target: Reference,
+        #[serde(default)]
+        double_click: bool,
+        #[serde(default)]
+        button: Button,
+        #[serde(default)]
+        modifiers: Vec<Modifier>,
+    },
+    BrowserHover {
+        target: Reference,
+    },
+    BrowserType {
+        target: Reference,
+        text: Text,
+        #[serde(default)]
+        submit: bool,
+        #[serde(default)]
+        slowly: bool,
+    },
+    BrowserFillForm {
+        fields: Vec<FormField>,
+    },
+    BrowserSelectOption {
+        target: Reference,
+        values: Vec<String>,
+    },
+    BrowserPressKey {
+        key: String,
+    },
+    BrowserDrag {
+        start_target: Reference,
+        end_target: Reference,
+    },
+    BrowserFileUpload {
+        #[serde(default)]
+        paths: Vec<PathBuf>,
+    },
+    BrowserHandleDialog {
+        accept: bool,
+        prompt_text: Option<String>,
+    },
+    BrowserTakeScreenshot {
+        target: Option<Reference>,
+        #[serde(default)]
+        full_page: bool,
+        r#type: Option<String>,
+    },
+    BrowserWaitFor {
+        text: Option<String>,
+        text_gone: Option<String>,
+        time: Option<f64>,
+    },
+    BrowserTabs {
+        action: TabAction,
+        index: Option<usize>,
+        url: Option<String>,
+    },
+    BrowserResize {
+        width: u32,
+        height: u32,
+    },
+    BrowserClose {},
+    WebSearch {
+        query: String,
+    },
+    WaitForApproval {
+        #[serde(default)]
+        card: String,
+    },
+    AskOwner {
+        question: String,
+        #[serde(default, rename = "take_over")]
+        take_over: bool,
+    },
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct FormField {
+    pub target: Reference,
+    pub value: Text,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum TabAction {
+    List,
+    New,
+    Select,
+    Close,
+}
+
+/// An element's reference, however a model copies it from `[ref=e12]`, or a position as `x,y`.
+#[derive(Debug)]
+pub(super) struct Reference(pub String);
+
+impl<'de> Deserialize<'de> for Reference {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let bare = text.rsplit("ref=").next().unwrap_or_default();
+        Ok(Self(bare.trim_matches(|c: char| c.is_whitespace() || "[]()@".contains(c)).into()))
+    }
+}
+
+impl From<Reference> for Target {
+    fn from(Reference(text): Reference) -> Self {
+        let position = text.split_once(',').and_then(|(x, y)| x.trim().parse().ok().zip(y.trim().parse().ok()));
+        position.map_or(Self::Ref(text), |(x, y)| Self::Position { x, y })
+    }
+}
+
+/// Text that a model may have sent as a number or a boolean.
+#[derive(Debug)]
+pub(super) struct Text(pub String);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(text) => Ok(Self(text)),
+            plain @ (Value::Number(_) | Value::Bool(_)) => Ok(Self(plain.to_string())),
+            _ => Err(serde::de::Error::custom("a value must be text")),
+        }
+    }
+}
+
+impl Call {
+    pub fn parse(tool: &str, arguments: &Value) -> Result<Self, ToolError> {
+        let Some(spec) = tools().iter().find(|spec| spec.name == tool) else {
+            let names: Vec<&str> = tools().iter().map(|spec| spec.name.as_str()).collect();
+            return Err(ToolError::Mistake(format!("There is no such tool. The tools are: {}.", names.join(", "))));
+        };
+        if arguments.to_string().len() > LARGEST_ARGUMENTS {
+            return Err(ToolError::Mistake("The arguments are over 1 MB. Send less, or upload a file.".into()));
+        }
+        // Some models send null for what they mean to leave out.
+        let mut given = arguments.as_object().cloned().unwrap_or_default();
+        given.retain(|_, value| !value.is_null());
+        serde_json::from_value(json!({ "tool": tool, "arguments": given })).map_err(|error| {
+            ToolError::Mistake(format!("Wrong arguments for {tool}: {error}. It takes {}.", spec.schema))
+        })
+    }
+
+    /// Whether it does something to a page, as opposed to looking at one.
+    pub fn acts(&self) -> bool {
+        !matches!(
+            self,
+            Self::BrowserSnapshot { .. }
+                | Self::BrowserFind { .. }
+                | Self::BrowserTakeScreenshot { .. }
+                | Self::BrowserWaitFor { .. }
+                | Self::BrowserTabs { action: TabAction::List, .. }
+                | Self::WaitForApproval { .. }
+                | Self::AskOwner { .. }
+        )
+    }
+
+    pub fn fills_in(&self) -> bool {
+        matches!(
+            self,
+            Self::BrowserType { .. }
+                | Self::BrowserFillForm { .. }
+                | Self::BrowserSelectOption { .. }
+                | Self::BrowserFileUpload { .. }
+        )
+    }
+
+    /// What it does in a few words, and the element or text that it does it to.
+    pub fn summary(&self) -> (&'static str, Subject<'_>) {
+        use Subject::{Element, Nothing, Words};
+        match self {
+            Self::BrowserNavigate { url } => ("Open", Words(url)),
+            Self::BrowserNavigateBack {} => ("Go back", Nothing),
+            Self::BrowserSnapshot { .. } => ("Read the page", Nothing),
+            Self::BrowserFind { text } => ("Look on the page for", Words(text)),
+            Self::BrowserClick { target, .. } => ("Click", Element(target)),
+            Self::BrowserHover { target } => ("Point at", Element(target)),
+            Self::BrowserType { target, .. } => ("Type into", Element(target)),
+            Self::BrowserFillForm { .. } => ("Fill in a form", Nothing),
+            Self::BrowserSelectOption { target, .. } => ("Choose in", Element(target)),
+            Self::BrowserPressKey { key } if key.chars().count() > 1 => ("Press", Words(key)),
+            Self::BrowserPressKey { .. } => ("Press a key", Nothing),
+            Self::BrowserDrag { start_target, .. } => ("Drag", Element(start_target)),
+            Self::BrowserFileUpload { .. } => ("Choose files", Nothing),
+            Self::BrowserHandleDialog { .. } => ("Answer a dialog", Nothing),
+            Self::BrowserTakeScreenshot { .. } => ("Take a screenshot", Nothing),
+            Self::BrowserWaitFor { .. } => ("Wait for the page", Nothing),
+            Self::BrowserTabs { .. } => ("Use the tabs", Nothing),
+            Self::BrowserResize { .. } => ("Resize the page", Nothing),
+            Self::BrowserClose {} => ("Close the browser", Nothing),
+            Self::WebSearch { query } => ("Search the web for", Words(query)),
+            Self::WaitForApproval { .. } => ("Wait for your answer", Nothing),
+            Self::AskOwner { .. } => ("Ask you", Nothing),
+        }
+    }
+}
+
+pub(super) enum Subject<'a> {
+    Nothing,
+    Element(&'a Reference),
+    Words(&'a str),
+}

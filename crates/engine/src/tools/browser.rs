@@ -1,0 +1,140 @@
+//! What each tool does with the task's browser window.
+
+use std::{sync::Arc, time::Duration};
+
+use tapfirst_browser::{Click, Observation, Screenshot, WaitFor, Window};
+use tapfirst_gate::Site;
+use tapfirst_model::Picture;
+use tapfirst_store::Event;
+use url::Url;
+
+use super::{
+    ToolError, ToolOutput,
+    arguments::{Call, TabAction},
+    typing::Typing,
+};
+use crate::task::Task;
+
+const LONGEST_WAIT: f64 = 30.0;
+
+impl Task {
+    pub(super) async fn use_tool(self: &Arc<Self>, call: Call, typing: Typing) -> Result<ToolOutput, ToolError> {
+        typing.clear_with_gate(self).await?;
+        let window = || self.open_window();
+        let observation = match call {
+            Call::AskOwner { question, take_over } => return self.ask_owner(question, take_over).await,
+            Call::WaitForApproval { .. } => {
+                self.until(|progress| progress.held == 0).await;
+                window().await?.snapshot(None, None).await?
+            }
+            Call::BrowserNavigate { url } => self.go_to(&address(&url)?).await?,
+            Call::WebSearch { query } => {
+                let url = self.engine.settings.read().search_for(&query).filter(|_| !query.trim().is_empty());
+                self.go_to(&url.ok_or_else(|| ToolError::Mistake("Give some words to search for.".into()))?).await?
+            }
+            Call::BrowserNavigateBack {} => window().await?.back().await?,
+            Call::BrowserSnapshot { target, part } => {
+                window().await?.snapshot(target.as_ref().map(|target| target.0.as_str()), part).await?
+            }
+            Call::BrowserFind { text } => window().await?.find(&text).await?,
+            Call::BrowserClick { target, double_click, button, modifiers } => {
+                window().await?.click(Click { target: target.into(), button, double: double_click, modifiers }).await?
+            }
+            Call::BrowserHover { target } => window().await?.hover(target.into()).await?,
+            Call::BrowserType { target, text, submit, slowly } => {
+                window().await?.type_text(&target.0, &text.0, submit, slowly).await?
+            }
+            Call::BrowserFillForm { fields } => {
+                let fields: Vec<_> = fields.into_iter().map(|field| (field.target.0, field.value.0)).collect();
+                window().await?.fill_form(&fields).await?
+            }
+            Call::BrowserSelectOption { target, values } => window().await?.select_option(&target.0, &values).await?,
+            Call::BrowserPressKey { key } => window().await?.press_key(&key).await?,
+            Call::BrowserDrag { start_target, end_target } => {
+                window().await?.drag(start_target.into(), end_target.into()).await?
+            }
+            Call::BrowserFileUpload { paths } => window().await?.upload(&self.files_to_upload(&paths).await?).await?,
+            Call::BrowserHandleDialog { accept, prompt_text } => {
+                window().await?.handle_dialog(accept, prompt_text.as_deref()).await?
+            }
+            Call::BrowserTakeScreenshot { target, full_page, r#type } => {
+                let jpeg = r#type.is_some_and(|format| format.starts_with('j'));
+                let shot = Screenshot { target: target.map(|target| target.0), full_page, jpeg };
+                let picture = window().await?.screenshot(shot).await?;
+                let picture = Some(Picture { mime: picture.mime.into(), bytes: picture.bytes });
+                return Ok(ToolOutput { picture, ..String::from("A screenshot of the page.").into() });
+            }
+            Call::BrowserWaitFor { text, text_gone, time } => {
+                window().await?.wait_for(awaited(text, text_gone, time)?).await?
+            }
+            Call::BrowserTabs { action, index, url } => self.use_tabs(&window().await?, action, index, url).await?,
+            Call::BrowserResize { width, height } => window().await?.resize(width, height).await?,
+            Call::BrowserClose {} => {
+                if let Some(window) = self.window() {
+                    window.close().await;
+                }
+                return Ok(String::from("Closed all tabs.").into());
+            }
+        };
+        Ok(observation.into())
+    }
+
+    async fn go_to(self: &Arc<Self>, url: &Url) -> Result<Observation, ToolError> {
+        // The browser starts while the owner decides, and a missing one is found out before they are asked.
+        let window = self.open_window().await?;
+        let profile = self.clear_to_open(&window, url).await?;
+        Ok(window.navigate(url, profile).await?)
+    }
+
+    async fn use_tabs(
+        self: &Arc<Self>,
+        window: &Window,
+        action: TabAction,
+        index: Option<usize>,
+        url: Option<String>,
+    ) -> Result<Observation, ToolError> {
+        Ok(match (action, url) {
+            (TabAction::List, _) => window.list_tabs().await?,
+            (TabAction::New, None) => window.new_tab().await?,
+            (TabAction::New, Some(url)) => {
+                let url = address(&url)?;
+                let profile = self.clear_to_open(window, &url).await?;
+                window.new_tab().await?;
+                window.navigate(&url, profile).await?
+            }
+            (TabAction::Select, _) => {
+                let index = index.ok_or_else(|| ToolError::Mistake("Give the index of the tab to select.".into()))?;
+                window.select_tab(index).await?
+            }
+            (TabAction::Close, _) => window.close_tab(index).await?,
+        })
+    }
+
+    /// Keeps the page as it is after a change.
+    pub(super) async fn keep_receipt(self: Arc<Self>) {
+        let Some((url, window)) = self.window().and_then(|window| Some((window.url()?, window))) else { return };
+        let picture = window.screenshot(Screenshot { target: None, full_page: false, jpeg: true }).await;
+        let picture = picture.ok().and_then(|picture| self.keep_picture(picture.mime, &picture.bytes));
+        self.journal(Event::Receipt { address: url.into(), picture });
+    }
+}
+
+/// Reads an address as a model writes it, with or without a scheme.
+fn address(text: &str) -> Result<Url, ToolError> {
+    let text = text.trim();
+    let has_port = text.split_once(':').is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let url = match Url::parse(text) {
+        Ok(url) if !has_port => Ok(url),
+        _ => {
+            let is_local = text.parse::<Site>().is_ok_and(|site| site.as_str().contains(':'));
+            Url::parse(&format!("{}://{text}", if is_local { "http" } else { "https" }))
+        }
+    };
+    url.map_err(|error| ToolError::Mistake(format!("That is not a web address ({error}). Give one like https://example.com/.")))
+}
+
+fn awaited(text: Option<String>, gone: Option<String>, seconds: Option<f64>) -> Result<WaitFor, ToolError> {
+    let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds.min(LONGEST_WAIT)).ok());
+    let awaited = text.map(WaitFor::Text).or(gone.map(WaitFor::TextGone)).or(time.map(WaitFor::Time));
+    awaited.ok_or_else(|| ToolError::Mistake("Give text, textGone or a time in seconds.".into()))
+}

@@ -1,0 +1,184 @@
+//! The life of a tool call: its turn, its journal entries, and waiting for it again after a client's patience.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::{BoxFuture, FutureExt, Shared};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tapfirst_browser::BrowserError;
+use tapfirst_classify::{mask_card_numbers, reveal};
+use tapfirst_gate::{Area, CardId, Grounds, Site};
+use tapfirst_store::{Act, CardState, Event, TaskState};
+
+use super::{
+    ToolError, ToolOutput,
+    arguments::{Call, Subject},
+    typing::Typing,
+};
+use crate::task::Task;
+
+const MOST_UNCOLLECTED: usize = 8;
+const LONGEST_SUBJECT: usize = 120;
+
+type Running = Shared<BoxFuture<'static, ToolOutput>>;
+
+#[derive(Default)]
+pub(crate) struct Calls {
+    /// Calls run in the order that they came, but one that waits for the owner lets the next go by.
+    turn: tokio::sync::Mutex<()>,
+    /// Calls whose result nobody has had yet, oldest first, with the time that each began.
+    uncollected: Mutex<Vec<(jiff::Timestamp, Running)>>,
+}
+
+impl Calls {
+    pub fn forget(&self) {
+        self.uncollected.lock().clear();
+    }
+}
+
+impl Task {
+    /// With `patience`, a call that takes longer returns without its result and goes on by itself.
+    pub(crate) async fn call(self: &Arc<Self>, tool: &str, arguments: Value, patience: Option<Duration>) -> ToolOutput {
+        let call = match Call::parse(tool, &arguments) {
+            Ok(call) => call,
+            Err(error) => return error.into(),
+        };
+        let impatience = async {
+            match patience {
+                Some(patience) => tokio::time::sleep(patience).await,
+                None => std::future::pending().await,
+            }
+        };
+        let mut output = tokio::select! {
+            biased;
+            () = self.ended.cancelled() => {
+                return String::from("Refused: this task has ended or was stopped by the owner, so nothing more can happen in it.").into();
+            }
+            output = self.start_or_resume(tool, call, arguments) => output,
+            () = impatience => self.still_waiting().into(),
+        };
+        let mut lines = self.take_notices();
+        if !output.text.starts_with("Waiting for approval") {
+            lines.extend(self.engine.waiting_cards_of(&self.id).into_iter().map(|(card, title)| {
+                format!("Held: \"{title}\" waits for the owner. wait_for_approval with card {card} gives its result.")
+            }));
+        }
+        if !lines.is_empty() {
+            output.text = format!("{}\n\n{}", lines.join("\n"), output.text).trim_end().into();
+        }
+        output
+    }
+
+    async fn start_or_resume(self: &Arc<Self>, tool: &str, call: Call, arguments: Value) -> ToolOutput {
+        let (running, turn) = match &call {
+            Call::WaitForApproval { card } => match self.call_held_by(&card.as_str().into()) {
+                Ok(Some(running)) => (running, None),
+                Ok(None) => (self.spawn(tool, call, arguments), None),
+                Err(error) => return error.into(),
+            },
+            _ => {
+                let turn = self.calls.turn.lock().await;
+                (self.spawn(tool, call, arguments), Some(turn))
+            }
+        };
+        let give_way = async {
+            let cards_before = self.progress.borrow().cards_waiting;
+            self.until(|progress| progress.cards_waiting > cards_before || progress.needs_owner).await;
+            drop(turn);
+            std::future::pending().await
+        };
+        let output = tokio::select! { output = running.clone() => output, never = give_way => never };
+        self.calls.uncollected.lock().retain(|(_, other)| !other.ptr_eq(&running));
+        output
+    }
+
+    /// The call that was going when the card came up, unless its result has been collected.
+    fn call_held_by(&self, id: &CardId) -> Result<Option<Running>, ToolError> {
+        let card = self.engine.card(id).ok().filter(|card| card.task == self.id);
+        let uncollected = self.calls.uncollected.lock();
+        let call = uncollected.iter().rfind(|(began, _)| card.as_ref().is_none_or(|card| *began <= card.asked));
+        match (call, card.map(|card| card.state)) {
+            (Some((_, running)), _) => Ok(Some(running.clone())),
+            (None, Some(CardState::Void { why })) => Err(ToolError::Mistake(format!("Not sent: card {id} is void, because {why}."))),
+            (None, Some(_)) => Ok(None),
+            (None, None) => Err(ToolError::Mistake(format!("This task has no card {id}, and no call to wait for."))),
+        }
+    }
+
+    fn still_waiting(&self) -> String {
+        match self.engine.waiting_cards_of(&self.id).pop() {
+            Some((card, title)) => format!(
+                "Waiting for approval: {card}\nThe owner has a card for \"{title}\". \
+                 Call wait_for_approval with this card to carry on waiting."
+            ),
+            None => "Still waiting, for the owner or for the site. Do not repeat the action: \
+                     call wait_for_approval with card \"last\" to carry on waiting."
+                .into(),
+        }
+    }
+
+    fn spawn(self: &Arc<Self>, tool: &str, call: Call, arguments: Value) -> Running {
+        let (task, tool) = (self.clone(), tool.to_owned());
+        let running = tokio::spawn(async move {
+            task.ended.run_until_cancelled(task.run(tool, call, arguments)).await.unwrap_or_default()
+        });
+        let crashed = |_| ToolError::Mistake("tapfirst hit a fault of its own; its log has the details.".into()).into();
+        let running = running.map(move |joined| joined.unwrap_or_else(crashed)).boxed().shared();
+        let mut uncollected = self.calls.uncollected.lock();
+        uncollected.push((jiff::Timestamp::now(), running.clone()));
+        let excess = uncollected.len().saturating_sub(MOST_UNCOLLECTED);
+        uncollected.drain(..excess);
+        running
+    }
+
+    async fn run(self: &Arc<Self>, tool: String, call: Call, mut arguments: Value) -> ToolOutput {
+        self.until(|progress| !progress.taken_over).await;
+        if call.acts() {
+            self.browsing.lock().agent_acts();
+            let doing = if call.fills_in() { TaskState::Preparing } else { TaskState::Observing };
+            self.advance(|progress| progress.doing = doing);
+        }
+        let typing = Typing::inspect(self, &call).await;
+        typing.mask(&mut arguments);
+        let step = self.journal_step(tool, &call, arguments);
+        let changes_before = self.progress.borrow().changes_sent;
+
+        let output = match self.use_tool(call, typing).await {
+            Ok(output) => output,
+            Err(ToolError::Browser(BrowserError::Held)) => self.still_waiting().into(),
+            Err(error) => error.into(),
+        };
+        self.words.lock().page_said(&output.text);
+        let picture = output.picture.as_ref().and_then(|picture| self.keep_picture(&picture.mime, &picture.bytes));
+        let text = self.with_notices(&output.text);
+        self.journal(Event::Observed { step, text, failed: output.failed, picture });
+        if self.progress.borrow().changes_sent > changes_before {
+            tokio::spawn(self.clone().keep_receipt());
+        }
+        output
+    }
+
+    fn journal_step(&self, tool: String, call: &Call, arguments: Value) -> i64 {
+        let (deed, subject) = call.summary();
+        let subject = match subject {
+            Subject::Nothing => None,
+            Subject::Words(words) => Some(words.into()),
+            Subject::Element(target) => Some(self.words.lock().element(&target.0).unwrap_or_else(|| target.0.clone())),
+        };
+        let subject = subject.map(|text: String| {
+            reveal(&mask_card_numbers(&text).chars().take(LONGEST_SUBJECT).collect::<String>()).replace('\n', " ")
+        });
+        // Opening a site has its own entry, from the gate.
+        let opens = matches!(call, Call::BrowserNavigate { .. } | Call::WebSearch { .. });
+        let page = self.window().and_then(|window| window.url()).filter(|_| !opens);
+        let act = Act {
+            title: subject.as_ref().map_or(deed.into(), |subject| format!("{deed} {subject}")),
+            site: page.as_ref().and_then(Site::of),
+            tool: Some(tool),
+            subject,
+            ..Act::default()
+        };
+        let grounds = (call.acts() && !opens).then_some(Grounds::Setting { area: Area::Computer });
+        self.journal(Event::Step { act, arguments, grounds })
+    }
+}

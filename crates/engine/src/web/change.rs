@@ -1,0 +1,168 @@
+//! A change that a page would make: from the classifier's reading of it to a spent permit.
+
+use std::{path::Path, time::Instant};
+
+use futures_util::future::{BoxFuture, FutureExt};
+use tapfirst_browser::{Picture, Profile};
+use tapfirst_classify::{Change, Field, mask_card_numbers};
+use tapfirst_gate::{Action, Attempt, Digest, Gate, Grounds, Permit, Standing, Verdict};
+use tapfirst_proxy as proxy;
+use tapfirst_store::{Act, Mark, Outcome, Part, Void};
+use url::Url;
+
+use super::{
+    sender::{PURCHASE_WAITS, Sender},
+    shops::{Reserved, Writing},
+};
+use crate::{
+    decision::{Begun, Cause, Display, No, Proposal},
+    task::Counted,
+};
+
+const STALE: &str = "another tab or task has changed something at this shop since this page was loaded, so its total \
+                     may be wrong. Open the page again, check the total, and then try again";
+
+/// The held bytes that a change is made of.
+pub(super) struct Outgoing<'a> {
+    pub url: &'a Url,
+    pub digest: Digest,
+}
+
+#[must_use]
+pub(super) struct Allowed {
+    sender: Sender,
+    begun: Begun,
+    _guards: (Counted, Writing, Option<Reserved>),
+}
+
+impl Sender {
+    /// Holds the change until the gate or the owner has decided, or it is `abandoned`.
+    pub async fn propose(
+        &self,
+        outgoing: Outgoing<'_>,
+        mut change: Change,
+        abandoned: impl Future<Output = ()>,
+    ) -> Result<Allowed, No> {
+        let (task, shops, sites) = (&self.task, &self.task.engine.shops, self.sites());
+        let held = task.count(|progress| &mut progress.held);
+        let follows_on = self.follows_on(&change);
+        if !follows_on {
+            task.engine.quick_check(&mut change).await;
+        }
+        let mut proposal = self.proposal(&outgoing, &change);
+
+        let in_development = self.label.profile == Profile::Empty;
+        let buys = change.kind.buys() && !follows_on && !in_development;
+        let fetched = task.browsing.lock().age_of(&self.label);
+        let is_stale = || buys && shops.is_stale(&sites, self.writer(), fetched);
+        let reserved = buys.then(|| shops.reserve(&sites));
+        let gives_up = async {
+            tokio::select! {
+                () = abandoned => Void::PageGaveUp,
+                () = shops.goes_stale(&sites, self.writer(), fetched), if buys => Void::StaleTotal,
+            }
+        };
+        let last_check = |permit: &Permit| match permit.grounds() {
+            _ if is_stale() => Err(No::because(STALE)),
+            Grounds::Rule { .. } | Grounds::Grant if shops.awaits_purchase(&sites) => Err(No::because(PURCHASE_WAITS)),
+            _ => Ok(()),
+        };
+        let judge = |gate: &Gate, action: Action, standing: &Standing, now| {
+            match task.browsing.lock().checkout.as_mut().filter(|_| follows_on) {
+                Some(checkout) => gate.judge_follow_on(action, change.amount_sent, checkout, standing, now),
+                None => self.judge()(gate, action, standing, now),
+            }
+        };
+
+        let begun = if is_stale() {
+            let no = No::because(STALE);
+            task.report(&no, &proposal.display.act);
+            Err(no)
+        } else {
+            proposal.display.picture = Some(self.picture());
+            task.begin_change(proposal, judge, gives_up, last_check).await
+        };
+        // Sites queue what failed, and try again later by themselves.
+        let begun = begun.inspect_err(|_| self.browser.mark(&task.engine, &self.site, Mark::Wary))?;
+        if change.signs_in() {
+            self.signs_in();
+        }
+        task.browsing.lock().approve(self.gesture(), change);
+        Ok(Allowed { sender: self.clone(), begun, _guards: (held, shops.write(&sites, self.writer()), reserved) })
+    }
+
+    /// Only the empty profile is let off at a development site: the agent's own has logins to lose.
+    pub fn judge(&self) -> fn(&Gate, Action, &Standing, Instant) -> Verdict {
+        match self.label.profile {
+            Profile::Empty => Gate::judge_in_development,
+            Profile::Agent => Gate::judge,
+        }
+    }
+
+    pub fn picture(&self) -> BoxFuture<'static, Option<Picture>> {
+        let label = self.label.clone();
+        async move { label.picture().await }.boxed()
+    }
+
+    /// Whether this is a further step of a checkout that the same click began, and no second order.
+    fn follows_on(&self, change: &Change) -> bool {
+        let browsing = self.task.browsing.lock();
+        let approved = browsing.approved_for(self.gesture());
+        browsing.checkout.is_some()
+            && approved.iter().any(|earlier| earlier.kind.buys())
+            && (change.is_payment_step() || change.places_order && !approved.iter().any(|earlier| earlier.places_order))
+    }
+
+    fn proposal(&self, outgoing: &Outgoing<'_>, change: &Change) -> Proposal {
+        let extension = |name: &str| Path::new(name).extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let action = Action {
+            likeness: change.likeness,
+            legible: change.legible,
+            card_number: change.card_number,
+            recipients: change.recipients.clone(),
+            file_types: change.files.iter().map(|file| extension(&file.name)).collect(),
+            amount: change.total.or(change.amount_sent).filter(|_| change.kind.buys()),
+            ..Action::new(change.kind, Some(self.site.clone()), outgoing.digest)
+        };
+        let words = self.task.words.lock();
+        let mark = |field: &Field| Field {
+            from_elsewhere: field.destination && words.came_from_elsewhere(&field.value),
+            ..field.clone()
+        };
+        let part = Part {
+            destination: mask_card_numbers(&outgoing.url[..url::Position::AfterPath]).into_owned(),
+            fields: change.fields.iter().map(mark).collect(),
+            files: change.files.clone(),
+            exact: change.exact.clone(),
+        };
+        let display = Display {
+            act: Act { verb: Some(change.verb), ..Act::of(&action, change.verb.title(&self.site)) },
+            part,
+            button: change.button.clone(),
+            page: self.label.page.clone(),
+            cause: Some(Cause { document: self.label.document_id, gesture: self.gesture() }),
+            picture: None,
+        };
+        Proposal { action, display }
+    }
+}
+
+impl Allowed {
+    pub async fn send(self, release: impl AsyncFnOnce(Attempt) -> proxy::Outcome) {
+        let execute = async |attempt| match release(attempt).await {
+            proxy::Outcome::Delivered => (Outcome::Accepted, "delivered".into()),
+            proxy::Outcome::Answered { status, .. } => {
+                let outcome = match status.as_u16() {
+                    400..500 => Outcome::Rejected,
+                    // A server that fails may have done the work first.
+                    500.. => Outcome::Unknown,
+                    _ => Outcome::Accepted,
+                };
+                (outcome, format!("the site answered {status}"))
+            }
+            proxy::Outcome::NotSent(error) => (Outcome::NotSent, error.to_string()),
+            proxy::Outcome::Unknown(error) => (Outcome::Unknown, error.to_string()),
+        };
+        self.sender.task.perform(self.begun, execute).await;
+    }
+}

@@ -1,0 +1,113 @@
+//! One request from a page: whose it is, what it is, and what becomes of it.
+
+use std::sync::Arc;
+
+use http::{Method, header};
+use tapfirst_browser::Label;
+use tapfirst_classify::{self as classify, Class, Resource};
+use tapfirst_gate::Site;
+use tapfirst_proxy::{Body, Held, Refuse};
+use url::Url;
+
+use super::{browsers::AgentBrowser, change::Outgoing, sender::Sender, socket};
+use crate::{Engine, decision::No};
+
+pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held: Held) {
+    // Dropping a request refuses it.
+    let Some(label) = label_of(&browser, &held) else { return };
+    let Some(sender) = Site::of(held.url()).and_then(|site| Sender::new(&engine, browser, label, site)) else { return };
+    let is_navigation = matches!(sender.label.resource, Resource::Page | Resource::Frame);
+
+    let class = class_of(&sender, &held);
+    if !sender.label.first_use && !matches!(class, Class::Read) && !held.is_socket() {
+        return held.refuse(Refuse::Failed("tapfirst does not send a request twice".into()));
+    } else if matches!(class, Class::Noise) {
+        sender.drop_noise();
+        return held.refuse(Refuse::Quietly);
+    }
+    let is_change = matches!(class, Class::Change(_) | Class::Keys(_)) && !held.is_socket();
+    // The page must not look settled before the agent has been told what became of its request.
+    let _hold = (!matches!(class, Class::Read)).then(|| sender.label.hold());
+
+    let cleared = async {
+        sender.pass().map(drop).inspect_err(|no| sender.report(no))?;
+        sender.clear_destination(&mut held, is_change).await?;
+        sender.pass()
+    };
+    let pass = match cleared.await {
+        Ok(pass) => pass,
+        Err(no) => return held.refuse(refusal(&no, is_navigation)),
+    };
+    if held.is_socket() {
+        drop(_hold);
+        return socket::relay(sender, held, pass).await;
+    }
+    let writing = match class {
+        Class::Read | Class::Noise => Ok(None),
+        _ if sender.label.by_owner => Ok(Some(sender.in_person())),
+        Class::Preparation(what) => sender.prepare(what).map(Some),
+        Class::FollowUp => sender.prepare("follow-up").map(Some),
+        Class::Keys(keys) => {
+            let change = sender.classify(|context| classify::typed_line(held.url(), &keys, context));
+            return hold(&sender, held, change, is_navigation).await;
+        }
+        Class::Change(change) => return hold(&sender, held, *change, is_navigation).await,
+    };
+    match writing {
+        Ok(_writing) => {
+            drop(_hold);
+            if sender.label.resource == Resource::Page {
+                sender.fetches_page(held.url());
+            }
+            held.pass(pass).await;
+        }
+        Err(no) => {
+            sender.report(&no);
+            held.refuse(refusal(&no, is_navigation));
+        }
+    }
+}
+
+async fn hold(sender: &Sender, held: Held, change: classify::Change, is_navigation: bool) {
+    let outgoing = Outgoing { url: held.url(), digest: held.digest() };
+    match sender.propose(outgoing, change, held.abandoned()).await {
+        Ok(allowed) => {
+            if sender.label.resource == Resource::Page {
+                sender.fetches_page(held.url());
+            }
+            allowed.send(async |attempt| held.release(attempt).await).await;
+        }
+        Err(no) => held.refuse(refusal(&no, is_navigation)),
+    }
+}
+
+/// The browser labels every request but a few reads, such as a WebSocket's handshake. Those go by their
+/// origin. An unlabelled write belongs to nobody.
+fn label_of(browser: &AgentBrowser, held: &Held) -> Option<Label> {
+    held.label().and_then(|id| browser.chromium.label(id)).or_else(|| {
+        let origin = [header::ORIGIN, header::REFERER].iter().find_map(|name| held.headers().get(name))?;
+        let label = browser.chromium.label_for_origin(&Url::parse(origin.to_str().ok()?).ok()?)?;
+        held.method().is_safe().then_some(Label { resource: Resource::Other, first_use: true, ..label })
+    })
+}
+
+fn class_of(sender: &Sender, held: &Held) -> Class {
+    let is_preflight =
+        held.method() == Method::OPTIONS && held.headers().contains_key(header::ACCESS_CONTROL_REQUEST_METHOD);
+    let run = |body| {
+        let resource = if held.is_socket() { Resource::Fetch } else { sender.label.resource };
+        let request = classify::Request { method: held.method(), url: held.url(), headers: held.headers(), body, resource };
+        sender.classify(|context| classify::classify(&request, context))
+    };
+    match held.body() {
+        // The request that it asks leave for is judged in its turn.
+        Body::Bytes(bytes) if bytes.is_empty() && is_preflight => Class::Read,
+        Body::Bytes(bytes) => run(classify::Body::Bytes(bytes)),
+        Body::Spilled { file, len } => tokio::task::block_in_place(|| run(classify::Body::Spilled { file, len: *len })),
+    }
+}
+
+/// A navigation that gets no content leaves the filled form on screen. A script would take that for success.
+fn refusal(no: &No, is_navigation: bool) -> Refuse {
+    if is_navigation { Refuse::Quietly } else { Refuse::Forbidden(no.for_page().into()) }
+}

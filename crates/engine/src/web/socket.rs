@@ -1,0 +1,92 @@
+//! What a page sends over a WebSocket. Reads go by at once; changes keep their order.
+
+use futures_util::future::join_all;
+use tapfirst_browser::Hold;
+use tapfirst_classify::{Change, Class, Message, classify_message, typed_line};
+use tapfirst_gate::{Digest, Pass};
+use tapfirst_proxy::{Held, HeldMessage};
+use tokio::sync::mpsc;
+
+use super::{change::Outgoing, sender::Sender};
+use crate::{cards::TOGETHER, decision::No};
+
+const MOST_WAITING: usize = 50;
+const MOST_KEYS: usize = 10_000;
+
+/// One message, or the keys of one line.
+struct Waiting {
+    sender: Sender,
+    messages: Vec<HeldMessage>,
+    change: Change,
+    _hold: Hold,
+}
+
+pub(super) async fn relay(opener: Sender, held: Held, pass: Pass) {
+    let Ok(mut socket) = held.open_socket(pass).await else { return };
+    let (queue, waiting) = mpsc::channel(MOST_WAITING);
+    tokio::spawn(decide_in_order(waiting));
+    let (mut keys, mut line) = (Vec::new(), String::new());
+
+    while let Some(message) = socket.next().await {
+        let current = opener.label.refreshed().unwrap_or_else(|| opener.label.clone());
+        let Some(sender) = Sender::new(&opener.task.engine, opener.browser.clone(), current, opener.site.clone()) else {
+            return;
+        };
+        let Ok(pass) = sender.pass() else { return };
+        let sent = Message { url: message.url(), binary: message.is_binary(), payload: message.payload() };
+        let (change, messages) = match sender.classify(|context| classify_message(&sent, context)) {
+            Class::Change(change) if !sender.label.by_owner => (*change, vec![message]),
+            Class::Keys(typed) if !sender.label.by_owner => {
+                line.push_str(&typed);
+                let change = (typed.contains(['\r', '\n', '\x03', '\x04']) || keys.len() >= MOST_KEYS)
+                    .then(|| sender.classify(|context| typed_line(message.url(), &std::mem::take(&mut line), context)));
+                keys.push(message);
+                let Some(change) = change else {
+                    sender.task.tell("Held: the keys for this terminal wait until Enter, and show after that.".into());
+                    continue;
+                };
+                (change, std::mem::take(&mut keys))
+            }
+            class => {
+                let_through(&sender, class, message, pass).await;
+                continue;
+            }
+        };
+        let waiting = Waiting { _hold: sender.label.hold(), sender: sender.clone(), messages, change };
+        if queue.try_send(waiting).is_err() {
+            sender.report(&No::because("too many messages on this connection are already waiting for the owner"));
+        }
+    }
+}
+
+async fn let_through(sender: &Sender, class: Class, message: HeldMessage, pass: Pass) {
+    let writing = match class {
+        Class::Noise => return sender.drop_noise(),
+        Class::Preparation(what) if !sender.label.by_owner => sender.prepare(what).map(Some),
+        Class::FollowUp if !sender.label.by_owner => sender.prepare("follow-up").map(Some),
+        Class::Change(_) => Ok(Some(sender.in_person())),
+        _ => Ok(None),
+    };
+    match writing {
+        Ok(_writing) => drop(message.pass(pass).await),
+        Err(no) => sender.report(&no),
+    }
+}
+
+async fn decide_in_order(mut queue: mpsc::Receiver<Waiting>) {
+    while let Some(first) = queue.recv().await {
+        tokio::time::sleep(TOGETHER).await;
+        let together: Vec<Waiting> = [first].into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())).collect();
+        let decisions = join_all(together.iter().map(async |Waiting { sender, messages, change, .. }| {
+            let last = messages.last()?;
+            let outgoing = Outgoing { url: last.url(), digest: HeldMessage::digest_of_all(messages) };
+            sender.propose(outgoing, change.clone(), last.abandoned()).await.ok()
+        }))
+        .await;
+        for (waiting, allowed) in together.into_iter().zip(decisions) {
+            if let Some(allowed) = allowed {
+                allowed.send(async |attempt| HeldMessage::release_all(waiting.messages, attempt).await).await;
+            }
+        }
+    }
+}
