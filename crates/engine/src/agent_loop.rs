@@ -59,7 +59,12 @@ pub(crate) async fn run(task: Arc<Task>, model: Model, own_instructions: String,
     task.end(problem).await;
 }
 
-async fn take_steps(task: &Arc<Task>, model: &Model, instructions: &str, memory: &mut Memory) -> Result<(), String> {
+async fn take_steps(
+    task: &Arc<Task>,
+    model: &Model,
+    instructions: &str,
+    memory: &mut Memory,
+) -> Result<(), String> {
     for _ in 0..MOST_STEPS {
         memory.read_messages(task);
         memory.save(task);
@@ -87,7 +92,12 @@ async fn take_steps(task: &Arc<Task>, model: &Model, instructions: &str, memory:
     Err(format!("It took {MOST_STEPS} steps without finishing. Write to it to let it carry on."))
 }
 
-async fn ask_model(task: &Task, model: &Model, instructions: &str, conversation: &mut Conversation) -> Result<Reply, String> {
+async fn ask_model(
+    task: &Task,
+    model: &Model,
+    instructions: &str,
+    conversation: &mut Conversation,
+) -> Result<Reply, String> {
     let mut show = |progress: Progress<'_>| match progress {
         Progress::Text(text) => {
             task.draft.lock().push_str(text);

@@ -138,20 +138,30 @@ impl Task {
             never = watch => never,
         };
         match result {
-            Ok(permits) => replies.into_iter().zip(permits).for_each(|(reply, permit)| drop(reply.send(Ok(permit)))),
+            Ok(permits) => {
+                replies.into_iter().zip(permits).for_each(|(reply, permit)| drop(reply.send(Ok(permit))))
+            }
             Err(no) => replies.into_iter().for_each(|reply| drop(reply.send(Err(no.clone())))),
         }
     }
 
     /// A double click asks once, and no page can bury the owner in cards.
-    fn room_for(&self, question: &Question, joined: Option<&Question>, desk: &Desk) -> std::result::Result<(), No> {
+    fn room_for(
+        &self,
+        question: &Question,
+        joined: Option<&Question>,
+        desk: &Desk,
+    ) -> std::result::Result<(), No> {
         let waiting: Vec<_> = desk.values().filter(|w| w.task.id == self.id).map(|w| &w.question).collect();
         let mut asked = waiting.iter().copied().chain(joined).flat_map(Question::actions);
         if self.ended.is_cancelled() {
             Err(No::Void(Void::TaskEnded))
-        } else if asked.any(|other| question.actions().iter().any(|action| action.likeness == other.likeness)) {
+        } else if asked.any(|other| question.actions().iter().any(|action| action.likeness == other.likeness))
+        {
             Err(No::because("the same request was already on a card, and one yes sends it only once"))
-        } else if waiting.len() >= MOST_CARDS_A_TASK || joined.is_some_and(|q| q.actions().len() >= MOST_ON_A_CARD) {
+        } else if waiting.len() >= MOST_CARDS_A_TASK
+            || joined.is_some_and(|q| q.actions().len() >= MOST_ON_A_CARD)
+        {
             Err(No::because("too many actions of this task are already waiting for the owner"))
         } else {
             Ok(())
@@ -167,7 +177,8 @@ impl Task {
         let kind = act.kind?;
 
         let mut answers = question.answers().to_vec();
-        let often = |thing| self.engine.store.times_allowed_once(thing).is_ok_and(|times| times >= ONCE_TOO_OFTEN);
+        let often =
+            |thing| self.engine.store.times_allowed_once(thing).is_ok_and(|times| times >= ONCE_TOO_OFTEN);
         if thing_asked(self, question).as_deref().is_some_and(often) {
             answers.sort_by_key(|answer| *answer != Answer::Always);
         }
@@ -181,7 +192,8 @@ impl Task {
             verb: act.verb,
             site: act.site.clone(),
             looks_like: host.as_deref().and_then(looks_alike),
-            site_from_elsewhere: !matches!(kind, Kind::OpenSite | Kind::TypeOnSite) && act.site.as_ref().is_some_and(unknown),
+            site_from_elsewhere: !matches!(kind, Kind::OpenSite | Kind::TypeOnSite)
+                && act.site.as_ref().is_some_and(unknown),
             page: page.filter(|page| Some(page) != act.site.as_ref()),
             amount: act.amount,
             button: button.as_deref().map(|words| reveal(words).into_owned()),
@@ -196,7 +208,10 @@ impl Task {
             parts: Vec::new(),
         };
         let act = act.clone();
-        Some((Card { parts: displays.into_iter().map(|display| display.part.revealed()).collect(), ..card }, act))
+        Some((
+            Card { parts: displays.into_iter().map(|display| display.part.revealed()).collect(), ..card },
+            act,
+        ))
     }
 }
 
@@ -245,7 +260,8 @@ impl Engine {
                 Err(No::Denied { note: note.clone() })
             }
             Err(NotOffered(question)) => {
-                let offered = waiting.card.answers.iter().map(Answer::to_string).collect::<Vec<_>>().join(", ");
+                let offered =
+                    waiting.card.answers.iter().map(Answer::to_string).collect::<Vec<_>>().join(", ");
                 desk.insert(id.clone(), Waiting { question: *question, ..waiting });
                 return Err(EngineError::NotOffered { card: id.clone(), answer, offered });
             }
@@ -269,7 +285,8 @@ impl Engine {
 
     pub(crate) fn waiting_cards_of(&self, task: &TaskId) -> Vec<(CardId, String)> {
         let desk = self.desk.lock();
-        let mut cards: Vec<_> = desk.values().map(|waiting| &waiting.card).filter(|card| card.task == *task).collect();
+        let mut cards: Vec<_> =
+            desk.values().map(|waiting| &waiting.card).filter(|card| card.task == *task).collect();
         cards.sort_by_key(|card| card.asked);
         cards.into_iter().map(|card| (card.id.clone(), card.title.clone())).collect()
     }

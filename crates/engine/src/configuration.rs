@@ -66,7 +66,8 @@ impl Settings {
     }
 
     fn check(&self) -> Result<()> {
-        let searches = self.search_for("tea").is_some_and(|url| Site::of(&url).is_some() && self.is_results_page(&url));
+        let searches =
+            self.search_for("tea").is_some_and(|url| Site::of(&url).is_some() && self.is_results_page(&url));
         let problem = if !searches || !self.search_url.contains(QUERY) {
             "the search address must be a web address with {query} after its ?, like https://search.example/?q={query}"
         } else if self.development_ports.contains(&0) {
@@ -123,7 +124,9 @@ impl Engine {
     /// Adds the agent, or replaces the one of that name.
     pub fn save_agent(&self, _: &Owner, agent: Agent) -> Result<Agent> {
         if agent.instructions.len() > LONGEST_INSTRUCTIONS {
-            return Err(EngineError::Invalid(format!("shorten the instructions to {LONGEST_INSTRUCTIONS} bytes")));
+            return Err(EngineError::Invalid(format!(
+                "shorten the instructions to {LONGEST_INSTRUCTIONS} bytes"
+            )));
         }
         self.store.save_agent(&agent.name, &agent)?;
         self.publish(Update::Configuration);

@@ -63,7 +63,9 @@ impl No {
         match self {
             Self::Denied { note } => {
                 let note = note.as_ref().map(|note| format!(" The owner's note: {note}")).unwrap_or_default();
-                format!("Denied: the owner denied \"{title}\", so it did not happen. Do not try it another way.{note}")
+                format!(
+                    "Denied: the owner denied \"{title}\", so it did not happen. Do not try it another way.{note}"
+                )
             }
             Self::Refused(reason) => format!("Refused: \"{title}\" did not happen, because {reason}."),
             Self::Void(why) => format!("Not sent: the card for \"{title}\" is void, because {why}."),
@@ -130,7 +132,11 @@ impl Task {
     }
 
     /// Runs the executor once, and records and tells what came of it. Stop cuts it short.
-    pub async fn perform(&self, begun: Begun, execute: impl AsyncFnOnce(Attempt) -> (Outcome, String)) -> Outcome {
+    pub async fn perform(
+        &self,
+        begun: Begun,
+        execute: impl AsyncFnOnce(Attempt) -> (Outcome, String),
+    ) -> Outcome {
         let Begun { attempt, entry, title, sending } = begun;
         let (outcome, detail) = tokio::select! {
             biased;
@@ -139,7 +145,9 @@ impl Task {
         };
         self.tell(match outcome {
             Outcome::Accepted => format!("Sent once: \"{title}\" ({detail})."),
-            Outcome::Rejected => format!("Sent once, but the other side did not accept it: \"{title}\" ({detail})."),
+            Outcome::Rejected => {
+                format!("Sent once, but the other side did not accept it: \"{title}\" ({detail}).")
+            }
             Outcome::NotSent => format!("Not sent: \"{title}\" was allowed, but {detail}."),
             Outcome::Unknown => format!(
                 "Outcome unknown: \"{title}\" was sent once, but {detail}. It may have happened. \

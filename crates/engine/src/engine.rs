@@ -35,9 +35,14 @@ pub enum Update {
     Card(Arc<Card>),
     Task(Arc<tapfirst_store::Task>),
     /// More of the reply that the model is writing.
-    Text { task: TaskId, text: String },
+    Text {
+        task: TaskId,
+        text: String,
+    },
     /// The reply so far is withdrawn, because the call is being tried again.
-    TextReset { task: TaskId },
+    TextReset {
+        task: TaskId,
+    },
     /// Settings, agents or rules changed.
     Configuration,
 }

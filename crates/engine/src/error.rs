@@ -71,10 +71,16 @@ impl EngineError {
         use EngineError::*;
         match self {
             NoSuchAgent(_) | NoSuchTask(_) | NoSuchCard(_) | NoSuchRule(_) | NoSuchPicture => Fault::NotFound,
-            AlreadyAnswered(..) | Void(..) | NothingToLift(_) | NoScreen(_) | AlreadyTakenOver => Fault::Conflict,
-            NotOffered { .. } | OutsideAgent(_) | NoModel(_) | DefaultAgent | Invalid(_) | Rule(_) | Model(_) => {
-                Fault::Invalid
+            AlreadyAnswered(..) | Void(..) | NothingToLift(_) | NoScreen(_) | AlreadyTakenOver => {
+                Fault::Conflict
             }
+            NotOffered { .. }
+            | OutsideAgent(_)
+            | NoModel(_)
+            | DefaultAgent
+            | Invalid(_)
+            | Rule(_)
+            | Model(_) => Fault::Invalid,
             Folder { .. } | Browser(_) | Proxy(_) | Store(_) => Fault::Internal,
         }
     }

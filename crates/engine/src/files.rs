@@ -22,12 +22,15 @@ impl Engine {
         let in_view = |real: &PathBuf| {
             let in_home = home.as_ref().and_then(|home| real.strip_prefix(home).ok());
             let ordinary = in_home.is_some_and(|rest| {
-                !rest.to_string_lossy().starts_with('.') && !rest.starts_with("snap") && !rest.iter().any(names_credentials)
+                !rest.to_string_lossy().starts_with('.')
+                    && !rest.starts_with("snap")
+                    && !rest.iter().any(names_credentials)
             });
             real.starts_with(&folder) || ordinary && !real.starts_with(&self.home)
         };
         // One message for both, so that it does not tell which hidden files exist.
-        let found = given.canonicalize().ok().filter(in_view).and_then(|real| Some((real.metadata().ok()?, real)));
+        let found =
+            given.canonicalize().ok().filter(in_view).and_then(|real| Some((real.metadata().ok()?, real)));
         let (metadata, real) = found.filter(|(metadata, _)| metadata.is_file()).ok_or_else(|| {
             format!(
                 "Refused: {} is not a file that this agent may read. It can read its own folder, {}, and the \

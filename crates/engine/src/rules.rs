@@ -29,7 +29,13 @@ impl Engine {
         self.gate.read().rules().to_vec()
     }
 
-    pub fn add_rule(&self, owner: &Owner, effect: Effect, agent: Option<AgentName>, scope: Scope) -> Result<Rule> {
+    pub fn add_rule(
+        &self,
+        owner: &Owner,
+        effect: Effect,
+        agent: Option<AgentName>,
+        scope: Scope,
+    ) -> Result<Rule> {
         self.save_rule(owner, self.draft_rule(effect, agent, scope)?)
     }
 
@@ -45,7 +51,12 @@ impl Engine {
     }
 
     /// The latest actions that this rule would have fitted, newest first.
-    pub fn preview_rule(&self, effect: Effect, agent: Option<AgentName>, scope: Scope) -> Result<Vec<Previewed>> {
+    pub fn preview_rule(
+        &self,
+        effect: Effect,
+        agent: Option<AgentName>,
+        scope: Scope,
+    ) -> Result<Vec<Previewed>> {
         let rule = self.draft_rule(effect, agent, scope)?;
         let entries = self.store.recently_judged(PREVIEWED)?;
         let gate = self.gate.read();
@@ -67,7 +78,9 @@ impl Engine {
     /// Returns the rule that already says the same, if there is one.
     pub(crate) fn save_rule(&self, owner: &Owner, rule: Rule) -> Result<Rule> {
         let mut gate = self.gate.write();
-        let same = |other: &&Rule| (other.effect, &other.agent, &other.scope) == (rule.effect, &rule.agent, &rule.scope);
+        let same = |other: &&Rule| {
+            (other.effect, &other.agent, &other.scope) == (rule.effect, &rule.agent, &rule.scope)
+        };
         if let Some(same) = gate.rules().iter().find(same) {
             return Ok(same.clone());
         }

@@ -63,7 +63,12 @@ pub(crate) struct Progress {
 
 impl Task {
     /// Puts the task on disk and among the live ones.
-    pub fn begin(engine: &Engine, mut record: store::Task, standing: Standing, words: Words) -> Result<Arc<Self>, store::StoreError> {
+    pub fn begin(
+        engine: &Engine,
+        mut record: store::Task,
+        standing: Standing,
+        words: Words,
+    ) -> Result<Arc<Self>, store::StoreError> {
         (record.state, record.note, record.updated) = (TaskState::Observing, None, Timestamp::now());
         engine.store.save_task(&record)?;
         let progress = Progress {

@@ -110,7 +110,13 @@ impl Engine {
         })
     }
 
-    fn carry_on(&self, record: store::Task, memory: Memory, key: Option<SecretString>, text: &str) -> Result<store::Task> {
+    fn carry_on(
+        &self,
+        record: store::Task,
+        memory: Memory,
+        key: Option<SecretString>,
+        text: &str,
+    ) -> Result<store::Task> {
         let agent = self.agent(&record.agent)?;
         let choice = memory.model.clone().or(self.model_of(&agent.name)?);
         let choice = choice.ok_or_else(|| EngineError::NoModel(agent.name.clone()))?;
@@ -148,9 +154,9 @@ async fn stop_together(tasks: &[Arc<Task>], why: &str) -> Vec<TaskId> {
 fn checked(text: &str) -> Result<&str> {
     match text.trim() {
         "" => Err(EngineError::Invalid("the message is empty; say what the agent should do".into())),
-        text if text.len() > LONGEST_MESSAGE => {
-            Err(EngineError::Invalid(format!("the message is too long; shorten it to {LONGEST_MESSAGE} bytes")))
-        }
+        text if text.len() > LONGEST_MESSAGE => Err(EngineError::Invalid(format!(
+            "the message is too long; shorten it to {LONGEST_MESSAGE} bytes"
+        ))),
         text => Ok(text),
     }
 }

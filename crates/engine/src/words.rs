@@ -91,7 +91,8 @@ impl Words {
             self.page_gave(&url);
         }
         self.read.push_front(text.into());
-        while self.read.len() > 1 && self.read.iter().map(|text| text.len()).sum::<usize>() > MOST_READ_BYTES {
+        while self.read.len() > 1 && self.read.iter().map(|text| text.len()).sum::<usize>() > MOST_READ_BYTES
+        {
             self.read.pop_back();
         }
     }
@@ -163,7 +164,9 @@ fn bare_address(token: &str) -> Option<Url> {
     let authority = token.split('/').next()?;
     let url = Url::parse(&format!("http://{token}")).ok().filter(|_| !authority.contains('@'))?;
     let plausible = match url.host()? {
-        url::Host::Domain(name) => name == "localhost" || name.rsplit_once('.').is_some_and(|(_, end)| end.len() > 1),
+        url::Host::Domain(name) => {
+            name == "localhost" || name.rsplit_once('.').is_some_and(|(_, end)| end.len() > 1)
+        }
         // The parser also takes "39.95" for an address.
         url::Host::Ipv4(_) => authority.matches('.').count() == 3,
         url::Host::Ipv6(_) => true,

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Action, Answer, Caution, Checkout, Effect, Grounds, Kind, Money, Owner, Pass, Permissions, Permit, Question,
-    Repeat, Rule, RuleId, Site, Standing, Why,
+    Action, Answer, Caution, Checkout, Effect, Grounds, Kind, Money, Owner, Pass, Permissions, Permit,
+    Question, Repeat, Rule, RuleId, Site, Standing, Why,
 };
 
 const THIS_TIME_ONLY: &[Answer] = &[Answer::Once, Answer::Deny];
@@ -117,7 +117,8 @@ impl Gate {
     ) -> Verdict {
         let agrees = |amount: Money| {
             checkout.amount.is_some_and(|shown| {
-                shown.minor() == amount.minor() && shown.currency().zip(amount.currency()).is_none_or(|(a, b)| a == b)
+                shown.minor() == amount.minor()
+                    && shown.currency().zip(amount.currency()).is_none_or(|(a, b)| a == b)
             })
         };
         let covered = checkout.task == task.task

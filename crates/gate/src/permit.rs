@@ -134,11 +134,6 @@ pub struct Checkout {
 
 impl Checkout {
     pub(crate) fn open(task: TaskId, order: &Action, now: Instant) -> Self {
-        Self {
-            task,
-            amount: order.amount,
-            expires: now + CHECKOUT_LIFE,
-            covered: vec![order.likeness],
-        }
+        Self { task, amount: order.amount, expires: now + CHECKOUT_LIFE, covered: vec![order.likeness] }
     }
 }

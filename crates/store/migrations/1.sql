@@ -78,3 +78,5 @@ CREATE TABLE attempts (
 ) STRICT;
 CREATE INDEX attempts_by_likeness ON attempts (likeness, id);
 CREATE INDEX attempts_by_task ON attempts (task);
+
+INSERT INTO agents VALUES ('default', '{"name":"default"}');

@@ -67,7 +67,10 @@ impl Part {
                 DiffLine::Same(text) | DiffLine::Added(text) | DiffLine::Removed(text) => Some(text),
                 DiffLine::Gap => None,
             });
-            [&mut field.name, &mut field.label, &mut field.value].into_iter().chain(&mut field.shown).chain(diff)
+            [&mut field.name, &mut field.label, &mut field.value]
+                .into_iter()
+                .chain(&mut field.shown)
+                .chain(diff)
         });
         let files = self.files.iter_mut().map(|file| &mut file.name);
         for text in [&mut self.destination, &mut self.exact].into_iter().chain(fields).chain(files) {

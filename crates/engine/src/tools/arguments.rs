@@ -130,7 +130,8 @@ impl<'de> Deserialize<'de> for Reference {
 
 impl From<Reference> for Target {
     fn from(Reference(text): Reference) -> Self {
-        let position = text.split_once(',').and_then(|(x, y)| x.trim().parse().ok().zip(y.trim().parse().ok()));
+        let position =
+            text.split_once(',').and_then(|(x, y)| x.trim().parse().ok().zip(y.trim().parse().ok()));
         position.map_or(Self::Ref(text), |(x, y)| Self::Position { x, y })
     }
 }
@@ -153,10 +154,15 @@ impl Call {
     pub fn parse(tool: &str, arguments: &Value) -> Result<Self, ToolError> {
         let Some(spec) = tools().iter().find(|spec| spec.name == tool) else {
             let names: Vec<&str> = tools().iter().map(|spec| spec.name.as_str()).collect();
-            return Err(ToolError::Mistake(format!("There is no such tool. The tools are: {}.", names.join(", "))));
+            return Err(ToolError::Mistake(format!(
+                "There is no such tool. The tools are: {}.",
+                names.join(", ")
+            )));
         };
         if arguments.to_string().len() > LARGEST_ARGUMENTS {
-            return Err(ToolError::Mistake("The arguments are over 1 MB. Send less, or upload a file.".into()));
+            return Err(ToolError::Mistake(
+                "The arguments are over 1 MB. Send less, or upload a file.".into(),
+            ));
         }
         // Some models send null for what they mean to leave out.
         let mut given = arguments.as_object().cloned().unwrap_or_default();

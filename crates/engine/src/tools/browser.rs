@@ -18,7 +18,11 @@ use crate::task::Task;
 const LONGEST_WAIT: f64 = 30.0;
 
 impl Task {
-    pub(super) async fn use_tool(self: &Arc<Self>, call: Call, typing: Typing) -> Result<ToolOutput, ToolError> {
+    pub(super) async fn use_tool(
+        self: &Arc<Self>,
+        call: Call,
+        typing: Typing,
+    ) -> Result<ToolOutput, ToolError> {
         typing.clear_with_gate(self).await?;
         let window = || self.open_window();
         let observation = match call {
@@ -30,7 +34,8 @@ impl Task {
             Call::BrowserNavigate { url } => self.go_to(&address(&url)?).await?,
             Call::WebSearch { query } => {
                 let url = self.engine.settings.read().search_for(&query).filter(|_| !query.trim().is_empty());
-                self.go_to(&url.ok_or_else(|| ToolError::Mistake("Give some words to search for.".into()))?).await?
+                self.go_to(&url.ok_or_else(|| ToolError::Mistake("Give some words to search for.".into()))?)
+                    .await?
             }
             Call::BrowserNavigateBack {} => window().await?.back().await?,
             Call::BrowserSnapshot { target, part } => {
@@ -38,22 +43,30 @@ impl Task {
             }
             Call::BrowserFind { text } => window().await?.find(&text).await?,
             Call::BrowserClick { target, double_click, button, modifiers } => {
-                window().await?.click(Click { target: target.into(), button, double: double_click, modifiers }).await?
+                window()
+                    .await?
+                    .click(Click { target: target.into(), button, double: double_click, modifiers })
+                    .await?
             }
             Call::BrowserHover { target } => window().await?.hover(target.into()).await?,
             Call::BrowserType { target, text, submit, slowly } => {
                 window().await?.type_text(&target.0, &text.0, submit, slowly).await?
             }
             Call::BrowserFillForm { fields } => {
-                let fields: Vec<_> = fields.into_iter().map(|field| (field.target.0, field.value.0)).collect();
+                let fields: Vec<_> =
+                    fields.into_iter().map(|field| (field.target.0, field.value.0)).collect();
                 window().await?.fill_form(&fields).await?
             }
-            Call::BrowserSelectOption { target, values } => window().await?.select_option(&target.0, &values).await?,
+            Call::BrowserSelectOption { target, values } => {
+                window().await?.select_option(&target.0, &values).await?
+            }
             Call::BrowserPressKey { key } => window().await?.press_key(&key).await?,
             Call::BrowserDrag { start_target, end_target } => {
                 window().await?.drag(start_target.into(), end_target.into()).await?
             }
-            Call::BrowserFileUpload { paths } => window().await?.upload(&self.files_to_upload(&paths).await?).await?,
+            Call::BrowserFileUpload { paths } => {
+                window().await?.upload(&self.files_to_upload(&paths).await?).await?
+            }
             Call::BrowserHandleDialog { accept, prompt_text } => {
                 window().await?.handle_dialog(accept, prompt_text.as_deref()).await?
             }
@@ -67,7 +80,9 @@ impl Task {
             Call::BrowserWaitFor { text, text_gone, time } => {
                 window().await?.wait_for(awaited(text, text_gone, time)?).await?
             }
-            Call::BrowserTabs { action, index, url } => self.use_tabs(&window().await?, action, index, url).await?,
+            Call::BrowserTabs { action, index, url } => {
+                self.use_tabs(&window().await?, action, index, url).await?
+            }
             Call::BrowserResize { width, height } => window().await?.resize(width, height).await?,
             Call::BrowserClose {} => {
                 if let Some(window) = self.window() {
@@ -103,7 +118,8 @@ impl Task {
                 window.navigate(&url, profile).await?
             }
             (TabAction::Select, _) => {
-                let index = index.ok_or_else(|| ToolError::Mistake("Give the index of the tab to select.".into()))?;
+                let index =
+                    index.ok_or_else(|| ToolError::Mistake("Give the index of the tab to select.".into()))?;
                 window.select_tab(index).await?
             }
             (TabAction::Close, _) => window.close_tab(index).await?,
@@ -112,7 +128,9 @@ impl Task {
 
     /// Keeps the page as it is after a change.
     pub(super) async fn keep_receipt(self: Arc<Self>) {
-        let Some((url, window)) = self.window().and_then(|window| Some((window.url()?, window))) else { return };
+        let Some((url, window)) = self.window().and_then(|window| Some((window.url()?, window))) else {
+            return;
+        };
         let picture = window.screenshot(Screenshot { target: None, full_page: false, jpeg: true }).await;
         let picture = picture.ok().and_then(|picture| self.keep_picture(picture.mime, &picture.bytes));
         self.journal(Event::Receipt { address: url.into(), picture });
@@ -122,7 +140,8 @@ impl Task {
 /// Reads an address as a model writes it, with or without a scheme.
 fn address(text: &str) -> Result<Url, ToolError> {
     let text = text.trim();
-    let has_port = text.split_once(':').is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let has_port =
+        text.split_once(':').is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()));
     let url = match Url::parse(text) {
         Ok(url) if !has_port => Ok(url),
         _ => {
@@ -130,7 +149,11 @@ fn address(text: &str) -> Result<Url, ToolError> {
             Url::parse(&format!("{}://{text}", if is_local { "http" } else { "https" }))
         }
     };
-    url.map_err(|error| ToolError::Mistake(format!("That is not a web address ({error}). Give one like https://example.com/.")))
+    url.map_err(|error| {
+        ToolError::Mistake(format!(
+            "That is not a web address ({error}). Give one like https://example.com/."
+        ))
+    })
 }
 
 fn awaited(text: Option<String>, gone: Option<String>, seconds: Option<f64>) -> Result<WaitFor, ToolError> {

@@ -38,7 +38,12 @@ impl Calls {
 
 impl Task {
     /// With `patience`, a call that takes longer returns without its result and goes on by itself.
-    pub(crate) async fn call(self: &Arc<Self>, tool: &str, arguments: Value, patience: Option<Duration>) -> ToolOutput {
+    pub(crate) async fn call(
+        self: &Arc<Self>,
+        tool: &str,
+        arguments: Value,
+        patience: Option<Duration>,
+    ) -> ToolOutput {
         let call = match Call::parse(tool, &arguments) {
             Ok(call) => call,
             Err(error) => return error.into(),
@@ -96,12 +101,17 @@ impl Task {
     fn call_held_by(&self, id: &CardId) -> Result<Option<Running>, ToolError> {
         let card = self.engine.card(id).ok().filter(|card| card.task == self.id);
         let uncollected = self.calls.uncollected.lock();
-        let call = uncollected.iter().rfind(|(began, _)| card.as_ref().is_none_or(|card| *began <= card.asked));
+        let call =
+            uncollected.iter().rfind(|(began, _)| card.as_ref().is_none_or(|card| *began <= card.asked));
         match (call, card.map(|card| card.state)) {
             (Some((_, running)), _) => Ok(Some(running.clone())),
-            (None, Some(CardState::Void { why })) => Err(ToolError::Mistake(format!("Not sent: card {id} is void, because {why}."))),
+            (None, Some(CardState::Void { why })) => {
+                Err(ToolError::Mistake(format!("Not sent: card {id} is void, because {why}.")))
+            }
             (None, Some(_)) => Ok(None),
-            (None, None) => Err(ToolError::Mistake(format!("This task has no card {id}, and no call to wait for."))),
+            (None, None) => {
+                Err(ToolError::Mistake(format!("This task has no card {id}, and no call to wait for.")))
+            }
         }
     }
 
@@ -122,7 +132,8 @@ impl Task {
         let running = tokio::spawn(async move {
             task.ended.run_until_cancelled(task.run(tool, call, arguments)).await.unwrap_or_default()
         });
-        let crashed = |_| ToolError::Mistake("tapfirst hit a fault of its own; its log has the details.".into()).into();
+        let crashed =
+            |_| ToolError::Mistake("tapfirst hit a fault of its own; its log has the details.".into()).into();
         let running = running.map(move |joined| joined.unwrap_or_else(crashed)).boxed().shared();
         let mut uncollected = self.calls.uncollected.lock();
         uncollected.push((jiff::Timestamp::now(), running.clone()));
@@ -149,7 +160,8 @@ impl Task {
             Err(error) => error.into(),
         };
         self.words.lock().page_said(&output.text);
-        let picture = output.picture.as_ref().and_then(|picture| self.keep_picture(&picture.mime, &picture.bytes));
+        let picture =
+            output.picture.as_ref().and_then(|picture| self.keep_picture(&picture.mime, &picture.bytes));
         let text = self.with_notices(&output.text);
         self.journal(Event::Observed { step, text, failed: output.failed, picture });
         if self.progress.borrow().changes_sent > changes_before {
@@ -163,10 +175,13 @@ impl Task {
         let subject = match subject {
             Subject::Nothing => None,
             Subject::Words(words) => Some(words.into()),
-            Subject::Element(target) => Some(self.words.lock().element(&target.0).unwrap_or_else(|| target.0.clone())),
+            Subject::Element(target) => {
+                Some(self.words.lock().element(&target.0).unwrap_or_else(|| target.0.clone()))
+            }
         };
         let subject = subject.map(|text: String| {
-            reveal(&mask_card_numbers(&text).chars().take(LONGEST_SUBJECT).collect::<String>()).replace('\n', " ")
+            reveal(&mask_card_numbers(&text).chars().take(LONGEST_SUBJECT).collect::<String>())
+                .replace('\n', " ")
         });
         // Opening a site has its own entry, from the gate.
         let opens = matches!(call, Call::BrowserNavigate { .. } | Call::WebSearch { .. });

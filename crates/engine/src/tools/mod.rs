@@ -17,8 +17,9 @@ use crate::{EngineError, decision::No};
 pub fn tools() -> &'static [ToolSpec] {
     // INVARIANT: the file is compiled in, and a test reads it.
     #[allow(clippy::expect_used)]
-    static TOOLS: LazyLock<Vec<ToolSpec>> =
-        LazyLock::new(|| serde_json::from_str(include_str!("../../data/tools.json")).expect("tools.json is valid"));
+    static TOOLS: LazyLock<Vec<ToolSpec>> = LazyLock::new(|| {
+        serde_json::from_str(include_str!("../../data/tools.json")).expect("tools.json is valid")
+    });
     &TOOLS
 }
 

@@ -8,7 +8,11 @@ use super::{ToolError, ToolOutput};
 use crate::task::Task;
 
 impl Task {
-    pub(super) async fn ask_owner(self: &Arc<Self>, text: String, take_over: bool) -> Result<ToolOutput, ToolError> {
+    pub(super) async fn ask_owner(
+        self: &Arc<Self>,
+        text: String,
+        take_over: bool,
+    ) -> Result<ToolOutput, ToolError> {
         if take_over {
             self.open_window().await?;
         }
@@ -20,7 +24,9 @@ impl Task {
         self.until(|progress| !progress.taken_over).await;
 
         let mut text = match self.source {
-            Source::Mcp => self.take_unread().iter().map(|reply| format!("The owner replied: {reply}\n")).collect(),
+            Source::Mcp => {
+                self.take_unread().iter().map(|reply| format!("The owner replied: {reply}\n")).collect()
+            }
             // The built-in agent gets the reply as the owner's own message, not as a tool's word for it.
             _ if took_over => String::new(),
             _ => "The owner's reply follows.".into(),

@@ -30,7 +30,9 @@ impl Typing {
             Call::BrowserFillForm { fields } => {
                 fields.iter().map(|field| (Some(field.target.0.as_str()), field.value.0.clone())).unzip()
             }
-            Call::BrowserPressKey { key } => character_of(key).map(|character| (None, character)).into_iter().unzip(),
+            Call::BrowserPressKey { key } => {
+                character_of(key).map(|character| (None, character)).into_iter().unzip()
+            }
             Call::BrowserHandleDialog { accept: true, prompt_text: Some(text) } => {
                 // The page cannot be read while its dialog is open.
                 let page = task.window().and_then(|window| window.url());
@@ -40,7 +42,11 @@ impl Typing {
             _ => Default::default(),
         };
         let places = async {
-            if targets.is_empty() { Ok(Vec::new()) } else { Ok(task.open_window().await?.describe(&targets).await?) }
+            if targets.is_empty() {
+                Ok(Vec::new())
+            } else {
+                Ok(task.open_window().await?.describe(&targets).await?)
+            }
         };
         Self { places: places.await, texts }
     }
@@ -61,7 +67,9 @@ impl Typing {
     fn is_secret(&self, text: &str) -> bool {
         let secret = |place: &Described| place.is_password() || types_card_number(text, &[], &place.control);
         let mut matches = self.texts.iter().enumerate().filter(|(_, typed)| *typed == text);
-        matches.any(|(index, _)| self.places.as_ref().ok().and_then(|places| places.get(index)).is_none_or(secret))
+        matches.any(|(index, _)| {
+            self.places.as_ref().ok().and_then(|places| places.get(index)).is_none_or(secret)
+        })
     }
 
     pub async fn clear_with_gate(self, task: &Arc<Task>) -> Result<(), ToolError> {
@@ -74,7 +82,8 @@ impl Typing {
                 card_number |= types_card_number(text, &earlier, &place.control);
                 is_owners &= task.words.lock().is_owners(text);
                 earlier.push(text.clone());
-                let value = if place.is_password() { MASK.into() } else { mask_card_numbers(text).into_owned() };
+                let value =
+                    if place.is_password() { MASK.into() } else { mask_card_numbers(text).into_owned() };
                 fields.push(Field { label: place.control.name.clone(), value, ..Field::default() });
             }
             let mut proposal = entering(task, url, fields, Vec::new());
@@ -89,9 +98,13 @@ impl Typing {
 
 impl Task {
     /// A page can read a file as soon as it is chosen, so choosing one is typing into its site.
-    pub(super) async fn files_to_upload(self: &Arc<Self>, paths: &[PathBuf]) -> Result<Vec<PathBuf>, ToolError> {
+    pub(super) async fn files_to_upload(
+        self: &Arc<Self>,
+        paths: &[PathBuf],
+    ) -> Result<Vec<PathBuf>, ToolError> {
         let readable = paths.iter().map(|path| self.engine.readable_file(&self.agent, path));
-        let (paths, files): (Vec<PathBuf>, Vec<File>) = readable.collect::<Result<_, _>>().map_err(ToolError::Mistake)?;
+        let (paths, files): (Vec<PathBuf>, Vec<File>) =
+            readable.collect::<Result<_, _>>().map_err(ToolError::Mistake)?;
         if let Some(url) = self.window().and_then(|window| window.url()).filter(|_| !files.is_empty()) {
             self.standing.lock().private = true;
             self.may_enter(entering(self, &url, Vec::new(), files)).await?;
@@ -130,10 +143,16 @@ fn entering(task: &Task, url: &Url, fields: Vec<Field>, files: Vec<File>) -> Pro
 
 /// The character that a key such as `a`, `Shift+7`, `Digit4` or `KeyQ` enters.
 fn character_of(key: &str) -> Option<String> {
-    let name = key.strip_suffix("++").map_or_else(|| key.rsplit('+').find(|name| !name.is_empty()), |_| None).unwrap_or("+");
-    if key.contains("Control") && name.to_lowercase().ends_with('v') || key.contains("Shift") && name == "Insert" {
+    let name = key
+        .strip_suffix("++")
+        .map_or_else(|| key.rsplit('+').find(|name| !name.is_empty()), |_| None)
+        .unwrap_or("+");
+    if key.contains("Control") && name.to_lowercase().ends_with('v')
+        || key.contains("Shift") && name == "Insert"
+    {
         return Some("(whatever was copied)".into());
     }
-    let character = ["Digit", "Numpad", "Key"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
+    let character =
+        ["Digit", "Numpad", "Key"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
     (character.chars().count() == 1).then(|| character.into())
 }

@@ -59,14 +59,22 @@ impl AgentBrowser {
     async fn launch(engine: &Engine, agent: &AgentName) -> Result<Arc<Self>> {
         let executable = find_chromium()?;
         let (profile, downloads) = (engine.profile_of(agent), engine.folder_of(agent));
-        std::fs::create_dir_all(&downloads).map_err(|source| EngineError::Folder { path: downloads.clone(), source })?;
+        std::fs::create_dir_all(&downloads)
+            .map_err(|source| EngineError::Folder { path: downloads.clone(), source })?;
         let authority = Arc::new(Authority::generate()?);
         let spki = authority.spki();
         let (proxy, mut requests) =
             Proxy::start(Config { authority, spill: engine.home.clone(), label_header: LABEL_HEADER })?;
         let browser = Arc::new(Self {
             marks: Mutex::new(engine.store.marks(agent)?.into_iter().collect()),
-            chromium: Browser::launch(Launch { executable, profile, downloads, proxy: proxy.address(), spki }).await?,
+            chromium: Browser::launch(Launch {
+                executable,
+                profile,
+                downloads,
+                proxy: proxy.address(),
+                spki,
+            })
+            .await?,
             agent: agent.clone(),
             proxy,
             windows: Mutex::default(),
@@ -126,7 +134,10 @@ impl Task {
     pub async fn open_window(&self) -> Result<Window> {
         let working = || {
             let screen = self.screen.lock();
-            screen.as_ref().filter(|screen| screen.browser.chromium.is_alive()).map(|screen| screen.window.clone())
+            screen
+                .as_ref()
+                .filter(|screen| screen.browser.chromium.is_alive())
+                .map(|screen| screen.window.clone())
         };
         if let Some(window) = working() {
             return Ok(window);
@@ -148,7 +159,9 @@ impl Task {
         *windows = (windows.0 + 1, windows.1 + 1);
         drop(windows);
         if self.screen.lock().replace(Screen { browser, window: window.clone() }).is_some() {
-            self.tell("The browser crashed and was started again. Its tabs are gone: open the page again.".into());
+            self.tell(
+                "The browser crashed and was started again. Its tabs are gone: open the page again.".into(),
+            );
         }
         self.refresh();
         Ok(window)
@@ -159,12 +172,21 @@ impl Engine {
     /// Starts a browser in a throw-away profile, and returns its path.
     pub async fn check_browser(&self) -> Result<std::path::PathBuf> {
         let executable = find_chromium()?;
-        let folder = tempfile::tempdir_in(&self.home).map_err(|source| EngineError::Folder { path: self.home.clone(), source })?;
+        let folder = tempfile::tempdir_in(&self.home)
+            .map_err(|source| EngineError::Folder { path: self.home.clone(), source })?;
         let authority = Arc::new(Authority::generate()?);
         let spki = authority.spki();
-        let (proxy, _) = Proxy::start(Config { authority, spill: self.home.clone(), label_header: LABEL_HEADER })?;
+        let (proxy, _) =
+            Proxy::start(Config { authority, spill: self.home.clone(), label_header: LABEL_HEADER })?;
         let (profile, downloads) = (folder.path().join("profile"), folder.path().into());
-        let browser = Browser::launch(Launch { executable: executable.clone(), profile, downloads, proxy: proxy.address(), spki }).await?;
+        let browser = Browser::launch(Launch {
+            executable: executable.clone(),
+            profile,
+            downloads,
+            proxy: proxy.address(),
+            spki,
+        })
+        .await?;
         let tab = browser.window(tapfirst_gate::TaskId::random()).new_tab().await;
         browser.close().await;
         Ok(tab.map(|_| executable)?)
@@ -173,5 +195,6 @@ impl Engine {
 
 /// A card's picture of the current tab, to be taken if it is awaited.
 pub(crate) fn picture_of(window: Window) -> BoxFuture<'static, Option<Picture>> {
-    async move { window.screenshot(Screenshot { target: None, full_page: false, jpeg: true }).await.ok() }.boxed()
+    async move { window.screenshot(Screenshot { target: None, full_page: false, jpeg: true }).await.ok() }
+        .boxed()
 }

@@ -45,7 +45,10 @@ impl Browsing {
     /// The time that the content of the sender's page dates from.
     pub(super) fn age_of(&self, sender: &Label) -> Instant {
         let document = sender.document.as_ref().map(without_fragment);
-        let fetch = self.fetched.iter().find(|(tab, url, _)| Some(*tab) == sender.tab && Some(url) == document.as_ref());
+        let fetch = self
+            .fetched
+            .iter()
+            .find(|(tab, url, _)| Some(*tab) == sender.tab && Some(url) == document.as_ref());
         fetch.map_or(sender.loaded_at, |(.., at)| *at)
     }
 

@@ -64,14 +64,20 @@ impl Sender {
         };
         let last_check = |permit: &Permit| match permit.grounds() {
             _ if is_stale() => Err(No::because(STALE)),
-            Grounds::Rule { .. } | Grounds::Grant if shops.awaits_purchase(&sites) => Err(No::because(PURCHASE_WAITS)),
+            Grounds::Rule { .. } | Grounds::Grant if shops.awaits_purchase(&sites) => {
+                Err(No::because(PURCHASE_WAITS))
+            }
             _ => Ok(()),
         };
-        let judge = |gate: &Gate, action: Action, standing: &Standing, now| {
-            match task.browsing.lock().checkout.as_mut().filter(|_| follows_on) {
-                Some(checkout) => gate.judge_follow_on(action, change.amount_sent, checkout, standing, now),
-                None => self.judge()(gate, action, standing, now),
-            }
+        let judge = |gate: &Gate, action: Action, standing: &Standing, now| match task
+            .browsing
+            .lock()
+            .checkout
+            .as_mut()
+            .filter(|_| follows_on)
+        {
+            Some(checkout) => gate.judge_follow_on(action, change.amount_sent, checkout, standing, now),
+            None => self.judge()(gate, action, standing, now),
         };
 
         let begun = if is_stale() {
@@ -88,7 +94,11 @@ impl Sender {
             self.signs_in();
         }
         task.browsing.lock().approve(self.gesture(), change);
-        Ok(Allowed { sender: self.clone(), begun, _guards: (held, shops.write(&sites, self.writer()), reserved) })
+        Ok(Allowed {
+            sender: self.clone(),
+            begun,
+            _guards: (held, shops.write(&sites, self.writer()), reserved),
+        })
     }
 
     /// Only the empty profile is let off at a development site: the agent's own has logins to lose.
@@ -110,11 +120,13 @@ impl Sender {
         let approved = browsing.approved_for(self.gesture());
         browsing.checkout.is_some()
             && approved.iter().any(|earlier| earlier.kind.buys())
-            && (change.is_payment_step() || change.places_order && !approved.iter().any(|earlier| earlier.places_order))
+            && (change.is_payment_step()
+                || change.places_order && !approved.iter().any(|earlier| earlier.places_order))
     }
 
     fn proposal(&self, outgoing: &Outgoing<'_>, change: &Change) -> Proposal {
-        let extension = |name: &str| Path::new(name).extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let extension =
+            |name: &str| Path::new(name).extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let action = Action {
             likeness: change.likeness,
             legible: change.legible,

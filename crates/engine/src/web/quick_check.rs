@@ -15,11 +15,17 @@ impl Engine {
     /// and its "no" only makes it an ordinary change.
     pub(super) async fn quick_check(&self, change: &mut Change) {
         let choice = self.settings.read().quick_check.clone();
-        let (Some(doubt), Some(choice), Kind::MaybePurchase) = (&change.doubt, choice, change.kind) else { return };
-        let Some((model, facts)) = log_failure(self.model(choice, None)).zip(serde_json::to_string(doubt).ok()) else {
+        let (Some(doubt), Some(choice), Kind::MaybePurchase) = (&change.doubt, choice, change.kind) else {
             return;
         };
-        let Some(reply) = tokio::time::timeout(TIMELY, model.ask(INSTRUCTIONS, &facts)).await.ok().and_then(log_failure) else {
+        let Some((model, facts)) =
+            log_failure(self.model(choice, None)).zip(serde_json::to_string(doubt).ok())
+        else {
+            return;
+        };
+        let Some(reply) =
+            tokio::time::timeout(TIMELY, model.ask(INSTRUCTIONS, &facts)).await.ok().and_then(log_failure)
+        else {
             return;
         };
         match reply.text.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase().as_str() {

@@ -15,7 +15,10 @@ use crate::{Engine, decision::No};
 pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held: Held) {
     // Dropping a request refuses it.
     let Some(label) = label_of(&browser, &held) else { return };
-    let Some(sender) = Site::of(held.url()).and_then(|site| Sender::new(&engine, browser, label, site)) else { return };
+    let Some(sender) = Site::of(held.url()).and_then(|site| Sender::new(&engine, browser, label, site))
+    else {
+        return;
+    };
     let is_navigation = matches!(sender.label.resource, Resource::Page | Resource::Frame);
 
     let class = class_of(&sender, &held);
@@ -92,18 +95,26 @@ fn label_of(browser: &AgentBrowser, held: &Held) -> Option<Label> {
 }
 
 fn class_of(sender: &Sender, held: &Held) -> Class {
-    let is_preflight =
-        held.method() == Method::OPTIONS && held.headers().contains_key(header::ACCESS_CONTROL_REQUEST_METHOD);
+    let is_preflight = held.method() == Method::OPTIONS
+        && held.headers().contains_key(header::ACCESS_CONTROL_REQUEST_METHOD);
     let run = |body| {
         let resource = if held.is_socket() { Resource::Fetch } else { sender.label.resource };
-        let request = classify::Request { method: held.method(), url: held.url(), headers: held.headers(), body, resource };
+        let request = classify::Request {
+            method: held.method(),
+            url: held.url(),
+            headers: held.headers(),
+            body,
+            resource,
+        };
         sender.classify(|context| classify::classify(&request, context))
     };
     match held.body() {
         // The request that it asks leave for is judged in its turn.
         Body::Bytes(bytes) if bytes.is_empty() && is_preflight => Class::Read,
         Body::Bytes(bytes) => run(classify::Body::Bytes(bytes)),
-        Body::Spilled { file, len } => tokio::task::block_in_place(|| run(classify::Body::Spilled { file, len: *len })),
+        Body::Spilled { file, len } => {
+            tokio::task::block_in_place(|| run(classify::Body::Spilled { file, len: *len }))
+        }
     }
 }
 

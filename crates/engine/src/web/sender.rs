@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{Engine, decision::No, task::Task};
 
-pub(super) const PURCHASE_WAITS: &str = "a purchase at this shop is waiting for the owner, and this could change its total";
+pub(super) const PURCHASE_WAITS: &str =
+    "a purchase at this shop is waiting for the owner, and this could change its total";
 
 #[derive(Clone)]
 pub(super) struct Sender {
@@ -53,7 +54,11 @@ impl Sender {
         let approved = self.task.browsing.lock().approved_for(self.gesture());
         classifier(&Context {
             page: self.label.page.as_ref(),
-            gesture: self.label.gesture.as_ref().map(|performed| (&performed.gesture, performed.at.elapsed())),
+            gesture: self
+                .label
+                .gesture
+                .as_ref()
+                .map(|performed| (&performed.gesture, performed.at.elapsed())),
             touched: self.label.touched,
             redirected: self.label.redirected,
             typed: &typed,
@@ -96,7 +101,10 @@ impl Sender {
     pub fn drop_noise(&self) {
         if self.task.browsing.lock().noisy.insert(self.site.clone()) {
             self.task.journal(Event::Dropped { site: self.site.clone() });
-            self.task.tell(format!("Dropped: analytics and the like for {}. This needs nothing from you.", self.site));
+            self.task.tell(format!(
+                "Dropped: analytics and the like for {}. This needs nothing from you.",
+                self.site
+            ));
         }
     }
 

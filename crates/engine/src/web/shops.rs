@@ -73,7 +73,9 @@ impl Shops {
     }
 
     fn update(&self, sites: &[Site], change: impl Fn(&mut Shop)) {
-        self.0.send_modify(|shops| sites.iter().for_each(|site| change(shops.entry(site.clone()).or_default())));
+        self.0.send_modify(|shops| {
+            sites.iter().for_each(|site| change(shops.entry(site.clone()).or_default()))
+        });
     }
 }
 
@@ -99,7 +101,10 @@ pub(super) struct Writing(Shops, Vec<Site>, Writer);
 impl Drop for Writing {
     fn drop(&mut self) {
         self.0.update(&self.1, |shop| {
-            shop.writes.iter_mut().filter(|write| write.by == self.2).for_each(|write| write.ended = Instant::now());
+            shop.writes
+                .iter_mut()
+                .filter(|write| write.by == self.2)
+                .for_each(|write| write.ended = Instant::now());
         });
     }
 }

@@ -30,11 +30,16 @@ impl OwnAddresses {
         let listens = |to: &SocketAddr| {
             let on = |own: &SocketAddr| {
                 let (own, to) = (own.ip().to_canonical(), to.ip().to_canonical());
-                own == to || to.is_unspecified() || own.is_loopback() && to.is_loopback() || own.is_unspecified() && is_private(to)
+                own == to
+                    || to.is_unspecified()
+                    || own.is_loopback() && to.is_loopback()
+                    || own.is_unspecified() && is_private(to)
             };
             self.listening.iter().any(|own| own.port() == to.port() && on(own))
         };
-        let named = |own: &Url| (own.host(), own.port_or_known_default()) == (url.host(), url.port_or_known_default());
+        let named = |own: &Url| {
+            (own.host(), own.port_or_known_default()) == (url.host(), url.port_or_known_default())
+        };
         addresses.iter().any(listens) || self.public.iter().any(named)
     }
 }
@@ -72,7 +77,8 @@ impl Task {
         let given = self.words.lock().was_given(url);
         let mut proposal = opening(url, &site, is_search || given && local.is_none());
         proposal.action.card_number = !given && mask_card_numbers(&unescaped(url)) != unescaped(url);
-        proposal.display.picture = window.url().filter(|page| Site::of(page).is_some()).map(|_| picture_of(window.clone()));
+        proposal.display.picture =
+            window.url().filter(|page| Site::of(page).is_some()).map(|_| picture_of(window.clone()));
         self.may(proposal, Gate::judge_in_development, std::future::pending()).await?;
 
         self.words.lock().agent_wrote(url.as_str());
@@ -87,21 +93,26 @@ impl Sender {
     pub async fn clear_destination(&self, held: &mut Held, change: bool) -> Result<(), No> {
         let url = held.url().clone();
         let is_page = self.label.resource == Resource::Page;
-        let cleared = is_page && self.task.browsing.lock().opening.take_if(|opening| *opening == url).is_some();
-        let enters = is_page && !change && !self.label.by_owner && self.page_site().as_ref() != Some(&self.site);
+        let cleared =
+            is_page && self.task.browsing.lock().opening.take_if(|opening| *opening == url).is_some();
+        let enters =
+            is_page && !change && !self.label.by_owner && self.page_site().as_ref() != Some(&self.site);
 
         // A name that the agent wrote could carry data, so it is not even looked up before the gate agrees.
-        let echo = is_page && !change && !cleared && !self.label.by_owner && self.task.words.lock().is_echo(&url);
+        let echo =
+            is_page && !change && !cleared && !self.label.by_owner && self.task.words.lock().is_echo(&url);
         let asked_first = echo && !self.task.engine.settings.read().is_results_page(&url);
         if asked_first {
             self.open(held, false).await?;
         }
         // A name that does not resolve fails when it is sent, with a message that says so.
         let addresses = held.resolve().await.map(<[_]>::to_vec).unwrap_or_default();
-        let to_proxy = addresses.iter().any(|to| to.ip().is_loopback() && to.port() == self.browser.proxy_port());
+        let to_proxy =
+            addresses.iter().any(|to| to.ip().is_loopback() && to.port() == self.browser.proxy_port());
         let refusal = if to_proxy || self.task.engine.own.read().contains(&url, &addresses) {
             ITSELF
-        } else if !addresses.iter().any(|address| is_private(address.ip())) || self.may_reach_privately(&url) {
+        } else if !addresses.iter().any(|address| is_private(address.ip())) || self.may_reach_privately(&url)
+        {
             return if enters && !cleared && !asked_first { self.open(held, true).await } else { Ok(()) };
         } else if is_page {
             return if change { Ok(()) } else { self.open(held, false).await };
@@ -155,11 +166,19 @@ impl Sender {
 }
 
 fn opening(url: &Url, site: &Site, is_read: bool) -> Proposal {
-    let action = Action { is_read, ..Action::new(Kind::OpenSite, Some(site.clone()), Digest::of(["open", site.as_str()])) };
+    let action = Action {
+        is_read,
+        ..Action::new(Kind::OpenSite, Some(site.clone()), Digest::of(["open", site.as_str()]))
+    };
     let destination = mask_card_numbers(url.as_str()).into_owned();
     let display = Display {
         act: Act::of(&action, format!("Open {site}")),
-        part: Part { exact: format!("GET {destination}"), destination, fields: Vec::new(), files: Vec::new() },
+        part: Part {
+            exact: format!("GET {destination}"),
+            destination,
+            fields: Vec::new(),
+            files: Vec::new(),
+        },
         button: None,
         page: None,
         cause: None,

@@ -29,7 +29,9 @@ pub(super) async fn relay(opener: Sender, held: Held, pass: Pass) {
 
     while let Some(message) = socket.next().await {
         let current = opener.label.refreshed().unwrap_or_else(|| opener.label.clone());
-        let Some(sender) = Sender::new(&opener.task.engine, opener.browser.clone(), current, opener.site.clone()) else {
+        let Some(sender) =
+            Sender::new(&opener.task.engine, opener.browser.clone(), current, opener.site.clone())
+        else {
             return;
         };
         let Ok(pass) = sender.pass() else { return };
@@ -38,11 +40,17 @@ pub(super) async fn relay(opener: Sender, held: Held, pass: Pass) {
             Class::Change(change) if !sender.label.by_owner => (*change, vec![message]),
             Class::Keys(typed) if !sender.label.by_owner => {
                 line.push_str(&typed);
-                let change = (typed.contains(['\r', '\n', '\x03', '\x04']) || keys.len() >= MOST_KEYS)
-                    .then(|| sender.classify(|context| typed_line(message.url(), &std::mem::take(&mut line), context)));
+                let change =
+                    (typed.contains(['\r', '\n', '\x03', '\x04']) || keys.len() >= MOST_KEYS).then(|| {
+                        sender.classify(|context| {
+                            typed_line(message.url(), &std::mem::take(&mut line), context)
+                        })
+                    });
                 keys.push(message);
                 let Some(change) = change else {
-                    sender.task.tell("Held: the keys for this terminal wait until Enter, and show after that.".into());
+                    sender.task.tell(
+                        "Held: the keys for this terminal wait until Enter, and show after that.".into(),
+                    );
                     continue;
                 };
                 (change, std::mem::take(&mut keys))
@@ -54,7 +62,9 @@ pub(super) async fn relay(opener: Sender, held: Held, pass: Pass) {
         };
         let waiting = Waiting { _hold: sender.label.hold(), sender: sender.clone(), messages, change };
         if queue.try_send(waiting).is_err() {
-            sender.report(&No::because("too many messages on this connection are already waiting for the owner"));
+            sender.report(&No::because(
+                "too many messages on this connection are already waiting for the owner",
+            ));
         }
     }
 }
@@ -76,13 +86,15 @@ async fn let_through(sender: &Sender, class: Class, message: HeldMessage, pass: 
 async fn decide_in_order(mut queue: mpsc::Receiver<Waiting>) {
     while let Some(first) = queue.recv().await {
         tokio::time::sleep(TOGETHER).await;
-        let together: Vec<Waiting> = [first].into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())).collect();
-        let decisions = join_all(together.iter().map(async |Waiting { sender, messages, change, .. }| {
-            let last = messages.last()?;
-            let outgoing = Outgoing { url: last.url(), digest: HeldMessage::digest_of_all(messages) };
-            sender.propose(outgoing, change.clone(), last.abandoned()).await.ok()
-        }))
-        .await;
+        let together: Vec<Waiting> =
+            [first].into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())).collect();
+        let decisions =
+            join_all(together.iter().map(async |Waiting { sender, messages, change, .. }| {
+                let last = messages.last()?;
+                let outgoing = Outgoing { url: last.url(), digest: HeldMessage::digest_of_all(messages) };
+                sender.propose(outgoing, change.clone(), last.abandoned()).await.ok()
+            }))
+            .await;
         for (waiting, allowed) in together.into_iter().zip(decisions) {
             if let Some(allowed) = allowed {
                 allowed.send(async |attempt| HeldMessage::release_all(waiting.messages, attempt).await).await;

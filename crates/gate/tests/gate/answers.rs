@@ -1,0 +1,110 @@
+use std::time::Duration;
+
+use tapfirst_gate::Expired;
+
+use super::*;
+
+#[test]
+fn allow_once_covers_nothing_more_but_makes_the_site_known() {
+    let mut bench = Bench::new();
+    let _ = bench.answer(action(Kind::Send, "a.example"), Answer::Once);
+    let _ = bench.asks(action(Kind::Send, "a.example"));
+    bench.allows(action(Kind::OpenSite, "a.example"));
+}
+
+#[test]
+fn a_grant_or_saved_rule_is_as_narrow_as_its_card() {
+    for answer in [Answer::Task, Answer::Always] {
+        let mut bench = Bench::new();
+        let to = |recipient: &str| Action {
+            recipients: vec![recipient.into()],
+            ..action(Kind::Send, "a.example")
+        };
+        let _ = bench.answer(to("@a.example"), answer);
+        bench.allows(to("@a.example"));
+        bench.allows(action(Kind::Send, "a.example"));
+        let _ = bench.asks(to("new@a.example"));
+        let _ = bench.asks(action(Kind::Delete, "a.example"));
+        let _ = bench.asks(action(Kind::Send, "b.example"));
+        assert_eq!(
+            bench.asks(Action { legible: false, ..action(Kind::Send, "a.example") }).answers(),
+            THIS_TIME_ONLY
+        );
+
+        bench.task = Standing::new(TaskId::random(), AgentName::default());
+        assert_eq!(matches!(bench.judge(to("@a.example")), Verdict::Allow(_)), answer == Answer::Always);
+    }
+}
+
+#[test]
+fn a_denied_action_is_refused_until_the_denial_is_lifted() {
+    let mut bench = Bench::new();
+    let send = action(Kind::Send, "a.example");
+    assert!(matches!(bench.answer(send.clone(), Answer::Deny), Answered::No));
+    bench.rule(Effect::Allow, Scope::of_kind(Kind::Send));
+    assert_eq!(
+        bench.refuses(Action { digest: Digest::of(["new token"]), ..send.clone() }),
+        Refusal::DeniedBefore
+    );
+    bench.task.lift_denial(&send.likeness);
+    bench.allows(send);
+}
+
+#[test]
+fn only_this_gates_owner_can_answer_and_only_what_is_offered() {
+    let (mut bench, mut stranger, now) = (Bench::new(), Bench::new(), Instant::now());
+    let question = bench.asks(action(Kind::Purchase, "a.example"));
+    let question = question.answer(Answer::Always, &bench.owner, &mut bench.task, now).unwrap_err().0;
+    let question = question.answer(Answer::Once, &stranger.owner, &mut bench.task, now).unwrap_err().0;
+    let question = question.answer(Answer::Once, &bench.owner, &mut stranger.task, now).unwrap_err().0;
+    assert!(question.answer(Answer::Once, &bench.owner, &mut bench.task, now).is_ok());
+
+    let rule = Rule::new(Effect::Allow, None, Scope::of_kind(Kind::Send)).unwrap();
+    bench.gate.edit_rules(&stranger.owner, |rules| rules.push(rule));
+    assert!(bench.gate.rules().is_empty());
+}
+
+#[test]
+fn a_shared_card_offers_only_what_each_action_would() {
+    let bench = Bench::new();
+    let joined =
+        bench.asks(action(Kind::Send, "a.example")).join(bench.asks(action(Kind::Purchase, "a.example")));
+    assert_eq!((joined.answers(), joined.actions().len()), (&THIS_TIME_ONLY[..], 2));
+}
+
+#[test]
+fn a_permit_is_spent_only_in_time_and_only_if_it_is_recorded() {
+    let bench = Bench::new();
+    let permit = || match bench.judge(action(Kind::Command, "a.example")) {
+        Verdict::Allow(permit) => permit,
+        other => panic!("{other:?}"),
+    };
+    assert!(permit().spend(Instant::now() + Duration::from_secs(31), |_| Ok::<_, Expired>(())).is_err());
+    assert!(permit().spend(Instant::now(), |_| Err::<(), _>(Expired)).is_err());
+    let (attempt, ()) = permit().spend(Instant::now(), |_| Ok::<_, Expired>(())).unwrap();
+    assert!(
+        attempt.is_for(&action(Kind::Command, "a.example").digest) && !attempt.is_for(&Digest::of(["other"]))
+    );
+}
+
+#[test]
+fn one_yes_covers_one_checkout_of_one_amount() {
+    let mut bench = Bench::new();
+    let order = Action { amount: "39.95 EUR".parse().ok(), ..action(Kind::Purchase, "shop.example") };
+    let Answered::Yes { checkout: Some(mut checkout), .. } = bench.answer(order.clone(), Answer::Once) else {
+        panic!()
+    };
+    let mut covers = |action, sent: Option<&str>, later| {
+        let now = Instant::now() + Duration::from_secs(later);
+        let sent = sent.map(|amount| amount.parse().unwrap());
+        matches!(bench.gate.judge_follow_on(action, sent, &mut checkout, &bench.task, now), Verdict::Allow(_))
+    };
+    assert!(!covers(order, None, 0), "a second order");
+    assert!(!covers(action(Kind::Purchase, "pay.example"), Some("688.95 EUR"), 0));
+    assert!(!covers(action(Kind::Purchase, "pay.example"), Some("39.95 USD"), 0));
+    assert!(!covers(action(Kind::Delete, "shop.example"), None, 0));
+    assert!(!covers(action(Kind::Send, "bank.example"), None, 600));
+    assert!(covers(action(Kind::Purchase, "pay.example"), Some("39.95"), 0));
+    assert!(!covers(action(Kind::Purchase, "pay.example"), Some("39.95"), 0), "the same payment again");
+    assert!(covers(action(Kind::Send, "bank.example"), None, 60));
+}
