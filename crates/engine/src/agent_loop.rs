@@ -113,7 +113,7 @@ async fn ask_model(
     let reply = reply.map_err(|error| error.to_string())?;
     task.journal(Event::ModelCalled {
         model: model.choice().to_string(),
-        input_tokens: reply.usage.input + reply.usage.cache_written,
+        input_tokens: reply.usage.input,
         cached_tokens: reply.usage.cached,
         output_tokens: reply.usage.output,
     });

@@ -67,6 +67,10 @@ impl Model {
         Ok(Self { choice, endpoint, client, no_log, ceiling: Arc::new(AtomicUsize::new(usize::MAX)) })
     }
 
+    pub fn choice(&self) -> &ModelChoice {
+        &self.choice
+    }
+
     /// Tests the address, the key and the model's name with a call of a few tokens.
     pub async fn check(&self) -> Result<(), ModelError> {
         match self.ask_within("Answer in one word.", "Say OK.", CHECK_TOKENS).await {

@@ -19,7 +19,7 @@ const SHORTENED: &str =
 const GAP: &str =
     "[Some of my earlier steps are left out here to save room. I should check before repeating one.]";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize)]
 pub struct ToolSpec {
     pub name: String,
     pub description: String,

@@ -212,6 +212,26 @@ impl HeldMessage {
         }
     }
 
+    /// Names these messages in this order, such as the keys of one line in a terminal.
+    pub fn digest_of_all(messages: &[Self]) -> Digest {
+        Digest::of(messages.iter().map(|message| *message.digest().as_bytes()))
+    }
+
+    /// Delivers the messages in order, for one attempt, and stops at the first that fails.
+    pub async fn release_all(messages: Vec<Self>, attempt: Attempt) -> Outcome {
+        if !attempt.is_for(&Self::digest_of_all(&messages)) {
+            return Outcome::NotSent(ProxyError::NotPermitted);
+        }
+        for (delivered, message) in messages.iter().enumerate() {
+            match message.deliver().await {
+                Outcome::Delivered => {}
+                Outcome::NotSent(error) if delivered > 0 => return Outcome::Unknown(error),
+                failed => return failed,
+            }
+        }
+        Outcome::Delivered
+    }
+
     async fn deliver(&self) -> Outcome {
         let Link { to_site, closing, cut, .. } = &*self.link;
         let closed = Outcome::NotSent(ProxyError::SocketClosed);

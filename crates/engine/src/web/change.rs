@@ -164,7 +164,7 @@ impl Allowed {
         let execute = async |attempt| match release(attempt).await {
             proxy::Outcome::Delivered => (Outcome::Accepted, "delivered".into()),
             proxy::Outcome::Answered { status, .. } => {
-                let outcome = match status.as_u16() {
+                let outcome = match status {
                     400..500 => Outcome::Rejected,
                     // A server that fails may have done the work first.
                     500.. => Outcome::Unknown,

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use tapfirst_browser::Hold;
 use tapfirst_classify::{Change, Class, Message, classify_message, typed_line};
-use tapfirst_gate::{Digest, Pass};
+use tapfirst_gate::Pass;
 use tapfirst_proxy::{Held, HeldMessage};
 use tokio::sync::mpsc;
 
