@@ -46,7 +46,7 @@ impl Memory {
 }
 
 pub(crate) async fn run(task: Arc<Task>, model: Model, own_instructions: String, mut memory: Memory) {
-    let today = jiff::Zoned::now().strftime("%A %-d %B %Y");
+    let today = jiff::ZonedDateTime::now().strftime("%A %-d %B %Y");
     let instructions = format!("{ROLE}\n{INSTRUCTIONS}\nToday is {today}.\n\n{own_instructions}");
     let steps = AssertUnwindSafe(take_steps(&task, &model, instructions.trim(), &mut memory)).catch_unwind();
     let problem = match task.ended.run_until_cancelled(steps).await {

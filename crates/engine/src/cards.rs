@@ -209,7 +209,10 @@ impl Task {
         };
         let act = act.clone();
         Some((
-            Card { parts: displays.into_iter().map(|display| display.part.revealed()).collect(), ..card },
+            Card {
+                parts: displays.into_iter().map(|display| display.part.rewritten(reveal)).collect(),
+                ..card
+            },
             act,
         ))
     }

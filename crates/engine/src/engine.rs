@@ -31,18 +31,16 @@ const RETENTION_CHECK: Duration = Duration::from_secs(6 * 60 * 60);
 #[derive(Clone, Debug, Serialize, ToSchema)]
 #[serde(tag = "update", rename_all = "snake_case")]
 pub enum Update {
+    #[schema(value_type = Entry)]
     Entry(Arc<Entry>),
+    #[schema(value_type = Card)]
     Card(Arc<Card>),
+    #[schema(value_type = tapfirst_store::Task)]
     Task(Arc<tapfirst_store::Task>),
     /// More of the reply that the model is writing.
-    Text {
-        task: TaskId,
-        text: String,
-    },
+    Text { task: TaskId, text: String },
     /// The reply so far is withdrawn, because the call is being tried again.
-    TextReset {
-        task: TaskId,
-    },
+    TextReset { task: TaskId },
     /// Settings, agents or rules changed.
     Configuration,
 }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// How long a site has to begin its answer to a change, besides the time for the upload.
-const ANSWER_TIME: Duration = Duration::from_secs(5 * 60);
+const ANSWER_TIME: Duration = Duration::from_secs(2 * 60);
 const SLOWEST_UPLOAD_BYTES_PER_SECOND: u64 = 32 << 10;
 /// Without the proxy, a write would have left before the page gave up on it, so it gets time to arrive.
 const ABANDONED_WRITE_TIME: Duration = Duration::from_secs(10);

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
-use tapfirst_classify::{DiffLine, Field, File, Verb, reveal};
+use tapfirst_classify::{DiffLine, Field, File, Verb};
 use tapfirst_gate::{AgentName, Answer, CardId, Kind, Money, Scope, Site, TaskId, Why};
 use utoipa::ToSchema;
 
@@ -60,8 +60,8 @@ pub struct Part {
 }
 
 impl Part {
-    /// With invisible characters and direction overrides spelled out.
-    pub fn revealed(mut self) -> Self {
+    /// Passes each of its texts through `rewrite`.
+    pub fn rewritten(mut self, rewrite: impl Fn(&str) -> Cow<'_, str>) -> Self {
         let fields = self.fields.iter_mut().flat_map(|field| {
             let diff = field.diff.iter_mut().filter_map(|line| match line {
                 DiffLine::Same(text) | DiffLine::Added(text) | DiffLine::Removed(text) => Some(text),
@@ -74,8 +74,8 @@ impl Part {
         });
         let files = self.files.iter_mut().map(|file| &mut file.name);
         for text in [&mut self.destination, &mut self.exact].into_iter().chain(fields).chain(files) {
-            if let Cow::Owned(revealed) = reveal(text) {
-                *text = revealed;
+            if let Cow::Owned(rewritten) = rewrite(text) {
+                *text = rewritten;
             }
         }
         self

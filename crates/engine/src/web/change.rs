@@ -149,7 +149,8 @@ impl Sender {
         };
         let display = Display {
             act: Act { verb: Some(change.verb), ..Act::of(&action, change.verb.title(&self.site)) },
-            part,
+            // It may hold what the owner typed into a password or card field.
+            part: part.rewritten(|text| self.browser.chromium.mask(text).into()),
             button: change.button.clone(),
             page: self.label.page.clone(),
             cause: Some(Cause { document: self.label.document_id, gesture: self.gesture() }),

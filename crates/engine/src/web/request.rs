@@ -30,7 +30,7 @@ pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held
     }
     let is_change = matches!(class, Class::Change(_) | Class::Keys(_)) && !held.is_socket();
     // The page must not look settled before the agent has been told what became of its request.
-    let _hold = (!matches!(class, Class::Read)).then(|| sender.label.hold());
+    let hold_page = (!matches!(class, Class::Read)).then(|| sender.label.hold());
 
     let cleared = async {
         sender.pass().map(drop).inspect_err(|no| sender.report(no))?;
@@ -42,7 +42,7 @@ pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held
         Err(no) => return held.refuse(refusal(&no, is_navigation)),
     };
     if held.is_socket() {
-        drop(_hold);
+        drop(hold_page);
         return socket::relay(sender, held, pass).await;
     }
     let writing = match class {
@@ -58,11 +58,12 @@ pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held
     };
     match writing {
         Ok(_writing) => {
-            drop(_hold);
+            drop(hold_page);
             if sender.label.resource == Resource::Page {
                 sender.fetches_page(held.url());
             }
-            held.pass(pass).await;
+            // The page gets the answer or the error, and the agent sees it there.
+            let _ = held.pass(pass).await;
         }
         Err(no) => {
             sender.report(&no);
@@ -89,8 +90,8 @@ async fn hold(sender: &Sender, held: Held, change: classify::Change, is_navigati
 fn label_of(browser: &AgentBrowser, held: &Held) -> Option<Label> {
     held.label().and_then(|id| browser.chromium.label(id)).or_else(|| {
         let origin = [header::ORIGIN, header::REFERER].iter().find_map(|name| held.headers().get(name))?;
-        let label = browser.chromium.label_for_origin(&Url::parse(origin.to_str().ok()?).ok()?)?;
-        held.method().is_safe().then_some(Label { resource: Resource::Other, first_use: true, ..label })
+        let label = browser.chromium.label_for_origin(&Url::parse(origin.to_str().ok()?).ok()?);
+        label.filter(|_| held.method().is_safe())
     })
 }
 
