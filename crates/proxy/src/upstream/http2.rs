@@ -149,7 +149,14 @@ impl Body for Download {
         mut self: Pin<&mut Self>,
         cx: &mut Context,
     ) -> Poll<Option<Result<Frame<Bytes>, BodyFault>>> {
-        let Some(data) = ready!(self.0.poll_data(cx)).transpose()? else { return Poll::Ready(None) };
+        let data = match ready!(self.0.poll_data(cx)) {
+            None => return Poll::Ready(None),
+            // A site that has answered in full declines the rest of an upload this way.
+            Some(Err(error)) if error.is_reset() && error.reason() == Some(Reason::NO_ERROR) => {
+                return Poll::Ready(None);
+            }
+            Some(data) => data?,
+        };
         self.0.flow_control().release_capacity(data.len())?;
         Poll::Ready(Some(Ok(Frame::data(data))))
     }

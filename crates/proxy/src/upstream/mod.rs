@@ -148,7 +148,10 @@ impl Upstream {
                 (reuse, may_try_again) = (Reuse::Answering, false);
                 continue;
             }
-            let response = result.map_err(|fault| dropped(request, fault))?;
+            let response = result.map_err(|fault| match care {
+                Care::Repeatable => ProxyError::Unreachable { host: request.host(), cause: fault.cause },
+                _ => dropped(request, fault),
+            })?;
             origin.keep(lease.connection);
             // The turn lasts as long as the body.
             return Ok(response.map(|body| {

@@ -90,3 +90,55 @@ fn fixed_addresses(host: &Host<&str>) -> Vec<IpAddr> {
         Host::Domain(_) => Vec::new(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tapfirst_gate::{AgentName, Gate, Standing, TaskId};
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt},
+        net::{TcpListener, TcpStream},
+    };
+
+    use super::*;
+    use crate::{Authority, Config, Outcome, Proxy};
+
+    /// Keeps its connections open, and answers every request with this status.
+    fn serve(listener: TcpListener, status: u16) {
+        tokio::spawn(async move {
+            while let Ok((mut stream, _)) = listener.accept().await {
+                tokio::spawn(async move {
+                    let answer = format!("HTTP/1.1 {status} OK\r\nContent-Length: 0\r\n\r\n");
+                    while stream.read(&mut [0; 1024]).await.is_ok_and(|len| len > 0) {
+                        stream.write_all(answer.as_bytes()).await.unwrap();
+                    }
+                });
+            }
+        });
+    }
+
+    /// Here, because no outside test can make one name resolve in two ways.
+    #[tokio::test]
+    async fn a_kept_connection_serves_only_requests_that_are_pinned_to_its_address() {
+        let first = TcpListener::bind("127.0.0.2:0").await.unwrap();
+        let port = first.local_addr().unwrap().port();
+        let second = TcpListener::bind(("127.0.0.3", port)).await.unwrap();
+        let sites = [(first, 200), (second, 201)].map(|(listener, status)| {
+            let address = listener.local_addr().unwrap();
+            serve(listener, status);
+            (address, status)
+        });
+        let authority = Arc::new(Authority::generate().unwrap());
+        let config = Config { authority, spill: std::env::temp_dir(), label_header: "label" };
+        let (proxy, mut requests) = Proxy::start(config).unwrap();
+        let standing = Standing::new(TaskId::random(), AgentName::default());
+        for (address, status) in sites.repeat(3) {
+            let mut browser = TcpStream::connect(proxy.address()).await.unwrap();
+            let request = format!("GET http://moving.localhost:{port}/ HTTP/1.1\r\n\r\n");
+            browser.write_all(request.as_bytes()).await.unwrap();
+            let mut held = requests.recv().await.unwrap();
+            held.route = Some(Route { addresses: [address].into(), proxy: None });
+            let pass = Gate::new().0.pass(&held.site, &standing).unwrap();
+            assert_eq!(held.pass(pass).await, Outcome::Answered { status, location: None });
+        }
+    }
+}

@@ -335,3 +335,78 @@ async fn a_dropped_proxy_closes_both_sides_and_sends_nothing_more() {
     until(|| server.open_connections.load(SeqCst) == 0).await;
     assert!(server.at("/late").is_empty());
 }
+
+#[tokio::test]
+async fn no_spelling_of_a_request_leads_out_of_its_tunnel() {
+    let (mut rig, server, other) = (Rig::new(), Server::plain().await, Server::plain().await);
+    let (here, there) = (format!("localhost:{}", server.port), format!("localhost:{}", other.port));
+    let pieces =
+        ["/", "/", "//", "\\", "@", "..", "%2e", "%2f", "?", "#", ":", "*", "é", "http://", &here, &there];
+    let (mut random, mut handed_over) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..300 {
+        let start = random.choice(["/", "http://", ""]).unwrap();
+        let rest: String = (0..random.usize(..6)).map(|_| random.choice(pieces).unwrap()).collect();
+        let mut tunnel = rig.tunnel(&server.url("/"), Http::One).await;
+        tunnel
+            .write_all(format!("GET {start}{rest} HTTP/1.1\r\nHost: {here}\r\n\r\n").as_bytes())
+            .await
+            .unwrap();
+        let mut answer = std::pin::pin!(read_head(&mut tunnel));
+        tokio::select! {
+            head = &mut answer => assert!(head.starts_with("HTTP/1.1 400"), "{start}{rest}: {head}"),
+            held = rig.next() => {
+                let url = held.url().clone();
+                assert_eq!((url.authority(), url.fragment()), (&*here, None), "{start}{rest}");
+                assert_eq!(pass(held).await, answered(200), "{start}{rest}");
+                let received = server.received.lock().pop().unwrap().head.uri.to_string();
+                assert_eq!(received, url[url::Position::BeforePath..], "{start}{rest}");
+                handed_over += 1;
+            }
+        }
+    }
+    assert!(handed_over > 50 && other.connections() == 0);
+}
+
+#[test]
+fn answers_without_a_body_end_properly() {
+    with_own_environment(async |_| {
+        let (mut rig, servers) = (Rig::new(), Server::both().await);
+        for (server, http) in servers.iter().flat_map(|server| Http::BOTH.map(|http| (server, http))) {
+            let mut client = rig.client(&server.url("/"), http).await;
+            for (method, path, status) in [("HEAD", "/", 200), ("GET", "/unchanged", 304), ("HEAD", "/", 200)]
+            {
+                let request = Request::builder().method(method).uri(server.url(path));
+                let (held, awaited) = rig.hold(&mut client, request.body(Full::default()).unwrap()).await;
+                assert_eq!(pass(held).await, answered(status));
+                assert_eq!(awaited.status_and_text().await, (status, String::new()));
+            }
+        }
+    });
+}
+
+#[tokio::test]
+async fn more_responses_can_stream_than_connections_are_kept() {
+    let (mut rig, server) = (Rig::new(), Server::plain().await);
+    let mut bodies = Vec::new();
+    for _ in 0..20 {
+        let (held, awaited) = rig.hold_new(Http::One, get(&server.url("/stream"))).await;
+        assert_eq!(pass(held).await, answered(200));
+        bodies.push(awaited.response().await.into_body());
+    }
+    server.go.add_permits(100);
+    for mut body in bodies {
+        assert!(soon(body.frame()).await.unwrap().is_ok());
+    }
+}
+
+#[test]
+fn an_answer_that_comes_before_the_upload_is_done_arrives_whole() {
+    with_own_environment(async |_| {
+        let (mut rig, server) = (Rig::new(), Server::secure(Http::Two).await);
+        for http in Http::BOTH.repeat(3) {
+            let (held, awaited) = rig.hold_new(http, post(&server.url("/early"), vec![0; 4 << 20])).await;
+            assert_eq!(release(held).await, answered(200));
+            assert_eq!(awaited.status_and_text().await, (200, "enough".into()));
+        }
+    });
+}

@@ -66,6 +66,10 @@ fn a_read_is_tried_again_on_a_new_connection() {
                 server.let_connections_go_stale();
             }
             assert_eq!(server.at("/read").len(), 3);
+            read(&mut rig, &server).await;
+            let (held, _awaited) = rig.hold_new(Http::Two, get(&server.url("/drop"))).await;
+            assert!(matches!(pass(held).await, Outcome::Unknown(ProxyError::Unreachable { .. })));
+            assert!(server.at("/drop").len() <= 2);
         }
     });
 }

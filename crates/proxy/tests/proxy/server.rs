@@ -23,7 +23,12 @@ use hyper_util::{
 };
 use parking_lot::Mutex;
 use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use rustls::{ServerConfig, crypto::aws_lc_rs::default_provider, pki_types::PrivatePkcs8KeyDer};
+use rustls::{
+    CertificateCompressionAlgorithm, ServerConfig,
+    compress::{CertCompressor, CompressionFailed, CompressionLevel},
+    crypto::aws_lc_rs::default_provider,
+    pki_types::PrivatePkcs8KeyDer,
+};
 use tokio::{net::TcpListener, sync::Semaphore};
 use tokio_rustls::TlsAcceptor;
 use tokio_tungstenite::{
@@ -75,8 +80,24 @@ impl Identity {
             .with_no_client_auth()
             .with_single_cert(vec![self.certificate.der().clone()], key)
             .unwrap();
+        config.cert_compressors = vec![&Brotli];
         config.alpn_protocols = http.alpn();
         Arc::new(config).into()
+    }
+}
+
+/// Large sites compress their certificates for a client that offers it. This writes one stored block.
+#[derive(Debug)]
+struct Brotli;
+
+impl CertCompressor for Brotli {
+    fn compress(&self, input: Vec<u8>, _: CompressionLevel) -> Result<Vec<u8>, CompressionFailed> {
+        let header = (input.len() - 1) << 4 | 1 << 20;
+        Ok([&header.to_le_bytes()[..3], &input, &[0b11]].concat())
+    }
+
+    fn algorithm(&self) -> CertificateCompressionAlgorithm {
+        CertificateCompressionAlgorithm::Brotli
     }
 }
 
@@ -217,6 +238,9 @@ impl Server {
         }
         let upgrade = hyper::upgrade::on(&mut request);
         let (head, body) = request.into_parts();
+        if head.uri.path() == "/early" {
+            return Ok(Response::new(Full::from("enough").boxed_unsync()));
+        }
         let body = body.collect().await?.to_bytes();
         self.received.lock().push(Received { head: head.clone(), body });
         let answer = Response::builder().header("alt-svc", "h3=\":443\"");
@@ -224,6 +248,7 @@ impl Server {
             ["drop"] => return drop_connection().await,
             ["stream"] => return Ok(self.stream()),
             ["status", status] => (answer.status(status), "the site's words".into()),
+            ["unchanged"] => (answer.status(304), String::new()),
             ["moved"] => (answer.status(307).header("location", "/elsewhere"), String::new()),
             ["page"] => (answer.header("content-type", "text/html"), self.page.lock().clone()),
             ["wait"] => {
@@ -234,6 +259,7 @@ impl Server {
                 tokio::spawn(async move { cut.run_until_cancelled(self.talk(upgrade)).await });
                 (switching(&head), String::new())
             }
+            _ if head.method == "HEAD" => (answer.header("content-length", 5), String::new()),
             _ => (answer.header("set-cookie", "a=1").header("set-cookie", "b=2"), "hello".into()),
         };
         Ok(answer.body(Full::from(text).boxed_unsync()).unwrap())
