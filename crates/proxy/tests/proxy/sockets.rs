@@ -195,3 +195,23 @@ async fn a_sites_refusal_reaches_the_page_and_a_handshake_cannot_pass_as_a_reque
     }
     assert_eq!(server.at("/status/401").len(), 1);
 }
+
+#[tokio::test]
+async fn one_attempt_delivers_exactly_the_messages_it_names_in_their_order() {
+    let (mut rig, server) = (Rig::new(), Server::plain().await);
+    let (mut page, mut socket) = open(&mut rig, &server).await;
+    let mut keys = async |line: &str| {
+        let mut held = Vec::new();
+        for key in line.chars() {
+            held.push(say(&mut page, &mut socket, key.to_string()).await);
+        }
+        held
+    };
+    let (line, reordered) = (keys("ls").await, keys("sl").await);
+    let digest = HeldMessage::digest_of_all(&line);
+    let refused = HeldMessage::release_all(reordered, attempt_for(digest)).await;
+    assert_eq!(refused, Outcome::NotSent(ProxyError::NotPermitted));
+    assert_eq!(HeldMessage::release_all(line, attempt_for(digest)).await, Outcome::Delivered);
+    until(|| server.data_messages().len() >= 2).await;
+    assert_eq!(server.data_messages(), ["l".into(), "s".into()]);
+}
