@@ -1,11 +1,13 @@
 //! Real Chromium behind the proxy.
 
 use std::{
+    os::unix::process::CommandExt,
     process::{Child, Command, Stdio},
     sync::Arc,
 };
 
 use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, kill_process_group};
 use tapfirst_proxy::{Held, Refuse};
 use tempfile::TempDir;
 
@@ -37,6 +39,7 @@ impl Chromium {
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
+            .process_group(0)
             .spawn()
             .expect("these tests need Chromium on PATH or in TAPFIRST_CHROMIUM");
         Self { process, _profile: profile }
@@ -63,7 +66,8 @@ impl Chromium {
 
 impl Drop for Chromium {
     fn drop(&mut self) {
-        self.process.kill().ok();
+        // The whole group, or its children go on writing to the profile while that is being removed.
+        kill_process_group(Pid::from_child(&self.process), Signal::KILL).ok();
         self.process.wait().ok();
     }
 }
