@@ -77,17 +77,16 @@ async fn take_steps(
             }
             continue;
         }
-        // A task that is stopped or cut short from here on remembers what it had set out to do.
-        memory.save(task);
-        let mut results = Vec::new();
         for call in reply.calls {
+            // A task that is cut short during a call remembers what it had done, and what it had set out to do.
+            memory.save(task);
             let output = task.call(&call.name, call.arguments, None).await;
             if output.fatal {
                 return Err(output.text);
             }
-            results.push(ToolResult { call_id: call.id, text: output.text, picture: output.picture });
+            let result = ToolResult { call_id: call.id, text: output.text, picture: output.picture };
+            memory.conversation.tool_results(vec![result]);
         }
-        memory.conversation.tool_results(results);
     }
     Err(format!("It took {MOST_STEPS} steps without finishing. Write to it to let it carry on."))
 }
