@@ -18,6 +18,7 @@ use crate::{Action, Checkout, Effect, Grounds, Permit, Rule, RuleId, Scope, Stan
     ToSchema,
     strum::Display,
     strum::EnumString,
+    strum::IntoStaticStr,
     strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]

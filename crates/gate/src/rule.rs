@@ -19,6 +19,7 @@ use crate::{Action, AgentName, Kind, Money, RuleId, Site};
     ToSchema,
     strum::Display,
     strum::EnumString,
+    strum::IntoStaticStr,
     strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]

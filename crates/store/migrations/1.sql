@@ -80,3 +80,24 @@ CREATE INDEX attempts_by_likeness ON attempts (likeness, id);
 CREATE INDEX attempts_by_task ON attempts (task);
 
 INSERT INTO agents VALUES ('default', '{"name":"default"}');
+
+-- Sign-in codes and tokens are kept only as hashes.
+CREATE TABLE sign_in_codes (hash BLOB PRIMARY KEY, expires INTEGER NOT NULL) STRICT;
+
+CREATE TABLE devices (
+    id TEXT PRIMARY KEY,
+    hash BLOB NOT NULL UNIQUE,
+    json TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE push_subscriptions (
+    device TEXT PRIMARY KEY REFERENCES devices ON DELETE CASCADE,
+    endpoint TEXT NOT NULL UNIQUE,
+    json TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE agent_tokens (
+    agent TEXT PRIMARY KEY REFERENCES agents ON DELETE CASCADE,
+    hash BLOB NOT NULL UNIQUE,
+    json TEXT NOT NULL
+) STRICT;

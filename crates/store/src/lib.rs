@@ -3,6 +3,7 @@
 //! What must survive a power cut (a spent permit, a rule, a setting) is synced before its call returns.
 //! Other journal entries are written in batches, and always before anything that follows them.
 
+mod access;
 mod attempts;
 mod card;
 mod configuration;
@@ -12,6 +13,7 @@ mod journal;
 mod sealed;
 mod task;
 
+pub use access::{AgentToken, Device, PushKeys, PushSubscription};
 pub use attempts::Outcome;
 pub use card::{Card, CardState, Part, Void};
 pub use configuration::Mark;

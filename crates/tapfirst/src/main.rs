@@ -1,1 +1,41 @@
-fn main() {}
+//! The command line. Every command but `serve` is a client of the data folder's one server.
+
+mod client;
+mod commands;
+mod follow;
+mod launch;
+mod logging;
+mod terminal;
+
+use std::process::ExitCode;
+
+use anstream::eprintln;
+use clap::Parser;
+
+use crate::{
+    commands::Command,
+    terminal::{BAD, safe},
+};
+
+const AFTER_HELP: &str = "With no command, tapfirst prints a sign-in link and opens its web app.
+New here? `tapfirst demo` shows the whole story, with no key or network.";
+
+/// Lets AI agents use a browser for you, and holds every change until you say yes.
+#[derive(Parser)]
+#[command(version, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+fn main() -> ExitCode {
+    let command = Arguments::parse().command.unwrap_or_default();
+    logging::start();
+    match command.execute() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{BAD}error:{BAD:#} {}", safe(&error.to_string()));
+            ExitCode::FAILURE
+        }
+    }
+}

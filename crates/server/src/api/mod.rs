@@ -1,0 +1,111 @@
+//! The routes under `/api`, one file for each topic, and the shapes that they take and give.
+
+mod agents;
+mod cards;
+mod checks;
+mod demo;
+mod devices;
+mod events;
+mod journal;
+mod mcp_clients;
+mod models;
+mod notifications;
+mod rules;
+mod screen;
+mod settings;
+mod status;
+mod tasks;
+mod tokens;
+
+use std::sync::Arc;
+
+pub use agents::{AgentChange, AgentModel};
+use axum::{Json, Router, http::StatusCode, middleware, routing::{any, get}};
+pub use cards::GivenAnswer;
+pub use checks::{Check, CheckRequest};
+pub(crate) use demo::RunningDemo;
+pub use demo::Demo;
+pub use devices::{Link, NewLink};
+pub use events::Notice;
+pub use journal::JOURNAL_PAGE;
+pub use mcp_clients::{McpClient, Purpose};
+pub use models::Key;
+pub use rules::NewRule;
+pub use status::Status;
+pub use tasks::{Message, NewTask, Stopped};
+pub use tokens::NewToken;
+use utoipa::{
+    OpenApi,
+    openapi::{
+        self, ContentBuilder, Ref, ResponseBuilder,
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
+};
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::{
+    Problem, caller,
+    error::{ApiError, as_problem},
+    installation::Installation,
+};
+
+type Routes = OpenApiRouter<Arc<Installation>>;
+
+const DONE: StatusCode = StatusCode::NO_CONTENT;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "tapfirst", description = "Tasks, cards, rules and the journal of one tapfirst installation."),
+    components(schemas(Problem, screen::FromOwner, screen::ToOwner)),
+    security(("device" = [])),
+)]
+struct Description;
+
+pub(crate) fn routes(installation: &Arc<Installation>) -> Router<Arc<Installation>> {
+    let unknown = async || ApiError::NotFound("there is no such route; /api/openapi.json lists them".into());
+    let owners = owners_routes()
+        .route("/api/{*unknown}", any(unknown))
+        .layer(middleware::from_fn_with_state(installation.clone(), caller::identify));
+    Router::from(owners.merge(devices::sign_in_route()))
+        .route("/api/openapi.json", get(async || Json(description())))
+        .layer(middleware::map_response(as_problem))
+}
+
+fn owners_routes() -> Routes {
+    let topics = [
+        agents::routes(),
+        cards::routes(),
+        checks::routes(),
+        demo::routes(),
+        devices::routes(),
+        events::routes(),
+        journal::routes(),
+        mcp_clients::routes(),
+        models::routes(),
+        notifications::routes(),
+        rules::routes(),
+        screen::routes(),
+        settings::routes(),
+        status::routes(),
+        tasks::routes(),
+        tokens::routes(),
+    ];
+    topics.into_iter().fold(Routes::new(), Routes::merge)
+}
+
+fn description() -> openapi::OpenApi {
+    let routes = Routes::with_openapi(Description::openapi());
+    let mut description = routes.merge(owners_routes()).merge(devices::sign_in_route()).into_openapi();
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    description.components.get_or_insert_default().add_security_scheme("device", bearer);
+
+    let problem = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
+    let failure = ResponseBuilder::new().description("It failed").content("application/json", problem).build();
+    for path in description.paths.paths.values_mut() {
+        for operation in [&mut path.get, &mut path.post, &mut path.put, &mut path.delete].into_iter().flatten() {
+            operation.responses.responses.insert("default".into(), failure.clone().into());
+            operation.tags = None;
+        }
+    }
+    description
+}

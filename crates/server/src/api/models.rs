@@ -1,0 +1,87 @@
+//! Choosing a model, and testing and saving its key.
+
+use axum::{Json, extract::State, http::StatusCode};
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+use tapfirst_model::{ModelChoice, Provider};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{DONE, Routes};
+use crate::{caller::Caller, error::Result, installation::Shared};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(list_providers)).routes(routes!(check_model)).routes(routes!(save_key))
+}
+
+/// A model provider's key. It has no `Debug`, so it cannot end up in a log.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Key(pub String);
+
+impl From<Key> for SecretString {
+    fn from(key: Key) -> Self {
+        key.0.into()
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct ProviderOffer {
+    id: Provider,
+    name: &'static str,
+    /// Models that can call tools, the recommended one first.
+    models: Vec<&'static str>,
+    needs_key: bool,
+    /// The environment variable that usually holds the key.
+    key_variable: Option<&'static str>,
+    /// The server has a key for the provider's own service.
+    has_key: bool,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct ModelToCheck {
+    model: ModelChoice,
+    /// Instead of the saved one.
+    key: Option<Key>,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct NewKey {
+    model: ModelChoice,
+    key: Key,
+}
+
+/// Any other compatible server is `openai` with a `base_url`.
+#[utoipa::path(get, path = "/api/providers", responses((status = OK, body = [ProviderOffer])))]
+async fn list_providers(State(installation): Shared) -> Result<Json<Vec<ProviderOffer>>> {
+    let offers = Provider::ALL.into_iter().map(|provider| {
+        let service = ModelChoice { provider, name: String::new(), base_url: None, context_window: None };
+        Ok(ProviderOffer {
+            id: provider,
+            name: match provider {
+                Provider::Anthropic => "Anthropic",
+                Provider::Openai => "OpenAI",
+                Provider::Ollama => "Ollama",
+                Provider::Openrouter => "OpenRouter",
+            },
+            models: provider.suggested_models(),
+            needs_key: provider.key_variable().is_some(),
+            key_variable: provider.key_variable(),
+            has_key: installation.engine.has_key(&service)?,
+        })
+    });
+    offers.collect::<Result<_>>().map(Json)
+}
+
+/// Makes one small call to the model.
+#[utoipa::path(post, path = "/api/models/check", responses((status = NO_CONTENT)))]
+async fn check_model(State(installation): Shared, Json(check): Json<ModelToCheck>) -> Result<StatusCode> {
+    installation.engine.check_model(&check.model, check.key.map(Into::into)).await?;
+    Ok(DONE)
+}
+
+/// Seals the key for that model's service. No route gives it back.
+#[utoipa::path(put, path = "/api/keys", responses((status = NO_CONTENT)))]
+async fn save_key(State(installation): Shared, caller: Caller, Json(new): Json<NewKey>) -> Result<StatusCode> {
+    installation.engine.save_key(caller.widening("Saving a key")?, &new.model, new.key.into())?;
+    Ok(DONE)
+}

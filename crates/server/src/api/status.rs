@@ -1,0 +1,50 @@
+//! The server itself.
+
+use axum::{Json, extract::State, http::StatusCode};
+use serde::{Deserialize, Serialize};
+use tapfirst_gate::AgentName;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{AgentModel, DONE, Routes};
+use crate::{caller::Caller, error::Result, installation::Shared};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(get_status)).routes(routes!(quit))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Status {
+    pub version: String,
+    /// Where the web app is.
+    pub url: String,
+    /// Another device, such as a phone, can reach `url`.
+    pub remote: bool,
+    /// The caller's own id. Absent for the command line.
+    pub device: Option<String>,
+    /// The agent `default` has a model and, if that needs one, a key.
+    pub has_model: bool,
+}
+
+#[utoipa::path(get, path = "/api/status", responses((status = OK, body = Status)))]
+async fn get_status(State(installation): Shared, caller: Caller) -> Result<Json<Status>> {
+    // A key that cannot be unsealed is as good as none, and the web app is where it is entered again.
+    let has_model = AgentModel::of(&installation.engine, &AgentName::default()).is_ok_and(|found| {
+        let usable = |it: &tapfirst_model::ModelChoice| it.base_url.is_some() || it.provider.key_variable().is_none();
+        found.has_key || found.model.as_ref().is_some_and(usable)
+    });
+    Ok(Json(Status {
+        version: env!("CARGO_PKG_VERSION").into(),
+        url: installation.names.main.to_string(),
+        remote: installation.names.is_remote(),
+        device: caller.device,
+        has_model,
+    }))
+}
+
+/// Ends the server and all that it started.
+#[utoipa::path(post, path = "/api/quit", responses((status = NO_CONTENT)))]
+async fn quit(State(installation): Shared) -> StatusCode {
+    installation.quit.notify_one();
+    DONE
+}

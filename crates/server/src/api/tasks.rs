@@ -1,0 +1,168 @@
+//! Starting, reading, writing to and stopping tasks.
+
+use axum::{
+    Json,
+    extract::{Path, Query, State},
+    response::Response,
+};
+use serde::{Deserialize, Serialize};
+use tapfirst_engine::Goal;
+use tapfirst_gate::{AgentName, Confinement, TaskId};
+use tapfirst_model::ModelChoice;
+use tapfirst_store::{Source, Task};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::{Key, Notice, Routes, events::Subscription};
+use crate::{
+    caller::Caller,
+    error::Result,
+    installation::{Installation, Shared},
+};
+
+const USUAL_PAGE: u32 = 100;
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_tasks, start_task))
+        .routes(routes!(start_attached_task))
+        .routes(routes!(get_task))
+        .routes(routes!(get_draft))
+        .routes(routes!(write_to_task))
+        .routes(routes!(stop_task))
+        .routes(routes!(stop_all))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewTask {
+    pub goal: String,
+    /// `default` unless given.
+    pub agent: Option<AgentName>,
+    /// Instead of the agent's own.
+    pub model: Option<ModelChoice>,
+    /// Instead of the saved one, for this task only.
+    pub key: Option<Key>,
+    pub confinement: Option<Confinement>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Message {
+    pub text: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Stopped {
+    /// The tasks that were still going.
+    pub stopped: Vec<TaskId>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Page {
+    /// The last task of the page before.
+    before: Option<TaskId>,
+    /// 100 unless given.
+    limit: Option<u32>,
+}
+
+impl NewTask {
+    fn goal(self, source: Source) -> Goal {
+        Goal {
+            text: self.goal,
+            agent: self.agent.unwrap_or_default(),
+            source,
+            model: self.model,
+            key: self.key.map(Into::into),
+            confinement: self.confinement.unwrap_or_default(),
+            known_sites: Vec::new(),
+        }
+    }
+}
+
+/// Tasks, newest first.
+#[utoipa::path(get, path = "/api/tasks", params(Page), responses((status = OK, body = [Task])))]
+async fn list_tasks(State(installation): Shared, Query(page): Query<Page>) -> Result<Json<Vec<Task>>> {
+    Ok(Json(installation.engine.tasks(page.before.as_ref(), page.limit.unwrap_or(USUAL_PAGE))?))
+}
+
+/// Gives the built-in agent a goal.
+#[utoipa::path(post, path = "/api/tasks", responses((status = OK, body = Task)))]
+async fn start_task(State(installation): Shared, Json(new): Json<NewTask>) -> Result<Json<Task>> {
+    Ok(Json(installation.engine.start(new.goal(Source::Chat))?))
+}
+
+/// Starts a task and streams its events. Closing the stream stops it.
+#[utoipa::path(
+    post,
+    path = "/api/tasks/attached",
+    responses((status = OK, body = Notice, content_type = "text/event-stream")),
+)]
+async fn start_attached_task(
+    State(installation): Shared,
+    caller: Caller,
+    Json(new): Json<NewTask>,
+) -> Result<Response> {
+    let subscription = Subscription::new(&installation, &caller);
+    Ok(subscription.attach(installation.engine.start(new.goal(Source::Terminal))?))
+}
+
+#[utoipa::path(get, path = "/api/tasks/{id}", params(("id" = TaskId, Path)), responses((status = OK, body = Task)))]
+async fn get_task(State(installation): Shared, Path(id): Path<TaskId>) -> Result<Json<Task>> {
+    Ok(Json(installation.engine.task(&id)?))
+}
+
+/// The reply that the model is writing, so far.
+#[utoipa::path(
+    get,
+    path = "/api/tasks/{id}/draft",
+    params(("id" = TaskId, Path)),
+    responses((status = OK, body = Message)),
+)]
+async fn get_draft(State(installation): Shared, Path(id): Path<TaskId>) -> Json<Message> {
+    Json(Message { text: installation.engine.draft(&id) })
+}
+
+/// A follow-up, a reply to the agent's question, or a request to resume.
+#[utoipa::path(
+    post,
+    path = "/api/tasks/{id}/messages",
+    params(("id" = TaskId, Path)),
+    responses((status = OK, body = Task)),
+)]
+async fn write_to_task(
+    State(installation): Shared,
+    caller: Caller,
+    Path(id): Path<TaskId>,
+    Json(message): Json<Message>,
+) -> Result<Json<Task>> {
+    Ok(Json(installation.engine.say(caller.widening("Writing to a task")?, &id, &message.text)?))
+}
+
+#[utoipa::path(
+    post,
+    path = "/api/tasks/{id}/stop",
+    params(("id" = TaskId, Path)),
+    responses((status = OK, body = Stopped)),
+)]
+async fn stop_task(State(installation): Shared, Path(id): Path<TaskId>) -> Result<Json<Stopped>> {
+    stop(&installation, Some(&id)).await
+}
+
+/// Stops every task.
+#[utoipa::path(post, path = "/api/stop", responses((status = OK, body = Stopped)))]
+async fn stop_all(State(installation): Shared) -> Result<Json<Stopped>> {
+    stop(&installation, None).await
+}
+
+/// The tasks stop first, even if their tokens cannot be marked on disk.
+async fn stop(installation: &Installation, task: Option<&TaskId>) -> Result<Json<Stopped>> {
+    let connected = installation.doors.used_by(task);
+    let stopped = installation.engine.stop(task).await?;
+    for agent in connected {
+        installation.engine.store().set_token_stopped(&agent, true)?;
+        installation.doors.close(&agent);
+        installation.announce_access();
+    }
+    Ok(Json(Stopped { stopped }))
+}

@@ -1,0 +1,129 @@
+//! What an MCP client sees, whichever way it connects.
+
+use std::{sync::Arc, time::Duration};
+
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+use parking_lot::Mutex;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+        InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
+        ServerCapabilities, ServerConfig, Tool,
+    },
+    service::RequestContext,
+};
+use tapfirst_engine::{Connection, Engine, INSTRUCTIONS, ToolOutput};
+use tapfirst_gate::{AgentName, TaskId};
+use tokio::{sync::Notify, time::timeout};
+use tokio_util::sync::CancellationToken;
+
+/// Over HTTP a client can leave without a word, so its task ends after this long without a call.
+pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(30 * 60);
+
+/// One client's task, begun when it is first needed and ended when this is emptied or dropped.
+#[derive(Default)]
+pub(super) struct Seat {
+    connection: Mutex<Option<Arc<Connection>>>,
+    used: Notify,
+}
+
+pub(super) struct Tools {
+    pub engine: Engine,
+    pub agent: AgentName,
+    pub seat: Arc<Seat>,
+    /// For requests in the protocol's newer, sessionless form, where they come with no connection either.
+    pub sessionless: Option<Arc<Seat>>,
+    /// Cancelled when the client has left or been shut out.
+    pub closed: CancellationToken,
+}
+
+impl Seat {
+    pub fn task(&self) -> Option<TaskId> {
+        self.connection.lock().as_ref().map(|connection| connection.task().clone())
+    }
+
+    pub fn empty(&self) {
+        self.connection.lock().take();
+    }
+
+    pub async fn empty_after_each_silence(&self) {
+        loop {
+            self.used.notified().await;
+            while timeout(LONGEST_SILENCE, self.used.notified()).await.is_ok() {}
+            self.empty();
+        }
+    }
+}
+
+impl Tools {
+    fn connection(&self, seat: &Seat, client: Option<&Implementation>) -> Result<Arc<Connection>, ErrorData> {
+        seat.used.notify_one();
+        let mut taken = seat.connection.lock();
+        if self.closed.is_cancelled() {
+            return Err(closed());
+        }
+        if let Some(connection) = &*taken {
+            return Ok(connection.clone());
+        }
+        let name = client.map_or("An outside agent", |client| client.title.as_ref().unwrap_or(&client.name));
+        let connection = self.engine.connect(&self.agent, name);
+        let connection = connection.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+        Ok(taken.insert(Arc::new(connection)).clone())
+    }
+}
+
+impl ServerHandler for Tools {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("tapfirst", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        let agreed = self.negotiate_initialize(&request)?;
+        // A client that has sent its last word already gets its answer, and needs no task.
+        if !self.closed.is_cancelled() {
+            self.connection(&self.seat, Some(&request.client_info))?;
+        }
+        context.peer.set_peer_info(request);
+        Ok(agreed)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = tapfirst_engine::tools().iter().map(|tool| {
+            Tool::new(&tool.name, &tool.description, tool.schema.as_object().cloned().unwrap_or_default())
+        });
+        Ok(ListToolsResult::with_all_items(tools.collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let has_no_session = context.protocol_version().is_some_and(|it| it >= ProtocolVersion::NO_INITIALIZE);
+        let seat = self.sessionless.as_ref().filter(|_| has_no_session).unwrap_or(&self.seat);
+        let connection = self.connection(seat, context.client_info().as_ref())?;
+        let call = connection.call(&request.name, request.arguments.unwrap_or_default().into());
+        Ok(result(self.closed.run_until_cancelled(call).await.ok_or_else(closed)?).into())
+    }
+}
+
+fn result(ToolOutput { text, failed, picture, .. }: ToolOutput) -> CallToolResult {
+    let picture = picture.map(|picture| ContentBlock::image(BASE64_STANDARD.encode(picture.bytes), picture.mime));
+    let content = std::iter::once(ContentBlock::text(text)).chain(picture).collect();
+    if failed { CallToolResult::error(content) } else { CallToolResult::success(content) }
+}
+
+fn closed() -> ErrorData {
+    ErrorData::invalid_request("the connection was closed, which ends its task", None)
+}

@@ -1,0 +1,159 @@
+//! Web Push: tells the owner's devices that a card waits, and nothing about it.
+
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use axum::http::{Request, StatusCode, header};
+use base64::{
+    Engine as _,
+    prelude::BASE64_URL_SAFE_NO_PAD,
+};
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use secrecy::ExposeSecret;
+use serde_json::json;
+use tapfirst_engine::Update;
+use tapfirst_store::{Card, CardState, PushSubscription};
+use tokio::sync::broadcast::error::RecvError;
+use url::Url;
+use web_push_native::{
+    WebPushBuilder,
+    p256::{
+        PublicKey,
+        ecdsa::{Signature, SigningKey, signature::Signer},
+    },
+};
+
+use crate::{
+    caller::random,
+    error::{ApiError, Result},
+    installation::Installation,
+    listen::is_loopback,
+};
+
+const KEY_NAME: &str = "the key for notifications";
+/// How long a push service keeps a message for a device that is off.
+const KEPT: Duration = Duration::from_secs(60 * 60);
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// A subscription that has been checked.
+pub(crate) struct Recipient {
+    endpoint: Url,
+    message: WebPushBuilder,
+}
+
+impl TryFrom<&PushSubscription> for Recipient {
+    type Error = ApiError;
+
+    fn try_from(PushSubscription { endpoint, keys }: &PushSubscription) -> Result<Self> {
+        let read = || {
+            let decode = |text: &str| BASE64_URL_SAFE_NO_PAD.decode(text.trim_end_matches('=')).ok();
+            let endpoint = Url::parse(endpoint).ok().filter(|url| url.scheme() == "https" || is_loopback(url))?;
+            let public = PublicKey::from_sec1_bytes(&decode(&keys.p256dh)?).ok()?;
+            let auth = <[u8; 16]>::try_from(decode(&keys.auth)?).ok()?;
+            let message = WebPushBuilder::new(endpoint.as_str().parse().ok()?, public, auth.into());
+            Some(Self { endpoint, message: message.with_valid_duration(KEPT) })
+        };
+        let problem = "this is not a push subscription: it needs an https endpoint and both of its keys";
+        read().ok_or_else(|| ApiError::Invalid(problem.into()))
+    }
+}
+
+pub(crate) async fn notify_of_cards(installation: &Arc<Installation>) {
+    let mut updates = installation.engine.updates();
+    let mut told = HashSet::new();
+    loop {
+        let cards = match updates.recv().await {
+            Ok(Update::Card(card)) => vec![card],
+            Ok(_) => continue,
+            Err(RecvError::Lagged(_)) => installation.engine.cards().into_iter().map(Arc::new).collect(),
+            Err(RecvError::Closed) => return,
+        };
+        for card in cards {
+            if card.state != CardState::Waiting {
+                told.remove(&card.id);
+            } else if told.insert(card.id.clone()) {
+                let installation = installation.clone();
+                tokio::spawn(async move { warn_of(installation.notify(&card).await) });
+            }
+        }
+    }
+}
+
+impl Installation {
+    /// What a browser subscribes with.
+    pub fn public_push_key(&self) -> Result<String> {
+        Ok(public_part(&self.signing_key()?))
+    }
+
+    async fn notify(&self, card: &Card) -> Result<()> {
+        let subscriptions = self.engine.store().push_subscriptions()?;
+        if subscriptions.is_empty() {
+            return Ok(());
+        }
+        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE);
+        let client = client.build().map_err(ApiError::internal)?;
+        let (key, text) = (self.signing_key()?, json!({"card": card.id, "task": card.task}).to_string());
+        let sends = subscriptions.iter().map(async |subscription| {
+            let request = self.message(&subscription.try_into()?, &key, &text)?;
+            // An endpoint is a secret of the device, so it stays out of the log.
+            let failed = |error: reqwest::Error| ApiError::internal(error.without_url());
+            match client.execute(request.try_into().map_err(failed)?).await.map_err(failed)?.status() {
+                StatusCode::NOT_FOUND | StatusCode::GONE => {
+                    self.engine.store().forget_push_endpoint(&subscription.endpoint)?;
+                    self.announce_access();
+                    Ok(())
+                }
+                status if status.is_success() => Ok(()),
+                status => Err(ApiError::Internal(format!("the push service answered {status}"))),
+            }
+        });
+        join_all(sends).await.into_iter().for_each(warn_of);
+        Ok(())
+    }
+
+    /// Encrypted for the device (RFC 8291) and signed for its push service (RFC 8292).
+    fn message(&self, recipient: &Recipient, key: &SigningKey, text: &str) -> Result<Request<Vec<u8>>> {
+        // Push services insist on a contact, and some refuse a loopback address as one.
+        let contact = if self.names.is_remote() { self.names.main.as_str() } else { "mailto:tapfirst@example.com" };
+        let claims = json!({
+            "aud": recipient.endpoint.origin().ascii_serialization(),
+            "exp": Timestamp::now().as_second().saturating_add_unsigned(KEPT.as_secs()),
+            "sub": contact,
+        });
+        let parts = [json!({"typ": "JWT", "alg": "ES256"}), claims];
+        let signed = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+        let signature: Signature = key.sign(signed.as_bytes());
+        let signature = BASE64_URL_SAFE_NO_PAD.encode(signature.to_bytes());
+        let vapid = format!("vapid t={signed}.{signature}, k={}", public_part(key));
+
+        let mut request = recipient.message.build(text).map_err(ApiError::internal)?;
+        request.headers_mut().insert(header::AUTHORIZATION, vapid.parse().map_err(ApiError::internal)?);
+        request.headers_mut().insert("urgency", header::HeaderValue::from_static("high"));
+        Ok(request)
+    }
+
+    fn signing_key(&self) -> Result<SigningKey> {
+        let (_alone, store) = (self.push_key.lock(), self.engine.store());
+        let sealed = match store.unseal(KEY_NAME)? {
+            Some(sealed) => sealed,
+            None => {
+                let key = SigningKey::from_slice(&random::<32>()?).map_err(ApiError::internal)?;
+                let new = BASE64_URL_SAFE_NO_PAD.encode(key.to_bytes()).into();
+                store.seal(KEY_NAME, &new)?;
+                new
+            }
+        };
+        let bytes = BASE64_URL_SAFE_NO_PAD.decode(sealed.expose_secret()).map_err(ApiError::internal)?;
+        SigningKey::from_slice(&bytes).map_err(ApiError::internal)
+    }
+}
+
+fn public_part(key: &SigningKey) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(key.verifying_key().to_encoded_point(false))
+}
+
+fn warn_of(result: Result<()>) {
+    if let Err(error) = result {
+        tracing::warn!("a notification was not delivered: {error}");
+    }
+}

@@ -1,0 +1,41 @@
+//! `tapfirst activity`.
+
+use anyhow::Result;
+use tapfirst_store::Activity;
+
+use crate::{
+    client::{Client, escaped},
+    terminal::{Format, Table, clipped, local},
+};
+
+#[derive(clap::Args)]
+pub struct ListActivity {
+    /// Words to look for in the action, site, agent or reason
+    search: Vec<String>,
+    /// The most to list, newest first
+    #[arg(long, default_value_t = 1000)]
+    limit: usize,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl ListActivity {
+    pub async fn run(self) -> Result<()> {
+        let (client, search) = (Client::new().await?, escaped(self.search.join(" ")));
+        let mut entries: Vec<Activity> = Vec::new();
+        while entries.len() < self.limit {
+            let before = entries.last().map_or(i64::MAX, |entry| entry.id);
+            let wanted = u32::try_from(self.limit - entries.len()).unwrap_or(u32::MAX);
+            let page: Vec<_> = client.get(&format!("/api/activity?search={search}&before={before}&limit={wanted}")).await?;
+            if page.is_empty() {
+                break;
+            }
+            entries.extend(page);
+        }
+        let table = Table { headings: ["WHEN", "AGENT", "ACTION", "WHY"], empty: "No activity was found." };
+        self.format.list(&entries, table, |entry| {
+            let card = entry.denied.as_ref().map(|card| format!(" (card {card})")).unwrap_or_default();
+            [local(entry.at), entry.agent.to_string(), clipped(&entry.act.title, 56), format!("{}{card}", entry.reason)]
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! `tapfirst agent`.
+
+use anstream::println;
+use anyhow::{Result, ensure};
+use tapfirst_engine::Agent;
+use tapfirst_gate::AgentName;
+use tapfirst_server::api::AgentChange;
+
+use super::model::{self, ModelOptions};
+use crate::{
+    client::{Client, escaped},
+    terminal::{Format, Table, clipped},
+};
+
+#[derive(clap::Args)]
+pub struct Agents {
+    #[command(subcommand)]
+    verb: Option<Verb>,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// List the agents
+    List,
+    /// Add an agent, with its own browser profile and rules
+    Add(Change),
+    /// Change an agent; what you leave out stays as it is
+    #[command(alias = "set")]
+    Change(Change),
+    /// Stop an agent's tasks and delete its rules and browser profile. Its files and journal stay
+    Remove { name: AgentName },
+}
+
+#[derive(clap::Args)]
+struct Change {
+    name: AgentName,
+    /// What the built-in agent is told before every task
+    #[arg(long, value_name = "TEXT")]
+    instructions: Option<String>,
+    #[command(flatten)]
+    model: ModelOptions,
+    /// Use the model in the settings
+    #[arg(long, conflicts_with = "model")]
+    default_model: bool,
+}
+
+impl Agents {
+    pub async fn run(self) -> Result<()> {
+        let client = Client::new().await?;
+        match self.verb.unwrap_or(Verb::List) {
+            Verb::List => {
+                let table = Table { headings: ["AGENT", "MODEL", "INSTRUCTIONS"], empty: "No agents." };
+                self.format.list(&client.get::<Vec<Agent>>("/api/agents").await?, table, |agent| {
+                    let model = agent.model.as_ref().map_or("as in the settings".into(), model::in_words);
+                    [agent.name.to_string(), model, clipped(&agent.instructions, 48)]
+                })
+            }
+            Verb::Add(change) => {
+                let (agents, name) = (client.get::<Vec<Agent>>("/api/agents").await?, &change.name);
+                let is_new = agents.iter().all(|agent| agent.name != *name);
+                ensure!(is_new, "there is an agent named {name} already; `tapfirst agent change {name}` changes it");
+                let agent = change.save(&client, Agent::default()).await?;
+                self.format.print(&agent, |agent| println!("Added agent {}.", agent.name))
+            }
+            Verb::Change(change) => {
+                let before = client.get(&path(&change.name)).await?;
+                let agent = change.save(&client, before).await?;
+                self.format.print(&agent, |agent| println!("Changed agent {}.", agent.name))
+            }
+            Verb::Remove { name } => {
+                client.delete(&path(&name)).await?;
+                self.format.print(&name, |name| println!("Removed agent {name}."))
+            }
+        }
+    }
+}
+
+impl Change {
+    async fn save(self, client: &Client, before: Agent) -> Result<Agent> {
+        let model = self.model.over(before.model.filter(|_| !self.default_model))?;
+        let instructions = self.instructions.unwrap_or(before.instructions);
+        client.put(&path(&self.name), &AgentChange { instructions, model }).await
+    }
+}
+
+fn path(name: &AgentName) -> String {
+    format!("/api/agents/{}", escaped(name))
+}

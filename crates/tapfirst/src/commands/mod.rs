@@ -1,0 +1,125 @@
+//! One file for each command: its arguments, and what it does with them.
+
+mod activity;
+mod agent;
+mod answer;
+mod cards;
+mod connect;
+mod demo;
+mod device;
+mod doctor;
+mod journal;
+mod lift;
+mod mcp;
+mod model;
+mod open;
+mod quit;
+mod rule;
+mod run;
+mod say;
+mod serve;
+mod settings;
+mod stop;
+mod tasks;
+mod token;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantArray;
+use tokio::runtime::Builder;
+
+#[derive(Default, clap::Subcommand)]
+pub enum Command {
+    /// Print a sign-in link and open the web app
+    #[default]
+    Open,
+    /// See the whole story on a practice shop, with a scripted agent and no key
+    Demo(demo::Demo),
+    /// Give the built-in agent one task, with cards as prompts
+    Run(run::Run),
+    /// Be an MCP server on standard input and output
+    Mcp(mcp::Mcp),
+    /// Print the MCP configuration for Claude Code, Codex, Cursor or VS Code
+    Connect(connect::Connect),
+    /// Show the cards that wait for you
+    Cards(cards::Cards),
+    /// Answer a card
+    Answer(answer::AnswerCard),
+    /// Let an agent ask again for something that you denied
+    Lift(lift::Lift),
+    /// List tasks, newest first
+    Tasks(tasks::Tasks),
+    /// Write to a task: reply to its question, follow up, or resume it
+    Say(say::Say),
+    /// Stop one task, or all
+    Stop(stop::Stop),
+    /// List what needed no card, and why
+    Activity(activity::ListActivity),
+    /// Show all that happened in a task
+    Journal(journal::Journal),
+    /// List, add and remove rules
+    #[command(alias = "rules")]
+    Rule(rule::Rules),
+    /// List and change settings
+    Settings(settings::ChangeSettings),
+    /// List, add, change and remove agents
+    #[command(alias = "agents")]
+    Agent(agent::Agents),
+    /// List, pair and sign out browsers and phones
+    #[command(alias = "devices")]
+    Device(device::Devices),
+    /// List, make and remove agents' tokens for MCP over HTTP
+    #[command(alias = "tokens")]
+    Token(token::Tokens),
+    /// Check the browser, the sandbox and the model, and print the fix for each failure
+    Doctor(doctor::Doctor),
+    /// Run the server in the foreground
+    Serve(serve::Serve),
+    /// End the server and all that it started
+    Quit,
+}
+
+impl Command {
+    pub fn execute(self) -> Result<()> {
+        let serves = matches!(&self, Self::Serve(serve) if serve.stays());
+        let mut builder = if serves { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+        let runtime = builder.enable_all().build()?;
+        let result = runtime.block_on(self.run());
+        runtime.shutdown_background();
+        result
+    }
+
+    async fn run(self) -> Result<()> {
+        match self {
+            Self::Open => open::run().await,
+            Self::Demo(command) => command.run().await,
+            Self::Run(command) => command.run().await,
+            Self::Mcp(command) => command.run().await,
+            Self::Connect(command) => command.run().await,
+            Self::Cards(command) => command.run().await,
+            Self::Answer(command) => command.run().await,
+            Self::Lift(command) => command.run().await,
+            Self::Tasks(command) => command.run().await,
+            Self::Say(command) => command.run().await,
+            Self::Stop(command) => command.run().await,
+            Self::Activity(command) => command.run().await,
+            Self::Journal(command) => command.run().await,
+            Self::Rule(command) => command.run().await,
+            Self::Settings(command) => command.run().await,
+            Self::Agent(command) => command.run().await,
+            Self::Device(command) => command.run().await,
+            Self::Token(command) => command.run().await,
+            Self::Doctor(command) => command.run().await,
+            Self::Serve(command) => command.run().await,
+            Self::Quit => quit::run().await,
+        }
+    }
+}
+
+/// Reads one of the product's words, and lists them all in help and errors.
+fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantArray + Into<&'static str> + std::str::FromStr<Err = strum::ParseError> + Clone + Send + Sync,
+{
+    PossibleValuesParser::new(T::VARIANTS.iter().cloned().map(Into::<&str>::into)).try_map(|word| word.parse::<T>())
+}

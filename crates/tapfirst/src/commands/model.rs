@@ -1,0 +1,65 @@
+//! The options that name a model, which several commands share.
+
+use std::env;
+
+use anyhow::{Result, bail};
+use tapfirst_gate::AgentName;
+use tapfirst_model::ModelChoice;
+use tapfirst_server::api::{AgentModel, Key};
+
+use crate::client::{Client, escaped};
+
+#[derive(Default, clap::Args)]
+pub struct ModelOptions {
+    /// The model, from anthropic, openai (or any compatible server), ollama or openrouter
+    #[arg(long, value_name = "PROVIDER:NAME")]
+    pub model: Option<ModelChoice>,
+    #[command(flatten)]
+    pub service: Service,
+}
+
+#[derive(Default, clap::Args)]
+pub struct Service {
+    /// The model's server, if not the provider's own
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// How much the model can read at once, if not the provider's usual size
+    #[arg(long, value_name = "TOKENS")]
+    context_window: Option<u32>,
+}
+
+impl Service {
+    pub fn is_given(&self) -> bool {
+        self.base_url.is_some() || self.context_window.is_some()
+    }
+}
+
+impl ModelOptions {
+    /// The model that results from applying these options to the one that there was.
+    pub fn over(self, before: Option<ModelChoice>) -> Result<Option<ModelChoice>> {
+        match self.model.or(before) {
+            Some(model) => Ok(Some(ModelChoice {
+                base_url: self.service.base_url.or(model.base_url),
+                context_window: self.service.context_window.or(model.context_window),
+                ..model
+            })),
+            None if self.service.is_given() => bail!("say which model is meant, with --model PROVIDER:NAME"),
+            None => Ok(None),
+        }
+    }
+
+    /// The model for one use of an agent, and the key that this command's environment has for it.
+    pub async fn for_one_use(self, client: &Client, agent: &AgentName) -> Result<(Option<ModelChoice>, Option<Key>)> {
+        let own: AgentModel = client.get(&format!("/api/agents/{}/model", escaped(agent))).await?;
+        let chosen = self.over(own.model.clone())?;
+        // A compatible server that has a saved key of its own is not sent the provider's.
+        let keeps_own = |model: &ModelChoice| own.has_key && chosen == own.model && model.base_url.is_some();
+        let variable = chosen.as_ref().filter(|model| !keeps_own(model)).and_then(|model| model.provider.key_variable());
+        let key = variable.and_then(|name| env::var(name).ok()).filter(|key| !key.trim().is_empty());
+        Ok((chosen.filter(|model| Some(model) != own.model.as_ref()), key.map(Key)))
+    }
+}
+
+pub fn in_words(model: &ModelChoice) -> String {
+    model.base_url.as_ref().map_or_else(|| model.to_string(), |url| format!("{model} at {url}"))
+}

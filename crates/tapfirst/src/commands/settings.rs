@@ -1,0 +1,141 @@
+//! `tapfirst settings`.
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
+use tapfirst_engine::Settings;
+use tapfirst_gate::Caution;
+use tapfirst_model::ModelChoice;
+
+use super::model::{self, ModelOptions, Service};
+use crate::{
+    client::Client,
+    terminal::{Format, Table},
+};
+
+#[derive(clap::Args)]
+pub struct ChangeSettings {
+    #[command(subcommand)]
+    verb: Option<Verb>,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// List the settings
+    List,
+    /// Change a setting
+    #[command(alias = "change", alias = "add")]
+    Set {
+        name: Name,
+        value: String,
+        #[command(flatten)]
+        service: Service,
+    },
+    /// Put a setting back to its default
+    #[command(alias = "remove")]
+    Reset { name: Name },
+}
+
+#[derive(Clone, Copy, ValueEnum, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+enum Name {
+    /// Apps and web: ask-for-some or always-ask
+    Web,
+    /// The computer: ask-for-some or always-ask
+    Computer,
+    /// PROVIDER:NAME, for agents that have no model of their own
+    Model,
+    /// PROVIDER:NAME, to settle whether an unsure change is a purchase
+    QuickCheck,
+    /// Loopback ports where all that is sent passes, such as 3000,5173
+    DevelopmentPorts,
+    /// The search engine's results page, with {query} for the words
+    SearchUrl,
+    /// For how many days ended tasks stay in the journal
+    RetentionDays,
+}
+
+impl ChangeSettings {
+    pub async fn run(self) -> Result<()> {
+        let client = Client::new().await?;
+        let mut settings: Settings = client.get("/api/settings").await?;
+        let changed = match self.verb.unwrap_or(Verb::List) {
+            Verb::List => None,
+            Verb::Set { name, value, service } => name.set(&mut settings, value.trim(), service).map(|()| Some(name))?,
+            Verb::Reset { name } => {
+                name.reset(&mut settings);
+                Some(name)
+            }
+        };
+        if changed.is_some() {
+            settings = client.put("/api/settings", &settings).await?;
+        }
+        let names = if changed.is_some() { changed.as_slice() } else { Name::value_variants() };
+        self.format.print(&settings, |settings| {
+            let rows = names.iter().map(|name| [name.to_string(), name.value(settings)]);
+            Table { headings: ["SETTING", "VALUE"], empty: "" }.print(rows);
+        })
+    }
+}
+
+impl Name {
+    fn value(self, settings: &Settings) -> String {
+        let caution = |caution| if caution == Caution::AlwaysAsk { "always-ask" } else { "ask-for-some" }.into();
+        let ports: Vec<_> = settings.development_ports.iter().map(ToString::to_string).collect();
+        let value = match self {
+            Self::Web => Some(caution(settings.permissions.web)),
+            Self::Computer => Some(caution(settings.permissions.computer)),
+            Self::Model => settings.model.as_ref().map(model::in_words),
+            Self::QuickCheck => settings.quick_check.as_ref().map(model::in_words),
+            Self::DevelopmentPorts => (!ports.is_empty()).then(|| ports.join(",")),
+            Self::SearchUrl => Some(settings.search_url.clone()),
+            Self::RetentionDays => Some(settings.retention_days.map_or("for ever".into(), |days| days.to_string())),
+        };
+        value.unwrap_or("none".into())
+    }
+
+    fn set(self, settings: &mut Settings, value: &str, service: Service) -> Result<()> {
+        let is_model = matches!(self, Self::Model | Self::QuickCheck);
+        ensure!(is_model || !service.is_given(), "--base-url and --context-window are only for a model");
+        let model = || ModelOptions { model: Some(value.parse::<ModelChoice>()?), service }.over(None);
+        match self {
+            Self::Web => settings.permissions.web = caution(value)?,
+            Self::Computer => settings.permissions.computer = caution(value)?,
+            Self::Model => settings.model = model()?,
+            Self::QuickCheck => settings.quick_check = model()?,
+            Self::DevelopmentPorts => {
+                let ports = value.split([',', ' ']).filter(|port| !port.is_empty()).map(str::parse);
+                let problem = || format!("{value:?} is not a list of ports: write it like 3000,5173");
+                settings.development_ports = ports.collect::<Result<_, _>>().with_context(problem)?;
+            }
+            Self::SearchUrl => settings.search_url = value.into(),
+            Self::RetentionDays => {
+                let problem = || format!("{value:?} is not a number of days: write it like 90");
+                settings.retention_days = Some(value.parse().with_context(problem)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn reset(self, settings: &mut Settings) {
+        let usual = Settings::default();
+        match self {
+            Self::Web => settings.permissions.web = usual.permissions.web,
+            Self::Computer => settings.permissions.computer = usual.permissions.computer,
+            Self::Model => settings.model = usual.model,
+            Self::QuickCheck => settings.quick_check = usual.quick_check,
+            Self::DevelopmentPorts => settings.development_ports = usual.development_ports,
+            Self::SearchUrl => settings.search_url = usual.search_url,
+            Self::RetentionDays => settings.retention_days = usual.retention_days,
+        }
+    }
+}
+
+fn caution(value: &str) -> Result<Caution> {
+    match value.to_lowercase().replace(['_', ' '], "-").as_str() {
+        "ask-for-some" | "ask-for-some-actions" => Ok(Caution::AskForSome),
+        "always-ask" => Ok(Caution::AlwaysAsk),
+        _ => bail!("{value:?} is not a setting for an area: use ask-for-some or always-ask"),
+    }
+}

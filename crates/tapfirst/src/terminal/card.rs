@@ -1,0 +1,162 @@
+//! A card, as text.
+
+use anstyle::Style;
+use tapfirst_classify::{DiffLine, Field};
+use tapfirst_gate::{Answer, Scope};
+use tapfirst_store::{Card, Part};
+use textwrap::{Options, core::display_width};
+
+use super::{BAD, BOLD, DIM, GOOD, HEED, clipped, line, safe, width};
+
+const WIDEST_LABEL: usize = 22;
+/// At a glance a value gets this many lines, and says how many more there are.
+const GLANCE: usize = 8;
+const PLAIN: Style = Style::new();
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Glance,
+    /// Every field in full, and the request itself.
+    Exact,
+}
+
+/// A label, and the lines beside it.
+struct Row(String, Vec<(Style, String)>);
+
+/// Every line starts with a bar, and is wrapped here, so no value can pass for another part of the card.
+pub fn render(card: &Card, detail: Detail) -> String {
+    let bar = if card.kind.buys() { HEED } else { BOLD };
+    let room = width() - 3;
+    let rows = rows(card, detail);
+    let label_width = rows.iter().map(|row| display_width(&row.0)).max().unwrap_or(0);
+
+    let mut lines = wrapped(&[(BOLD, line(&card.title))], room);
+    lines.push(String::new());
+    for Row(label, values) in rows {
+        let mut values = wrapped(&values, room.saturating_sub(label_width + 2));
+        if detail == Detail::Glance && values.len() > GLANCE + 1 {
+            let more = values.split_off(GLANCE).len();
+            values.push(format!("{HEED}… and {more} more lines, in the exact request{HEED:#}"));
+        }
+        let padded = |label: &str| format!("{DIM}{label}{DIM:#}{}", " ".repeat(label_width - display_width(label)));
+        let labels = std::iter::once(label.as_str()).chain(std::iter::repeat("")).map(padded);
+        lines.extend(labels.zip(values).map(|(label, value)| format!("{label}  {value}")));
+    }
+    for part in card.parts.iter().filter(|_| detail == Detail::Exact) {
+        lines.push(String::new());
+        lines.extend(wrapped(&[(PLAIN, part.exact.clone())], room));
+    }
+    lines.push(String::new());
+    let undo = if card.can_undo { "It can be undone." } else { "tapfirst cannot undo it." };
+    let undo = if card.verb.is_some() { undo } else { "" };
+    let about = format!("Card {} · task {} · agent {}", card.id, card.task, card.agent);
+    lines.extend(wrapped(&[(PLAIN, format!("{} {undo}", card.reason)), (DIM, about)], room));
+    lines.iter().map(|text| format!("{bar}┃{bar:#} {text}\n")).collect()
+}
+
+/// The words for an answer, with what it would cover.
+pub fn offer(card: &Card, answer: Answer) -> String {
+    let covered = || card.covers.iter().map(scope).collect::<Vec<_>>().join("; ");
+    match answer {
+        Answer::Once | Answer::Deny => name(answer).into(),
+        Answer::Always if card.site.is_some() => format!("Allow on this site {DIM}({}){DIM:#}", covered()),
+        Answer::Task | Answer::Always => format!("{} {DIM}({}){DIM:#}", name(answer), covered()),
+    }
+}
+
+/// The command that answers it.
+pub fn command(card: &Card) -> String {
+    let answers: Vec<_> = card.answers.iter().map(ToString::to_string).collect();
+    format!("tapfirst answer {} {}", card.id, answers.join("|"))
+}
+
+pub fn name(answer: Answer) -> &'static str {
+    match answer {
+        Answer::Once => "Allow once",
+        Answer::Task => "Allow for this task",
+        Answer::Always => "Always allow",
+        Answer::Deny => "Deny",
+    }
+}
+
+/// What a rule or grant is about.
+pub fn scope(scope: &Scope) -> String {
+    let listed = |items: &[String]| Some(items.join(", ")).filter(|text| !text.is_empty());
+    let facts = [
+        ("on", scope.site.as_ref().map(ToString::to_string)),
+        ("with the tool", scope.tool.clone()),
+        ("for the command", scope.command.clone()),
+        ("to", listed(&scope.recipients)),
+        ("with files of type", listed(&scope.file_types)),
+        ("over", scope.over.map(|amount| amount.to_string())),
+    ];
+    let facts = facts.into_iter().filter_map(|(word, fact)| Some(format!(" {word} {}", fact?)));
+    line(&format!("{}{}", scope.kind, facts.collect::<String>()))
+}
+
+fn rows(card: &Card, detail: Detail) -> Vec<Row> {
+    let row = |label: &str, style, text: String| Row(label.into(), vec![(style, text)]);
+    let mut rows = Vec::new();
+    if card.kind.buys() {
+        rows.push(row("Total", BOLD, card.amount.map_or("the page states none".into(), |it| it.to_string())));
+    }
+    rows.extend(card.looks_like.iter().map(|name| row("Beware", HEED, format!("its name imitates “{name}”"))));
+    if card.site_from_elsewhere {
+        rows.push(row("Beware", HEED, "you did not name this site; a page or the agent did".into()));
+    }
+    rows.extend(card.page.iter().map(|site| row("From page", PLAIN, site.to_string())));
+    rows.extend(card.button.iter().map(|words| row("Button", PLAIN, format!("“{}”", line(words)))));
+    rows.extend(card.parts.iter().flat_map(|part| part_rows(part, detail)));
+    rows
+}
+
+fn part_rows(part: &Part, detail: Detail) -> Vec<Row> {
+    let folds = |field: &Field| detail == Detail::Glance && (field.plumbing || field.value.is_empty() && field.diff.is_empty());
+    let mut rows = vec![Row("Goes to".into(), vec![(PLAIN, line(&part.destination))])];
+    rows.extend(part.fields.iter().filter(|field| !folds(field)).map(|field| field_row(field, detail)));
+    for file in &part.files {
+        rows.push(Row("File".into(), vec![(PLAIN, format!("{} ({})", line(&file.name), size(file.size)))]));
+    }
+    match part.fields.iter().filter(|field| folds(field)).count() {
+        0 => {}
+        folded => rows.push(Row(String::new(), vec![(DIM, format!("+ {folded} empty or technical"))])),
+    }
+    rows
+}
+
+fn field_row(field: &Field, detail: Detail) -> Row {
+    let mut values = Vec::new();
+    if field.from_elsewhere {
+        values.push((HEED, "! not from you, but from a page:".into()));
+    }
+    if detail == Detail::Exact || field.diff.is_empty() {
+        let shown = field.shown.as_ref().filter(|_| detail == Detail::Glance).unwrap_or(&field.value);
+        values.push((if field.from_elsewhere { HEED } else { PLAIN }, shown.clone()));
+    } else {
+        values.extend(field.diff.iter().map(|changed| match changed {
+            DiffLine::Same(text) => (DIM, format!("  {text}")),
+            DiffLine::Added(text) => (GOOD, format!("+ {text}")),
+            DiffLine::Removed(text) => (BAD, format!("- {text}")),
+            DiffLine::Gap => (DIM, "  ⋮".into()),
+        }));
+    }
+    Row(clipped(&field.label, WIDEST_LABEL.min(width() / 3)), values)
+}
+
+fn wrapped(texts: &[(Style, String)], width: usize) -> Vec<String> {
+    let options = Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let mut lines = Vec::new();
+    for (style, text) in texts {
+        let text = safe(text).replace('\r', "").replace('\t', "    ");
+        lines.extend(textwrap::wrap(text.trim_end(), &options).iter().map(|text| format!("{style}{text}{style:#}")));
+    }
+    lines
+}
+
+fn size(bytes: u64) -> String {
+    match bytes {
+        0..1_000 => format!("{bytes} bytes"),
+        1_000..1_000_000 => format!("{:.1} kB", bytes as f64 / 1e3),
+        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+    }
+}

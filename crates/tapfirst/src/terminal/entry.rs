@@ -1,0 +1,52 @@
+//! A journal entry, as one line.
+
+use anstyle::Style;
+use tapfirst_gate::Answer;
+use tapfirst_store::{Event, Outcome, TaskState};
+
+use super::{BAD, BOLD, DIM, GOOD, HEED, card, clipped, line};
+
+const LONGEST_RESULT: usize = 160;
+
+/// A mark and the words, styled.
+pub fn render(event: &Event) -> String {
+    let (style, mark, text) = describe(event);
+    format!("{style}{mark} {}{style:#}", line(&text))
+}
+
+fn describe(event: &Event) -> (Style, char, String) {
+    match event {
+        Event::OwnerSaid { text } => (BOLD, '›', format!("You: {text}")),
+        Event::AgentSaid { text } => (Style::new(), '›', format!("Agent: {text}")),
+        Event::AgentAsked { text, .. } => (HEED, '?', format!("The agent asks: {text}")),
+        Event::ModelCalled { model, input_tokens, output_tokens, .. } => {
+            (DIM, '·', format!("{model} read {input_tokens} tokens and wrote {output_tokens}"))
+        }
+        Event::Step { act, .. } => (DIM, '·', act.title.clone()),
+        Event::Observed { text, failed: true, .. } => (HEED, '!', clipped(text, 2 * LONGEST_RESULT)),
+        Event::Observed { text, .. } => (DIM, '·', format!("Saw: {}", clipped(text, LONGEST_RESULT))),
+        Event::Passed { act, grounds } => (DIM, '·', format!("{} ({grounds})", act.title)),
+        Event::Dropped { site } => (DIM, '·', format!("Dropped tracking to {site}")),
+        Event::Refused { act, reason } => (BAD, '✗', format!("Refused: {}. {reason}", act.title)),
+        Event::Asked { act, card } => (HEED, '?', format!("{} (card {card})", act.title)),
+        Event::Answered { act, answer, note, .. } => {
+            let (style, mark) = if *answer == Answer::Deny { (BAD, '✗') } else { (GOOD, '✓') };
+            let note = note.as_ref().map(|note| format!(" (“{note}”)")).unwrap_or_default();
+            (style, mark, format!("{}: {}{note}", card::name(*answer), act.title))
+        }
+        Event::DenialLifted { card } => (DIM, '·', format!("You lifted the denial of card {card}")),
+        Event::Voided { card, why } => (HEED, '✗', format!("Card {card} is void: {why}")),
+        Event::Sending { act, grounds } => (Style::new(), '→', format!("{} ({grounds})", act.title)),
+        Event::Sent { outcome, detail, .. } => match outcome {
+            Outcome::Accepted => (DIM, '←', format!("Accepted: {detail}")),
+            Outcome::Rejected => (HEED, '←', format!("Rejected: {detail}")),
+            Outcome::NotSent => (HEED, '←', format!("Not sent: {detail}")),
+            Outcome::Unknown => (BAD, '←', format!("It may or may not have happened: {detail}")),
+        },
+        Event::Receipt { address, .. } => (DIM, '·', format!("Kept a receipt of {address}")),
+        Event::TookOver => (DIM, '·', "You took over the screen".into()),
+        Event::HandedBack => (DIM, '·', "You handed the screen back".into()),
+        Event::Ended { state: TaskState::Done, .. } => (GOOD, '✓', TaskState::Done.to_string()),
+        Event::Ended { state, note } => (HEED, '!', format!("{state}. {}", note.as_deref().unwrap_or_default())),
+    }
+}
