@@ -154,8 +154,9 @@ pub(crate) fn token_in(headers: &HeaderMap) -> Option<Digest> {
     let bearer = text(header::AUTHORIZATION)
         .and_then(|value| value.split_once(' '))
         .and_then(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer").then_some(token));
-    let offered =
-        || text(header::SEC_WEBSOCKET_PROTOCOL)?.split(',').find_map(|name| name.trim().strip_prefix("bearer."));
+    let offered = || {
+        text(header::SEC_WEBSOCKET_PROTOCOL)?.split(',').find_map(|name| name.trim().strip_prefix("bearer."))
+    };
     bearer.or_else(offered).map(hashed)
 }
 

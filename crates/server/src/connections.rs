@@ -35,7 +35,8 @@ impl Connections {
     pub async fn accept_local(&self, listener: UnixListener, routes: Router) {
         loop {
             let Some((stream, _)) = or_pause(listener.accept().await).await else { continue };
-            let peer = stream.peer_cred().ok().filter(|peer| peer.uid() == rustix::process::geteuid().as_raw());
+            let peer =
+                stream.peer_cred().ok().filter(|peer| peer.uid() == rustix::process::geteuid().as_raw());
             if let Some(peer) = peer {
                 let routes = routes.clone().layer(Extension(LocalProcess(peer.pid())));
                 self.open.spawn(self.clone().serve(stream, routes));

@@ -29,7 +29,9 @@ pub enum StartError {
          --public-url https://… if a reverse proxy provides it"
     )]
     NeedsTls(SocketAddr),
-    #[error("{0} stands for every address of this machine; say with --public-url by which name it is reached")]
+    #[error(
+        "{0} stands for every address of this machine; say with --public-url by which name it is reached"
+    )]
     NeedsName(SocketAddr),
     #[error("{0} cannot be the public address: give https://, a host and perhaps a port, with no path")]
     PublicUrl(String),
@@ -108,7 +110,8 @@ impl IntoResponse for ApiError {
         if status.is_server_error() {
             tracing::error!("{self}");
         }
-        let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        let challenge =
+            (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
         (status, challenge, Json(Problem { error: self.to_string() })).into_response()
     }
 }
@@ -121,7 +124,8 @@ pub(crate) async fn as_problem(response: Response) -> Response {
     }
     let (parts, body) = response.into_parts();
     let text = axum::body::to_bytes(body, 4096).await.unwrap_or_default();
-    let cause = if text.is_empty() { parts.status.to_string().into() } else { String::from_utf8_lossy(&text) };
+    let cause =
+        if text.is_empty() { parts.status.to_string().into() } else { String::from_utf8_lossy(&text) };
     let status =
         if parts.status == StatusCode::UNPROCESSABLE_ENTITY { StatusCode::BAD_REQUEST } else { parts.status };
     (status, Json(Problem { error: format!("{cause}; /api/openapi.json describes the API") })).into_response()

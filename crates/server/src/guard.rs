@@ -36,9 +36,11 @@ pub(crate) async fn own_site_only(State(installation): Shared, request: Request,
 }
 
 fn is_own(request: &Request, names: &Names) -> bool {
-    let values = |name| request.headers().get_all(name).iter().map(|value| value.to_str().unwrap_or_default());
+    let values =
+        |name| request.headers().get_all(name).iter().map(|value| value.to_str().unwrap_or_default());
     // HTTP/2 names the host in the address, HTTP/1.1 in a header, and a request may do both.
-    let mut hosts = values(header::HOST).chain(request.uri().authority().map(|host| host.as_str())).peekable();
+    let mut hosts =
+        values(header::HOST).chain(request.uri().authority().map(|host| host.as_str())).peekable();
     hosts.peek().is_some()
         && hosts.all(|host| names.has_host(host))
         && values(header::ORIGIN).all(|origin| names.has_origin(origin))

@@ -12,9 +12,7 @@ use std::{
 };
 
 use rustix::fs::inotify;
-use tokio::{
-    net::{UnixListener, UnixStream},
-};
+use tokio::net::{UnixListener, UnixStream};
 
 use crate::StartError;
 
@@ -66,7 +64,9 @@ impl Home {
     pub async fn connect(&self) -> Result<Option<UnixStream>, StartError> {
         match UnixStream::connect(self.socket()).await {
             Ok(stream) => Ok(Some(stream)),
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => Ok(None),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {
+                Ok(None)
+            }
             Err(cause) => Err(self.unusable(cause)),
         }
     }

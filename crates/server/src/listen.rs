@@ -7,7 +7,10 @@ use std::{
     sync::Arc,
 };
 
-use rustls::{crypto::aws_lc_rs::default_provider, pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject}};
+use rustls::{
+    crypto::aws_lc_rs::default_provider,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 use url::{Host, Url};
@@ -57,7 +60,8 @@ impl Listen {
         let scheme = if tls.is_some() { "https" } else { "http" };
         let own = (!address.ip().is_unspecified()).then(|| address.to_string());
         let local = ["127.0.0.1", "localhost", "[::1]"].map(|host| format!("{host}:{}", address.port()));
-        let direct = own.into_iter().chain(local).filter_map(|host| format!("{scheme}://{host}").parse().ok());
+        let direct =
+            own.into_iter().chain(local).filter_map(|host| format!("{scheme}://{host}").parse().ok());
         let mut urls = self.public_url.clone().into_iter().chain(direct);
         let main = urls.next().ok_or(StartError::NeedsName(address))?;
         Ok(Bound { listener, address, tls, names: Names { main, others: urls.collect() } })
@@ -70,7 +74,8 @@ impl Listen {
                 return Err(StartError::PublicUrl(url.to_string()));
             }
         }
-        let has_tls = self.tls.is_some() || self.public_url.as_ref().is_some_and(|url| url.scheme() == "https");
+        let has_tls =
+            self.tls.is_some() || self.public_url.as_ref().is_some_and(|url| url.scheme() == "https");
         match self.address {
             Some(address) if !address.ip().is_loopback() && !has_tls => Err(StartError::NeedsTls(address)),
             Some(address) if address.ip().is_unspecified() && self.public_url.is_none() => {
@@ -106,7 +111,8 @@ impl Names {
 
     pub fn has_host(&self, host: &str) -> bool {
         self.all().any(|url| {
-            let with_port = || format!("{}:{}", url.host_str().unwrap_or(""), url.port_or_known_default().unwrap_or(0));
+            let with_port =
+                || format!("{}:{}", url.host_str().unwrap_or(""), url.port_or_known_default().unwrap_or(0));
             host.eq_ignore_ascii_case(url.authority()) || host.eq_ignore_ascii_case(&with_port())
         })
     }
@@ -132,7 +138,9 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
 
 async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), StartError> {
     let bound = TcpListener::bind(address).await.and_then(|listener| Ok((listener.local_addr()?, listener)));
-    bound.map(|(address, listener)| (listener, address)).map_err(|cause| StartError::Listen { address, cause })
+    bound
+        .map(|(address, listener)| (listener, address))
+        .map_err(|cause| StartError::Listen { address, cause })
 }
 
 /// A browser's sign-in belongs to a port, so an installation keeps to the one that it had.

@@ -3,10 +3,7 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use axum::http::{Request, StatusCode, header};
-use base64::{
-    Engine as _,
-    prelude::BASE64_URL_SAFE_NO_PAD,
-};
+use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
@@ -47,7 +44,8 @@ impl TryFrom<&PushSubscription> for Recipient {
     fn try_from(PushSubscription { endpoint, keys }: &PushSubscription) -> Result<Self> {
         let read = || {
             let decode = |text: &str| BASE64_URL_SAFE_NO_PAD.decode(text.trim_end_matches('=')).ok();
-            let endpoint = Url::parse(endpoint).ok().filter(|url| url.scheme() == "https" || is_loopback(url))?;
+            let endpoint =
+                Url::parse(endpoint).ok().filter(|url| url.scheme() == "https" || is_loopback(url))?;
             let public = PublicKey::from_sec1_bytes(&decode(&keys.p256dh)?).ok()?;
             let auth = <[u8; 16]>::try_from(decode(&keys.auth)?).ok()?;
             let message = WebPushBuilder::new(endpoint.as_str().parse().ok()?, public, auth.into());
@@ -114,7 +112,8 @@ impl Installation {
     /// Encrypted for the device (RFC 8291) and signed for its push service (RFC 8292).
     fn message(&self, recipient: &Recipient, key: &SigningKey, text: &str) -> Result<Request<Vec<u8>>> {
         // Push services insist on a contact, and some refuse a loopback address as one.
-        let contact = if self.names.is_remote() { self.names.main.as_str() } else { "mailto:tapfirst@example.com" };
+        let contact =
+            if self.names.is_remote() { self.names.main.as_str() } else { "mailto:tapfirst@example.com" };
         let claims = json!({
             "aud": recipient.endpoint.origin().ascii_serialization(),
             "exp": Timestamp::now().as_second().saturating_add_unsigned(KEPT.as_secs()),

@@ -9,14 +9,8 @@ use tokio_rustls::TlsAcceptor;
 use url::Url;
 
 use crate::{
-    Home, Listen, Scripts, StartError, api,
-    caller::Access,
-    connections::Connections,
-    guard,
-    home::Claim,
-    installation::Installation,
-    listen::Bound,
-    mcp, push, web_app,
+    Home, Listen, Scripts, StartError, api, caller::Access, connections::Connections, guard, home::Claim,
+    installation::Installation, listen::Bound, mcp, push, web_app,
 };
 
 /// Listening, with connections queued until [`Server::run`].
@@ -35,7 +29,8 @@ impl Server {
         let Bound { listener: network, address, tls, names } = listen.bind(&home).await?;
         let (engine, owner) = Engine::open(home.path())?;
         engine.keep_out(vec![address], names.all().cloned().collect());
-        let installation = Arc::new(Installation::new(home.path().into(), engine, Access::new(owner, scripts), names));
+        let installation =
+            Arc::new(Installation::new(home.path().into(), engine, Access::new(owner, scripts), names));
         Ok(Self { installation, home, claim, local, network, tls })
     }
 

@@ -17,7 +17,8 @@ use crate::error::{ApiError, Result};
 struct Built;
 
 pub(crate) async fn file(method: Method, uri: Uri, headers: HeaderMap) -> Result<Response> {
-    let name = Some(uri.path().trim_start_matches('/')).filter(|name| !name.is_empty()).unwrap_or("index.html");
+    let name =
+        Some(uri.path().trim_start_matches('/')).filter(|name| !name.is_empty()).unwrap_or("index.html");
     let file = Built::get(name)
         .filter(|_| matches!(method, Method::GET | Method::HEAD))
         .ok_or_else(|| ApiError::NotFound("there is nothing at this address; the web app is at /".into()))?;
@@ -30,7 +31,10 @@ pub(crate) async fn file(method: Method, uri: Uri, headers: HeaderMap) -> Result
         (header::CONTENT_TYPE, file.metadata.mimetype()),
         (header::ETAG, &version),
         // The names under assets/ hold a hash of their content.
-        (header::CACHE_CONTROL, if name.starts_with("assets/") { "max-age=31536000, immutable" } else { "no-cache" }),
+        (
+            header::CACHE_CONTROL,
+            if name.starts_with("assets/") { "max-age=31536000, immutable" } else { "no-cache" },
+        ),
         (header::VARY, "accept-encoding"),
     ];
     if sent(header::IF_NONE_MATCH, &version) {
@@ -40,6 +44,8 @@ pub(crate) async fn file(method: Method, uri: Uri, headers: HeaderMap) -> Result
         return Ok((about, file.data.clone()).into_response());
     }
     let mut packed = Vec::new();
-    GzEncoder::new(&*file.data, Compression::default()).read_to_end(&mut packed).map_err(ApiError::internal)?;
+    GzEncoder::new(&*file.data, Compression::default())
+        .read_to_end(&mut packed)
+        .map_err(ApiError::internal)?;
     Ok((about, [(header::CONTENT_ENCODING, "gzip")], packed).into_response())
 }

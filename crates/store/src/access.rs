@@ -50,8 +50,10 @@ const DEVICES: &str = "SELECT json_set(json, '$.notifies', json(iif(device IS NU
 impl Store {
     pub fn save_sign_in_code(&self, code: Digest, expires: Timestamp) -> Result<()> {
         self.transact(|transaction| {
-            transaction
-                .execute("DELETE FROM sign_in_codes WHERE expires < ?1", [Timestamp::now().as_millisecond()])?;
+            transaction.execute(
+                "DELETE FROM sign_in_codes WHERE expires < ?1",
+                [Timestamp::now().as_millisecond()],
+            )?;
             let row = params![code.as_bytes(), expires.as_millisecond()];
             transaction.execute("INSERT INTO sign_in_codes VALUES (?1, ?2)", row)?;
             Ok(())
@@ -62,7 +64,8 @@ impl Store {
     pub fn sign_in(&self, code: Digest, device: &Device, token: Digest) -> Result<bool> {
         self.transact_synced(|transaction| {
             let spend = "DELETE FROM sign_in_codes WHERE hash = ?1 AND expires >= ?2";
-            let valid = transaction.execute(spend, params![code.as_bytes(), device.added.as_millisecond()])? > 0;
+            let valid =
+                transaction.execute(spend, params![code.as_bytes(), device.added.as_millisecond()])? > 0;
             if valid {
                 let row = params![device.id, token.as_bytes(), serde_json::to_string(device)?];
                 transaction.execute("INSERT INTO devices VALUES (?1, ?2, ?3)", row)?;
@@ -90,7 +93,9 @@ impl Store {
 
     /// Whether there was such a device.
     pub fn remove_device(&self, id: &str) -> Result<bool> {
-        self.transact_synced(|transaction| Ok(transaction.execute("DELETE FROM devices WHERE id = ?1", [id])? > 0))
+        self.transact_synced(|transaction| {
+            Ok(transaction.execute("DELETE FROM devices WHERE id = ?1", [id])? > 0)
+        })
     }
 
     pub fn subscribe(&self, device: &str, subscription: &PushSubscription) -> Result<()> {
@@ -125,7 +130,8 @@ impl Store {
     }
 
     pub fn set_token_stopped(&self, agent: &AgentName, stopped: bool) -> Result<()> {
-        let statement = "UPDATE agent_tokens SET json = json_set(json, '$.stopped', json(?2)) WHERE agent = ?1";
+        let statement =
+            "UPDATE agent_tokens SET json = json_set(json, '$.stopped', json(?2)) WHERE agent = ?1";
         self.write(statement, [agent.as_str(), &stopped.to_string()])
     }
 

@@ -65,7 +65,8 @@ impl Client {
         let mut entries: Vec<Entry> = Vec::new();
         loop {
             let after = entries.last().map_or(after, |entry| entry.id);
-            let page: Vec<Entry> = self.get(&format!("/api/tasks/{}/journal?after={after}", escaped(task))).await?;
+            let page: Vec<Entry> =
+                self.get(&format!("/api/tasks/{}/journal?after={after}", escaped(task))).await?;
             let is_last = page.len() < JOURNAL_PAGE as usize;
             entries.extend(page);
             if is_last {
@@ -88,13 +89,19 @@ impl Client {
 
     /// The connection itself, once the server has agreed to speak another protocol on it.
     pub async fn upgrade(&self, path: &str, protocol: &str) -> Result<UnixStream> {
-        let request = Request::get(path).header(header::CONNECTION, "upgrade").header(header::UPGRADE, protocol);
+        let request =
+            Request::get(path).header(header::CONNECTION, "upgrade").header(header::UPGRADE, protocol);
         let upgraded = hyper::upgrade::on(self.send(request, None).await?).await?;
         // The server speaks only when spoken to, so nothing has been read ahead.
         Ok(upgraded.downcast::<TokioIo<UnixStream>>().ok().context(SERVER_ENDED)?.io.into_inner())
     }
 
-    async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, json: Option<Vec<u8>>) -> Result<T> {
+    async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        json: Option<Vec<u8>>,
+    ) -> Result<T> {
         let body = body_of(self.send(Request::builder().method(method).uri(path), json).await?).await?;
         read(if body.is_empty() { b"null" } else { &body })
     }
@@ -103,7 +110,8 @@ impl Client {
         let stream = self.home.connect().await?.context(SERVER_ENDED)?;
         let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
         tokio::spawn(connection.with_upgrades());
-        let request = request.header(header::HOST, SOCKET_HOST).header(header::CONTENT_TYPE, "application/json");
+        let request =
+            request.header(header::HOST, SOCKET_HOST).header(header::CONTENT_TYPE, "application/json");
         let request = request.body(Full::new(Bytes::from(json.unwrap_or_default())))?;
         let response = sender.send_request(request).await.context(SERVER_ENDED)?;
         if response.status().is_client_error() || response.status().is_server_error() {
@@ -124,6 +132,8 @@ async fn body_of(response: Response<Incoming>) -> Result<Bytes> {
 
 fn read<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
     serde_json::from_slice(json).map_err(|error| {
-        anyhow!("cannot read the server's reply ({error}); if tapfirst was upgraded, run `tapfirst quit` first")
+        anyhow!(
+            "cannot read the server's reply ({error}); if tapfirst was upgraded, run `tapfirst quit` first"
+        )
     })
 }

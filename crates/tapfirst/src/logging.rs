@@ -12,5 +12,6 @@ pub fn start() {
     let own = filter_fn(|event| event.target().starts_with("tapfirst"));
     let lines = fmt::layer().with_writer(io::stderr).with_ansi(false).log_internal_errors(false);
     // Not `init`, which would also make libraries format their `log` records, only for those to be dropped.
-    tracing::subscriber::set_global_default(tracing_subscriber::registry().with(own).with(level).with(lines)).ok();
+    tracing::subscriber::set_global_default(tracing_subscriber::registry().with(own).with(level).with(lines))
+        .ok();
 }

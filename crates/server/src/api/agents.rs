@@ -68,7 +68,10 @@ async fn get_agent(State(installation): Shared, Path(name): Path<AgentName>) -> 
     params(("name" = AgentName, Path)),
     responses((status = OK, body = AgentModel)),
 )]
-async fn get_agent_model(State(installation): Shared, Path(name): Path<AgentName>) -> Result<Json<AgentModel>> {
+async fn get_agent_model(
+    State(installation): Shared,
+    Path(name): Path<AgentName>,
+) -> Result<Json<AgentModel>> {
     AgentModel::of(&installation.engine, &name).map(Json)
 }
 

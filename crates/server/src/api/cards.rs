@@ -76,7 +76,11 @@ async fn answer_card(
     params(("id" = CardId, Path)),
     responses((status = NO_CONTENT)),
 )]
-async fn lift_denial(State(installation): Shared, caller: Caller, Path(id): Path<CardId>) -> Result<StatusCode> {
+async fn lift_denial(
+    State(installation): Shared,
+    caller: Caller,
+    Path(id): Path<CardId>,
+) -> Result<StatusCode> {
     installation.engine.lift_denial(caller.widening("Lifting a denial")?, &id)?;
     Ok(DONE)
 }

@@ -45,7 +45,10 @@ impl Check {
 
 /// Starts a browser and a sandbox, and makes one small call to the model.
 #[utoipa::path(post, path = "/api/checks", responses((status = OK, body = [Check])))]
-async fn run_checks(State(installation): Shared, Json(request): Json<CheckRequest>) -> Result<Json<[Check; 3]>> {
+async fn run_checks(
+    State(installation): Shared,
+    Json(request): Json<CheckRequest>,
+) -> Result<Json<[Check; 3]>> {
     let engine = &installation.engine;
     let (browser, sandbox, model) = tokio::join!(engine.check_browser(), sandbox(), model(engine, request));
     let browser = browser.map(|path| format!("{} starts", path.display())).map_err(|error| error.to_string());

@@ -43,7 +43,8 @@ pub struct Demo {
 #[utoipa::path(get, path = "/api/demo", responses((status = OK, body = Demo)))]
 async fn get_demo(State(installation): Shared) -> Result<Json<Demo>> {
     let demo = installation.demo.lock().await;
-    let none = || ApiError::NotFound("no demo has run since tapfirst started; `tapfirst demo` starts one".into());
+    let none =
+        || ApiError::NotFound("no demo has run since tapfirst started; `tapfirst demo` starts one".into());
     let RunningDemo { practice, task } = demo.as_ref().ok_or_else(none)?;
     Ok(Json(Demo {
         task: task.clone(),
@@ -77,7 +78,8 @@ async fn start(installation: &Installation, caller: &Caller) -> Result<Task> {
     match engine.agents()?.iter().find(|agent| agent.name == name) {
         Some(agent) if agent.instructions == INSTRUCTIONS => engine.remove_agent(owner, &name).await?,
         Some(_) => {
-            let problem = "the demo needs the name `demo`, and an agent of yours has it; remove that agent first";
+            let problem =
+                "the demo needs the name `demo`, and an agent of yours has it; remove that agent first";
             return Err(ApiError::Invalid(problem.into()));
         }
         None => {}
@@ -89,7 +91,10 @@ async fn start(installation: &Installation, caller: &Caller) -> Result<Task> {
         base_url: Some(practice.model_url().to_string()),
         context_window: None,
     };
-    engine.save_agent(owner, Agent { name: name.clone(), instructions: INSTRUCTIONS.into(), model: Some(model) })?;
+    engine.save_agent(
+        owner,
+        Agent { name: name.clone(), instructions: INSTRUCTIONS.into(), model: Some(model) },
+    )?;
     let task = engine.start(Goal {
         text: practice.goal(),
         agent: name,
@@ -109,6 +114,7 @@ fn in_words(received: &Received) -> Vec<String> {
         let paid = if order.paid { "paid" } else { "not paid" };
         format!("Order {}: {}; {total}, {paid}", order.number, order.items.join(", "))
     });
-    let messages = received.messages.iter().map(|message| format!("Message to {}: {}", message.to, message.text));
+    let messages =
+        received.messages.iter().map(|message| format!("Message to {}: {}", message.to, message.text));
     orders.chain(messages).collect()
 }

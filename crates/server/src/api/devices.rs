@@ -62,11 +62,16 @@ struct SignedIn {
 
 /// A link that signs one device in. Its code is in the fragment, which no server or log sees.
 #[utoipa::path(post, path = "/api/links", responses((status = OK, body = Link)))]
-async fn make_link(State(installation): Shared, caller: Caller, Json(new): Json<NewLink>) -> Result<Json<Link>> {
+async fn make_link(
+    State(installation): Shared,
+    caller: Caller,
+    Json(new): Json<NewLink>,
+) -> Result<Json<Link>> {
     caller.widening("Making a sign-in link")?;
     let task = new.task.map(|id| installation.engine.task(&id)).transpose()?;
     let task = task.map(|task| format!("&task={}", task.id)).unwrap_or_default();
-    let (code, expires) = (new_secret()?, Timestamp::now().checked_add(LINK_LIFE).map_err(ApiError::internal)?);
+    let (code, expires) =
+        (new_secret()?, Timestamp::now().checked_add(LINK_LIFE).map_err(ApiError::internal)?);
     installation.engine.store().save_sign_in_code(hashed(&code), expires)?;
     let url = format!("{}#sign-in={code}{task}", installation.names.main);
     let qr = QrCode::new(&url).map_err(ApiError::internal)?.render::<svg::Color<'_>>().build();
@@ -105,6 +110,7 @@ async fn list_devices(State(installation): Shared) -> Result<Json<Vec<Device>>> 
     responses((status = NO_CONTENT)),
 )]
 async fn revoke_device(State(installation): Shared, Path(id): Path<String>) -> Result<StatusCode> {
-    let missing = || ApiError::NotFound(format!("there is no device {id}; `tapfirst device list` shows them"));
+    let missing =
+        || ApiError::NotFound(format!("there is no device {id}; `tapfirst device list` shows them"));
     installation.revoke(&id)?.then_some(DONE).ok_or_else(missing)
 }

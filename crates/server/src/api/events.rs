@@ -34,9 +34,18 @@ pub(super) fn routes() -> Routes {
 pub enum Notice {
     /// Fetch again all that you show. What happens from here on is in the stream.
     Resync,
-    Task { #[schema(value_type = Task)] task: Arc<Task> },
-    Card { #[schema(value_type = Card)] card: Arc<Card> },
-    Entry { #[schema(value_type = Entry)] entry: Arc<Entry> },
+    Task {
+        #[schema(value_type = Task)]
+        task: Arc<Task>,
+    },
+    Card {
+        #[schema(value_type = Card)]
+        card: Arc<Card>,
+    },
+    Entry {
+        #[schema(value_type = Entry)]
+        entry: Arc<Entry>,
+    },
     /// More of the reply that the model is writing.
     Text { task: TaskId, text: String },
     /// The reply so far is withdrawn.

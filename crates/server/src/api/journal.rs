@@ -129,7 +129,8 @@ fn export(engine: &Engine, task: &Task, mut file: impl Write) -> io::Result<()> 
     write!(file, r#"],"pictures":{{"#)?;
     for (place, id) in pictures.into_iter().enumerate() {
         let (mime, bytes) = engine.picture(PictureId(id)).map_err(io::Error::other)?;
-        let address = serde_json::to_string(&format!("data:{mime};base64,{}", BASE64_STANDARD.encode(bytes)))?;
+        let address =
+            serde_json::to_string(&format!("data:{mime};base64,{}", BASE64_STANDARD.encode(bytes)))?;
         write!(file, "{}\"{id}\":{address}", if place > 0 { ",\n" } else { "\n" })?;
     }
     writeln!(file, "}}}}")?;

@@ -82,7 +82,8 @@ fn clients(program: &str, home: &Path, agent: &AgentName) -> Result<[McpClient; 
         name: name.into(),
         snippets: vec![connect, deny],
     };
-    let server = json!({"type": "stdio", "command": program, "args": arguments, "env": {"TAPFIRST_HOME": home}});
+    let server =
+        json!({"type": "stdio", "command": program, "args": arguments, "env": {"TAPFIRST_HOME": home}});
     let names = ["tapfirst", program];
     let deny = |pattern: fn(&str) -> String| json!({"permissions": {"deny": names.map(pattern)}});
     let codex_rule = format!("prefix_rule(pattern = [{}], decision = \"forbidden\")", json!(names));

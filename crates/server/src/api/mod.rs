@@ -20,11 +20,16 @@ mod tokens;
 use std::sync::Arc;
 
 pub use agents::{AgentChange, AgentModel};
-use axum::{Json, Router, http::StatusCode, middleware, routing::{any, get}};
+use axum::{
+    Json, Router,
+    http::StatusCode,
+    middleware,
+    routing::{any, get},
+};
 pub use cards::GivenAnswer;
 pub use checks::{Check, CheckRequest};
-pub(crate) use demo::RunningDemo;
 pub use demo::Demo;
+pub(crate) use demo::RunningDemo;
 pub use devices::{Link, NewLink};
 pub use events::Notice;
 pub use journal::JOURNAL_PAGE;
@@ -100,9 +105,12 @@ fn description() -> openapi::OpenApi {
     description.components.get_or_insert_default().add_security_scheme("device", bearer);
 
     let problem = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
-    let failure = ResponseBuilder::new().description("It failed").content("application/json", problem).build();
+    let failure =
+        ResponseBuilder::new().description("It failed").content("application/json", problem).build();
     for path in description.paths.paths.values_mut() {
-        for operation in [&mut path.get, &mut path.post, &mut path.put, &mut path.delete].into_iter().flatten() {
+        for operation in
+            [&mut path.get, &mut path.post, &mut path.put, &mut path.delete].into_iter().flatten()
+        {
             operation.responses.responses.insert("default".into(), failure.clone().into());
             operation.tags = None;
         }

@@ -81,7 +81,11 @@ async fn check_model(State(installation): Shared, Json(check): Json<ModelToCheck
 
 /// Seals the key for that model's service. No route gives it back.
 #[utoipa::path(put, path = "/api/keys", responses((status = NO_CONTENT)))]
-async fn save_key(State(installation): Shared, caller: Caller, Json(new): Json<NewKey>) -> Result<StatusCode> {
+async fn save_key(
+    State(installation): Shared,
+    caller: Caller,
+    Json(new): Json<NewKey>,
+) -> Result<StatusCode> {
     installation.engine.save_key(caller.widening("Saving a key")?, &new.model, new.key.into())?;
     Ok(DONE)
 }

@@ -15,7 +15,10 @@ use super::{DONE, Routes};
 use crate::{caller::Caller, error::Result, installation::Shared};
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_rules, add_rule)).routes(routes!(preview_rule)).routes(routes!(remove_rule))
+    Routes::new()
+        .routes(routes!(list_rules, add_rule))
+        .routes(routes!(preview_rule))
+        .routes(routes!(remove_rule))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -35,7 +38,11 @@ async fn list_rules(State(installation): Shared) -> Json<Vec<Rule>> {
 
 /// A rule that could never take effect is refused with the reason.
 #[utoipa::path(post, path = "/api/rules", responses((status = OK, body = Rule)))]
-async fn add_rule(State(installation): Shared, caller: Caller, Json(new): Json<NewRule>) -> Result<Json<Rule>> {
+async fn add_rule(
+    State(installation): Shared,
+    caller: Caller,
+    Json(new): Json<NewRule>,
+) -> Result<Json<Rule>> {
     let owner = caller.widening_if(new.effect == Effect::Allow, "Adding an Allow rule")?;
     Ok(Json(installation.engine.add_rule(owner, new.effect, new.agent, new.scope)?))
 }
@@ -47,8 +54,13 @@ async fn preview_rule(State(installation): Shared, Json(new): Json<NewRule>) -> 
 }
 
 #[utoipa::path(delete, path = "/api/rules/{id}", params(("id" = RuleId, Path)), responses((status = NO_CONTENT)))]
-async fn remove_rule(State(installation): Shared, caller: Caller, Path(id): Path<RuleId>) -> Result<StatusCode> {
-    let restrains = installation.engine.rules().iter().any(|rule| rule.id == id && rule.effect != Effect::Allow);
+async fn remove_rule(
+    State(installation): Shared,
+    caller: Caller,
+    Path(id): Path<RuleId>,
+) -> Result<StatusCode> {
+    let restrains =
+        installation.engine.rules().iter().any(|rule| rule.id == id && rule.effect != Effect::Allow);
     installation.engine.remove_rule(caller.widening_if(restrains, "Removing an Ask or Deny rule")?, &id)?;
     Ok(DONE)
 }

@@ -50,12 +50,16 @@ pub(super) enum ToOwner {
         width: u32,
         height: u32,
         url: Option<String>,
-        /// The message of an open dialog, which is not in the picture. Enter accepts it; Escape dismisses it.
+        /// The message of an open dialog, which is not in the picture.
         dialog: Option<String>,
     },
     /// Whether this socket drives the screen.
-    Control { yours: bool },
-    Error { error: String },
+    Control {
+        yours: bool,
+    },
+    Error {
+        error: String,
+    },
 }
 
 struct Viewer {
@@ -128,6 +132,10 @@ impl Viewer {
             self.tell(&page).await?;
             self.page = Some(page);
         }
+        // Behind a dialog there may be no picture yet.
+        if frame.jpeg.is_empty() {
+            return Some(());
+        }
         self.socket.send(Message::binary(frame.jpeg)).await.ok()
     }
 
@@ -140,8 +148,12 @@ impl Viewer {
                 self.control = Some(self.engine.take_over(owner, &self.task)?);
             }
             (FromOwner::HandBack, _) => self.control = None,
-            (FromOwner::Input { input }, Some(control)) => return Ok(control.input(input).await.map(|()| None)?),
-            (FromOwner::Input { .. }, None) => return Err(ApiError::Invalid("take over the screen first".into())),
+            (FromOwner::Input { input }, Some(control)) => {
+                return Ok(control.input(input).await.map(|()| None)?);
+            }
+            (FromOwner::Input { .. }, None) => {
+                return Err(ApiError::Invalid("take over the screen first".into()));
+            }
         }
         Ok(Some(ToOwner::Control { yours: self.control.is_some() }))
     }

@@ -30,7 +30,8 @@ pub struct Status {
 async fn get_status(State(installation): Shared, caller: Caller) -> Result<Json<Status>> {
     // A key that cannot be unsealed is as good as none, and the web app is where it is entered again.
     let has_model = AgentModel::of(&installation.engine, &AgentName::default()).is_ok_and(|found| {
-        let usable = |it: &tapfirst_model::ModelChoice| it.base_url.is_some() || it.provider.key_variable().is_none();
+        let usable =
+            |it: &tapfirst_model::ModelChoice| it.base_url.is_some() || it.provider.key_variable().is_none();
         found.has_key || found.model.as_ref().is_some_and(usable)
     });
     Ok(Json(Status {

@@ -20,7 +20,10 @@ use crate::{
 };
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_tokens)).routes(routes!(make_token, remove_token)).routes(routes!(resume_token))
+    Routes::new()
+        .routes(routes!(list_tokens))
+        .routes(routes!(make_token, remove_token))
+        .routes(routes!(resume_token))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -48,7 +51,11 @@ async fn make_token(
     Path(agent): Path<AgentName>,
 ) -> Result<Json<NewToken>> {
     caller.widening("Making a token")?;
-    let record = AgentToken { agent: installation.engine.agent(&agent)?.name, added: Timestamp::now(), stopped: false };
+    let record = AgentToken {
+        agent: installation.engine.agent(&agent)?.name,
+        added: Timestamp::now(),
+        stopped: false,
+    };
     let token = new_secret()?;
     installation.engine.store().save_agent_token(&record, hashed(&token))?;
     installation.doors.close(&agent);
@@ -90,6 +97,7 @@ async fn resume_token(
 
 fn with_token<'a>(installation: &Installation, agent: &'a AgentName) -> Result<&'a AgentName> {
     let has_one = installation.engine.store().agent_tokens()?.iter().any(|token| token.agent == *agent);
-    let missing = || ApiError::NotFound(format!("agent {agent} has no token; `tapfirst token list` shows them"));
+    let missing =
+        || ApiError::NotFound(format!("agent {agent} has no token; `tapfirst token list` shows them"));
     has_one.then_some(agent).ok_or_else(missing)
 }

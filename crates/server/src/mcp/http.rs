@@ -58,7 +58,8 @@ impl Doors {
     pub fn used_by(&self, task: Option<&TaskId>) -> Vec<AgentName> {
         let fits = |seat: Arc<Seat>| seat.task().is_some_and(|id| task.is_none_or(|task| *task == id));
         let doors = self.0.lock();
-        let used = doors.iter().filter(|(_, door)| door.seats.lock().iter().filter_map(Weak::upgrade).any(fits));
+        let used =
+            doors.iter().filter(|(_, door)| door.seats.lock().iter().filter_map(Weak::upgrade).any(fits));
         used.map(|(agent, _)| agent.clone()).collect()
     }
 }
@@ -84,14 +85,21 @@ impl Door {
                 seats.retain(|seat| seat.strong_count() > 0);
                 seats.push(Arc::downgrade(&seat));
                 let sessionless = Some(sessionless.clone());
-                Ok(Tools { engine: engine.clone(), agent: agent.clone(), seat, sessionless, closed: closed.clone() })
+                Ok(Tools {
+                    engine: engine.clone(),
+                    agent: agent.clone(),
+                    seat,
+                    sessionless,
+                    closed: closed.clone(),
+                })
             }
         };
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(LONGEST_SILENCE);
         // Host and Origin are checked for every path, before a request gets here.
-        let config =
-            StreamableHttpServerConfig::default().disable_allowed_hosts().with_cancellation_token(closed.clone());
+        let config = StreamableHttpServerConfig::default()
+            .disable_allowed_hosts()
+            .with_cancellation_token(closed.clone());
         let service = StreamableHttpService::new(tools, Arc::new(sessions), config);
         Self { service, seats, _open: closed.drop_guard() }
     }

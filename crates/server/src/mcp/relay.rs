@@ -47,7 +47,10 @@ async fn upgrade(
             serve(tools, stream).await;
         }
     });
-    Ok((StatusCode::SWITCHING_PROTOCOLS, [(header::CONNECTION, "upgrade"), (header::UPGRADE, RELAY_PROTOCOL)]))
+    Ok((
+        StatusCode::SWITCHING_PROTOCOLS,
+        [(header::CONNECTION, "upgrade"), (header::UPGRADE, RELAY_PROTOCOL)],
+    ))
 }
 
 async fn serve(tools: Tools, stream: Upgraded) {

@@ -110,7 +110,8 @@ impl ServerHandler for Tools {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let has_no_session = context.protocol_version().is_some_and(|it| it >= ProtocolVersion::NO_INITIALIZE);
+        let has_no_session =
+            context.protocol_version().is_some_and(|it| it >= ProtocolVersion::NO_INITIALIZE);
         let seat = self.sessionless.as_ref().filter(|_| has_no_session).unwrap_or(&self.seat);
         let connection = self.connection(seat, context.client_info().as_ref())?;
         let call = connection.call(&request.name, request.arguments.unwrap_or_default().into());
@@ -119,7 +120,8 @@ impl ServerHandler for Tools {
 }
 
 fn result(ToolOutput { text, failed, picture, .. }: ToolOutput) -> CallToolResult {
-    let picture = picture.map(|picture| ContentBlock::image(BASE64_STANDARD.encode(picture.bytes), picture.mime));
+    let picture =
+        picture.map(|picture| ContentBlock::image(BASE64_STANDARD.encode(picture.bytes), picture.mime));
     let content = std::iter::once(ContentBlock::text(text)).chain(picture).collect();
     if failed { CallToolResult::error(content) } else { CallToolResult::success(content) }
 }

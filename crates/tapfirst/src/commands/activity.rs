@@ -26,7 +26,8 @@ impl ListActivity {
         while entries.len() < self.limit {
             let before = entries.last().map_or(i64::MAX, |entry| entry.id);
             let wanted = u32::try_from(self.limit - entries.len()).unwrap_or(u32::MAX);
-            let page: Vec<_> = client.get(&format!("/api/activity?search={search}&before={before}&limit={wanted}")).await?;
+            let page: Vec<_> =
+                client.get(&format!("/api/activity?search={search}&before={before}&limit={wanted}")).await?;
             if page.is_empty() {
                 break;
             }
@@ -35,7 +36,12 @@ impl ListActivity {
         let table = Table { headings: ["WHEN", "AGENT", "ACTION", "WHY"], empty: "No activity was found." };
         self.format.list(&entries, table, |entry| {
             let card = entry.denied.as_ref().map(|card| format!(" (card {card})")).unwrap_or_default();
-            [local(entry.at), entry.agent.to_string(), clipped(&entry.act.title, 56), format!("{}{card}", entry.reason)]
+            [
+                local(entry.at),
+                entry.agent.to_string(),
+                clipped(&entry.act.title, 56),
+                format!("{}{card}", entry.reason),
+            ]
         })
     }
 }

@@ -60,7 +60,10 @@ impl Agents {
             Verb::Add(change) => {
                 let (agents, name) = (client.get::<Vec<Agent>>("/api/agents").await?, &change.name);
                 let is_new = agents.iter().all(|agent| agent.name != *name);
-                ensure!(is_new, "there is an agent named {name} already; `tapfirst agent change {name}` changes it");
+                ensure!(
+                    is_new,
+                    "there is an agent named {name} already; `tapfirst agent change {name}` changes it"
+                );
                 let agent = change.save(&client, Agent::default()).await?;
                 self.format.print(&agent, |agent| println!("Added agent {}.", agent.name))
             }

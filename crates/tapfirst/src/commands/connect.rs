@@ -26,7 +26,10 @@ impl Connect {
         let known: Vec<_> = clients.iter().map(|client| client.id.clone()).collect();
         clients.retain(|client| self.client.as_ref().is_none_or(|id| id.eq_ignore_ascii_case(&client.id)));
         if clients.is_empty() {
-            bail!("there is a configuration for {}; any other client can run `tapfirst mcp`", known.join(", "));
+            bail!(
+                "there is a configuration for {}; any other client can run `tapfirst mcp`",
+                known.join(", ")
+            );
         }
         for client in clients {
             println!("{BOLD}{}{BOLD:#}", client.name);

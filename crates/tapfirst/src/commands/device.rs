@@ -70,7 +70,11 @@ impl Devices {
 fn show(link: &Link, code: Option<QrCode>) {
     println!("This link signs one device in, within ten minutes:\n\n  {}\n", link.url);
     match code {
-        Some(code) => code.render::<Dense1x2>().build().lines().for_each(|row| println!("  {PAPER}{row}{PAPER:#}")),
-        None => println!("Only this machine can open it. For a phone, `tapfirst serve --help` shows how to listen wider."),
+        Some(code) => {
+            code.render::<Dense1x2>().build().lines().for_each(|row| println!("  {PAPER}{row}{PAPER:#}"))
+        }
+        None => println!(
+            "Only this machine can open it. For a phone, `tapfirst serve --help` shows how to listen wider."
+        ),
     }
 }

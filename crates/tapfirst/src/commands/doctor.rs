@@ -24,15 +24,19 @@ impl Doctor {
     pub async fn run(self) -> Result<()> {
         let client = Client::new().await?;
         let (_, key) = ModelOptions::default().for_one_use(&client, &self.agent).await?;
-        let checks: Vec<Check> = client.post("/api/checks", &CheckRequest { agent: Some(self.agent), key }).await?;
+        let checks: Vec<Check> =
+            client.post("/api/checks", &CheckRequest { agent: Some(self.agent), key }).await?;
         self.format.print(&checks, |checks| {
             for check in checks {
-                let (style, mark) = check.ok.map_or((DIM, '–'), |ok| if ok { (GOOD, '✓') } else { (BAD, '✗') });
+                let (style, mark) =
+                    check.ok.map_or((DIM, '–'), |ok| if ok { (GOOD, '✓') } else { (BAD, '✗') });
                 println!("{style}{mark} {:8}{style:#} {}", check.name, line(&check.detail));
             }
         })?;
         if checks.iter().any(|check| check.ok == Some(false)) {
-            bail!("not everything works. If a fix changes PATH or TAPFIRST_CHROMIUM, run `tapfirst quit` after it");
+            bail!(
+                "not everything works. If a fix changes PATH or TAPFIRST_CHROMIUM, run `tapfirst quit` after it"
+            );
         }
         Ok(())
     }

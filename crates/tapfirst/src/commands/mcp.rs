@@ -37,7 +37,8 @@ impl Mcp {
             }
             to_server.shutdown(Shutdown::Write)
         });
-        let client_left = pass_on(&from_server, unbuffered_output).is_err() || has_input_ended.try_recv().is_ok();
+        let client_left =
+            pass_on(&from_server, unbuffered_output).is_err() || has_input_ended.try_recv().is_ok();
         if !client_left {
             bail!(SERVER_ENDED);
         }

@@ -121,5 +121,6 @@ fn one_of<T>() -> impl TypedValueParser<Value = T>
 where
     T: VariantArray + Into<&'static str> + std::str::FromStr<Err = strum::ParseError> + Clone + Send + Sync,
 {
-    PossibleValuesParser::new(T::VARIANTS.iter().cloned().map(Into::<&str>::into)).try_map(|word| word.parse::<T>())
+    PossibleValuesParser::new(T::VARIANTS.iter().cloned().map(Into::<&str>::into))
+        .try_map(|word| word.parse::<T>())
 }

@@ -78,7 +78,13 @@ impl Rules {
             Verb::Add(add) => {
                 let rule: Rule = client.post("/api/rules", &add.rule()).await?;
                 self.format.print(&rule, |rule| {
-                    println!("Saved rule {}: {} {}, for {}.", rule.id, rule.effect, card::scope(&rule.scope), agent(rule));
+                    println!(
+                        "Saved rule {}: {} {}, for {}.",
+                        rule.id,
+                        rule.effect,
+                        card::scope(&rule.scope),
+                        agent(rule)
+                    );
                 })
             }
             Verb::Remove { id } => {
@@ -92,7 +98,11 @@ impl Rules {
 impl Add {
     fn rule(self) -> NewRule {
         let Self { effect, kind, site, agent, recipients, file_types, over, tool, command } = self;
-        NewRule { effect, agent, scope: Scope { kind, site, tool, command, recipients, file_types, over, from_card: false } }
+        NewRule {
+            effect,
+            agent,
+            scope: Scope { kind, site, tool, command, recipients, file_types, over, from_card: false },
+        }
     }
 }
 

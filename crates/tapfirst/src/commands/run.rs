@@ -26,7 +26,8 @@ impl Run {
     pub async fn run(self) -> Result<()> {
         let client = Client::new().await?;
         let (model, key) = self.model.for_one_use(&client, &self.agent).await?;
-        let task = NewTask { goal: self.goal.join(" "), agent: Some(self.agent), model, key, confinement: None };
+        let task =
+            NewTask { goal: self.goal.join(" "), agent: Some(self.agent), model, key, confinement: None };
         let notices = client.attach("/api/tasks/attached", &task).await?;
         Follower::new(&client, notices).await?.follow(Unattended::Wait).await
     }

@@ -52,7 +52,8 @@ impl Serve {
         if !self.stays() {
             return launch::detach();
         }
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let (mut interrupt, mut terminate) =
+            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         let tls = self.tls_cert.zip(self.tls_key).map(|(certificate, key)| Tls { certificate, key });
         let listen = Listen { address: self.listen, tls, public_url: self.public_url };
         let allowed = env::var_os(ALLOW_SCRIPTS).is_some_and(|value| value == "1");
@@ -60,7 +61,9 @@ impl Serve {
 
         let started = Server::start(launch::home()?, &listen, scripts).await;
         match (&started, self.stage) {
-            (Ok(server), None) => println!("tapfirst is at {}\nRun `tapfirst` for a sign-in link.", server.url()),
+            (Ok(server), None) => {
+                println!("tapfirst is at {}\nRun `tapfirst` for a sign-in link.", server.url())
+            }
             (Err(_), None) => {}
             (Ok(_), Some(_)) => println!("{READY}"),
             (Err(StartError::AlreadyRunning(_)), Some(_)) => {
@@ -81,7 +84,8 @@ impl Serve {
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let port_alone = text.trim_start_matches(':').parse::<u16>().ok().map(|port| (Ipv4Addr::LOCALHOST, port).into());
+    let port_alone =
+        text.trim_start_matches(':').parse::<u16>().ok().map(|port| (Ipv4Addr::LOCALHOST, port).into());
     let resolved = || text.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6);
     port_alone.or_else(resolved).ok_or("write it like 127.0.0.1:7878, or just 7878")
 }

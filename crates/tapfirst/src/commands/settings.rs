@@ -62,7 +62,9 @@ impl ChangeSettings {
         let mut settings: Settings = client.get("/api/settings").await?;
         let changed = match self.verb.unwrap_or(Verb::List) {
             Verb::List => None,
-            Verb::Set { name, value, service } => name.set(&mut settings, value.trim(), service).map(|()| Some(name))?,
+            Verb::Set { name, value, service } => {
+                name.set(&mut settings, value.trim(), service).map(|()| Some(name))?
+            }
             Verb::Reset { name } => {
                 name.reset(&mut settings);
                 Some(name)
@@ -81,7 +83,8 @@ impl ChangeSettings {
 
 impl Name {
     fn value(self, settings: &Settings) -> String {
-        let caution = |caution| if caution == Caution::AlwaysAsk { "always-ask" } else { "ask-for-some" }.into();
+        let caution =
+            |caution| if caution == Caution::AlwaysAsk { "always-ask" } else { "ask-for-some" }.into();
         let ports: Vec<_> = settings.development_ports.iter().map(ToString::to_string).collect();
         let value = match self {
             Self::Web => Some(caution(settings.permissions.web)),
@@ -90,7 +93,9 @@ impl Name {
             Self::QuickCheck => settings.quick_check.as_ref().map(model::in_words),
             Self::DevelopmentPorts => (!ports.is_empty()).then(|| ports.join(",")),
             Self::SearchUrl => Some(settings.search_url.clone()),
-            Self::RetentionDays => Some(settings.retention_days.map_or("for ever".into(), |days| days.to_string())),
+            Self::RetentionDays => {
+                Some(settings.retention_days.map_or("for ever".into(), |days| days.to_string()))
+            }
         };
         value.unwrap_or("none".into())
     }

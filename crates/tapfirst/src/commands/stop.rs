@@ -15,7 +15,8 @@ pub struct Stop {
 
 impl Stop {
     pub async fn run(self) -> Result<()> {
-        let path = self.task.as_ref().map_or("/api/stop".into(), |id| format!("/api/tasks/{}/stop", escaped(id)));
+        let path =
+            self.task.as_ref().map_or("/api/stop".into(), |id| format!("/api/tasks/{}/stop", escaped(id)));
         let Stopped { stopped } = Client::new().await?.post(&path, &()).await?;
         match self.task {
             _ if !stopped.is_empty() => stopped.iter().for_each(|task| println!("Stopped {task}.")),

@@ -56,7 +56,9 @@ impl Tokens {
             }
             Verb::Add(Whose { agent }) => {
                 self.format.print(&client.put(&path(agent), &()).await?, |NewToken { token, url }| {
-                    println!("An MCP client connects as agent {agent} with these. The token is shown only now.\n");
+                    println!(
+                        "An MCP client connects as agent {agent} with these. The token is shown only now.\n"
+                    );
                     println!("  {url}\n  Authorization: Bearer {token}");
                 })
             }

@@ -30,7 +30,9 @@ impl Prompt {
             Self::Question { text, take_over } => {
                 eprintln!("\n{HEED}? The agent asks:{HEED:#} {}", line(text));
                 if *take_over {
-                    eprintln!("  To take over its screen, open the web app: run `tapfirst` in another terminal.");
+                    eprintln!(
+                        "  To take over its screen, open the web app: run `tapfirst` in another terminal."
+                    );
                 }
             }
         }
@@ -65,7 +67,8 @@ impl Prompt {
             eprint!("\n{}", card::render(card, Detail::Exact));
             return None;
         }
-        let (word, note) = typed.split_once(' ').map_or((typed, None), |(word, note)| (word, Some(note.into())));
+        let (word, note) =
+            typed.split_once(' ').map_or((typed, None), |(word, note)| (word, Some(note.into())));
         // A sentence that happens to start with "a" or "yes" allows nothing.
         let answer = card.answers.iter().copied().find(|&answer| means(word, answer));
         let answer = answer.filter(|&answer| note.is_none() || answer == Answer::Deny)?;

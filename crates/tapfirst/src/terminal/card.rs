@@ -38,7 +38,8 @@ pub fn render(card: &Card, detail: Detail) -> String {
             let more = values.split_off(GLANCE).len();
             values.push(format!("{HEED}… and {more} more lines, in the exact request{HEED:#}"));
         }
-        let padded = |label: &str| format!("{DIM}{label}{DIM:#}{}", " ".repeat(label_width - display_width(label)));
+        let padded =
+            |label: &str| format!("{DIM}{label}{DIM:#}{}", " ".repeat(label_width - display_width(label)));
         let labels = std::iter::once(label.as_str()).chain(std::iter::repeat("")).map(padded);
         lines.extend(labels.zip(values).map(|(label, value)| format!("{label}  {value}")));
     }
@@ -100,7 +101,9 @@ fn rows(card: &Card, detail: Detail) -> Vec<Row> {
     if card.kind.buys() {
         rows.push(row("Total", BOLD, card.amount.map_or("the page states none".into(), |it| it.to_string())));
     }
-    rows.extend(card.looks_like.iter().map(|name| row("Beware", HEED, format!("its name imitates “{name}”"))));
+    rows.extend(
+        card.looks_like.iter().map(|name| row("Beware", HEED, format!("its name imitates “{name}”"))),
+    );
     if card.site_from_elsewhere {
         rows.push(row("Beware", HEED, "you did not name this site; a page or the agent did".into()));
     }
@@ -111,7 +114,9 @@ fn rows(card: &Card, detail: Detail) -> Vec<Row> {
 }
 
 fn part_rows(part: &Part, detail: Detail) -> Vec<Row> {
-    let folds = |field: &Field| detail == Detail::Glance && (field.plumbing || field.value.is_empty() && field.diff.is_empty());
+    let folds = |field: &Field| {
+        detail == Detail::Glance && (field.plumbing || field.value.is_empty() && field.diff.is_empty())
+    };
     let mut rows = vec![Row("Goes to".into(), vec![(PLAIN, line(&part.destination))])];
     rows.extend(part.fields.iter().filter(|field| !folds(field)).map(|field| field_row(field, detail)));
     for file in &part.files {
@@ -148,7 +153,9 @@ fn wrapped(texts: &[(Style, String)], width: usize) -> Vec<String> {
     let mut lines = Vec::new();
     for (style, text) in texts {
         let text = safe(text).replace('\r', "").replace('\t', "    ");
-        lines.extend(textwrap::wrap(text.trim_end(), &options).iter().map(|text| format!("{style}{text}{style:#}")));
+        lines.extend(
+            textwrap::wrap(text.trim_end(), &options).iter().map(|text| format!("{style}{text}{style:#}")),
+        );
     }
     lines
 }

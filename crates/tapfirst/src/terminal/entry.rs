@@ -47,6 +47,8 @@ fn describe(event: &Event) -> (Style, char, String) {
         Event::TookOver => (DIM, '·', "You took over the screen".into()),
         Event::HandedBack => (DIM, '·', "You handed the screen back".into()),
         Event::Ended { state: TaskState::Done, .. } => (GOOD, '✓', TaskState::Done.to_string()),
-        Event::Ended { state, note } => (HEED, '!', format!("{state}. {}", note.as_deref().unwrap_or_default())),
+        Event::Ended { state, note } => {
+            (HEED, '!', format!("{state}. {}", note.as_deref().unwrap_or_default()))
+        }
     }
 }

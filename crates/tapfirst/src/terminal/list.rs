@@ -55,7 +55,10 @@ impl<const N: usize> Table<N> {
             widths.iter_mut().zip(row).for_each(|(width, cell)| *width = display_width(cell).max(*width));
         }
         let aligned = |row: &[String; N]| {
-            let cells = row.iter().zip(widths).map(|(cell, width)| cell.clone() + &" ".repeat(width - display_width(cell)));
+            let cells = row
+                .iter()
+                .zip(widths)
+                .map(|(cell, width)| cell.clone() + &" ".repeat(width - display_width(cell)));
             cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
         };
         println!("{DIM}{}{DIM:#}", aligned(&self.headings.map(String::from)));
