@@ -2,8 +2,12 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use crate::Control;
+use crate::{
+    Control,
+    words::{FIELDS, LABELS, Sense, Senses},
+};
 
+pub(crate) const SHORTEST: usize = 14;
 const LONGEST: usize = 19;
 
 /// Whether typing `text` into `control` would enter a payment card number, alone or with `earlier` pieces.
@@ -11,8 +15,18 @@ pub fn types_card_number(text: &str, earlier: &[String], control: &Control) -> b
     if !text.chars().any(|c| digit(c).is_some()) {
         return false;
     }
-    let _ = control;
-    !find(text).is_empty() || completes(text, earlier.iter().map(String::as_str))
+    let own = control.fields.iter().filter(|field| !field.label.is_empty() && field.label == control.name);
+    let names =
+        own.flat_map(|field| [&field.name, &field.autocomplete]).chain([&control.name, &control.hints]);
+    let senses: Senses = names.map(|name| LABELS.senses(name) | FIELDS.senses(name)).collect();
+    let is_for_other_number = senses.has(Sense::OtherNumber);
+    // A form's expiry and security code fields are often labelled "credit card" too.
+    let is_for_card_number =
+        senses.has(Sense::Card) && !is_for_other_number && !senses.has(Sense::CardDetail);
+    let pieces = earlier.iter().rev().take(4 * LONGEST).filter_map(|text| piece(text));
+    is_for_card_number
+        || !find(text).is_empty()
+        || !is_for_other_number && piece(text).is_some_and(|last| completed(last, pieces).is_some())
 }
 
 /// Replaces all but the last four digits of each card number.
@@ -34,9 +48,9 @@ pub fn mask_card_numbers(text: &str) -> Cow<'_, str> {
 }
 
 /// Digits in a text, and where they stand.
-pub(crate) struct Number {
-    pub place: Range<usize>,
-    pub digits: String,
+struct Number {
+    place: Range<usize>,
+    digits: String,
 }
 
 /// The ASCII form of a decimal digit in any common script.
@@ -56,8 +70,11 @@ fn separates(c: char) -> bool {
 }
 
 /// The card numbers in a text, in order.
-pub(crate) fn find(text: &str) -> Vec<Number> {
+fn find(text: &str) -> Vec<Number> {
     let mut found = Vec::new();
+    if text.chars().filter_map(digit).nth(SHORTEST - 1).is_none() {
+        return found;
+    }
     let mut run: Vec<Number> = Vec::new();
     let mut gap = 0;
     for (at, c) in text.char_indices().chain([(text.len(), 'x')]) {
@@ -83,7 +100,7 @@ pub(crate) fn find(text: &str) -> Vec<Number> {
 
 /// Looks among groups of digits that only separators divide.
 fn find_in_run(text: &str, run: &[Number], found: &mut Vec<Number>) {
-    if run.iter().map(|group| group.digits.len()).sum::<usize>() < 14 {
+    if run.iter().map(|group| group.digits.len()).sum::<usize>() < SHORTEST {
         return;
     }
     let mut rest = run;
@@ -146,19 +163,45 @@ pub(crate) fn iban_length(text: &str) -> Option<usize> {
 }
 
 /// The digits of a text that holds nothing else but separators.
-pub(crate) fn piece(text: &str) -> Option<String> {
+fn piece(text: &str) -> Option<String> {
     let digits: String =
         text.chars().filter(|c| !separates(*c)).take(40).map(digit).collect::<Option<_>>()?;
     (1..=LONGEST).contains(&digits.len()).then_some(digits)
 }
 
-/// Whether `last` ends a card number that the latest pieces before it began.
-pub(crate) fn completes<'a>(last: &str, earlier: impl DoubleEndedIterator<Item = &'a str>) -> bool {
-    let Some(mut digits) = piece(last) else { return false };
-    earlier.rev().take(4 * LONGEST).filter_map(piece).take(LONGEST).any(|piece| {
+/// The card number that `digits` ends and the pieces before it began, with how many of those it took.
+fn completed(mut digits: String, latest_first: impl Iterator<Item = String>) -> Option<(String, usize)> {
+    let taken = latest_first.take(LONGEST).position(|piece| {
         digits.insert_str(0, &piece);
         is_card_number(&digits)
-    })
+    })?;
+    Some((digits, taken + 1))
+}
+
+/// A card number, and the values that hold it.
+pub(crate) struct Spread {
+    pub digits: String,
+    pub values: Range<usize>,
+}
+
+/// The card numbers in a request's values, whole or in groups over neighbouring ones.
+pub(crate) fn among<'v>(values: impl Iterator<Item = &'v str>) -> Vec<Spread> {
+    let mut found = Vec::new();
+    let mut groups: Vec<String> = Vec::new();
+    for (at, value) in values.enumerate() {
+        found.extend(
+            find(value).into_iter().map(|number| Spread { digits: number.digits, values: at..at + 1 }),
+        );
+        let Some(group) = piece(value).filter(|group| (3..=8).contains(&group.len())) else {
+            groups.clear();
+            continue;
+        };
+        if let Some((digits, taken)) = completed(group.clone(), groups.iter().rev().take(4).cloned()) {
+            found.push(Spread { digits, values: at - taken..at + 1 });
+        }
+        groups.push(group);
+    }
+    found
 }
 
 /// A length that its network issues, and a sound check digit.

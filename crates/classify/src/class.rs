@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use tapfirst_gate::{Digest, Kind, Money, Site};
 use utoipa::ToSchema;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Class {
     Read,
     /// A step that commits to nothing, with a few words on which, such as "basket".
@@ -17,7 +18,7 @@ pub enum Class {
     Change(Box<Change>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Change {
     /// `Send`, `Delete`, `Purchase`, or `MaybePurchase` where the evidence is weak.
     pub kind: Kind,
@@ -39,6 +40,7 @@ pub struct Change {
     pub payment_step: bool,
     pub legible: bool,
     /// The same for every try at the same change, whatever its tokens, timestamps or encoding.
+    #[serde(with = "digest_bytes")]
     pub likeness: Digest,
     /// It holds a payment card number that the agent typed.
     pub card_number: bool,
@@ -151,11 +153,24 @@ pub struct File {
 }
 
 /// The three facts about a possible purchase.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Doubt {
     /// Method, path and field names. No values.
     pub request: String,
     pub button: String,
     /// Whether there is a card field, a payment form or frame, or a total. No text of the page.
     pub page: String,
+}
+
+mod digest_bytes {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use tapfirst_gate::Digest;
+
+    pub fn serialize<S: Serializer>(digest: &Digest, serializer: S) -> Result<S::Ok, S::Error> {
+        digest.as_bytes().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Digest, D::Error> {
+        Deserialize::deserialize(deserializer).map(Digest::from_bytes)
+    }
 }

@@ -1,15 +1,27 @@
 //! What a request is: a read, a preparation, noise or a change.
+//!
+//! Pure functions over facts, with no knowledge of any site. `content` reads what is sent, `evidence` finds what
+//! that, the address and the button say, `judge` holds the rules, and `card` describes a change for its owner.
 
+mod card;
 mod card_number;
 mod class;
-mod first;
+mod content;
+mod evidence;
+mod judge;
 mod page;
+mod price;
+mod purchase;
+mod recording;
 mod request;
 mod reveal;
+mod words;
 
 pub use card_number::{mask_card_numbers, types_card_number};
 pub use class::{Change, Class, DiffLine, Doubt, Field, File, Verb};
-pub use first::{classify, classify_message, typed_line};
+pub use content::{MAX_BODY, MAX_DEPTH, MAX_FIELDS};
+pub use judge::{classify, classify_message, typed_line};
 pub use page::{Control, Frame, Gesture, Motion, Page, PageField, Resource};
+pub use recording::{Payload, Recording, Sent};
 pub use request::{Body, Context, Message, Request};
 pub use reveal::{looks_alike, reveal};

@@ -16,6 +16,22 @@ pub struct Request<'a> {
     pub resource: Resource,
 }
 
+impl<'a> Request<'a> {
+    /// Empty if it is absent or not text.
+    pub(crate) fn header(&self, name: &str) -> &'a str {
+        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+
+    /// It carries a socket's messages, for want of a WebSocket.
+    pub(crate) fn is_socket_fallback(&self) -> bool {
+        self.method == Method::POST
+            && self
+                .url
+                .query()
+                .is_some_and(|query| query.contains("EIO=") && query.contains("transport=polling"))
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Body<'a> {
     Bytes(&'a [u8]),

@@ -1,6 +1,14 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
 
-#[test]
-fn a_direction_override_is_spelled_out() {
-    assert_eq!(tapfirst_classify::reveal("a\u{202E}b"), "a⟨U+202E⟩b");
-}
+mod apps;
+mod bodies;
+mod card_numbers;
+mod cards;
+mod case;
+mod field_cases;
+mod links;
+mod properties;
+mod purchases;
+mod reveal;
+mod sockets;
+mod writes;

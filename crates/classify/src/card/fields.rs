@@ -1,0 +1,188 @@
+//! The fields of a card, and who they go to.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{Mask, bounded, diff};
+use crate::{
+    Field, PageField, Verb,
+    card_number::iban_length,
+    content::{Entry, parts},
+    evidence::{Evidence, is_date},
+    words::{Sense, senses},
+};
+
+const MOST_FIELDS: usize = 200;
+const LONGEST_VALUE: usize = 20_000;
+
+pub(super) fn of(evidence: &Evidence, mask: &Mask) -> Vec<Field> {
+    let entries = &evidence.content.entries;
+    let on_page: HashMap<&str, &PageField> =
+        evidence.page_fields().iter().rev().map(|field| (&*field.name, field)).collect();
+    let shown = chosen(evidence);
+    let operations = evidence
+        .content
+        .graphql
+        .iter()
+        .flat_map(|graphql| graphql.mutations.iter().chain(&graphql.persisted));
+    let operations: Vec<_> =
+        operations.filter(|name| !name.is_empty()).take(20).map(|name| readable(name)).collect();
+    let mut fields = Vec::new();
+    if !operations.is_empty() {
+        fields.push(note("Operation", operations.join(", ")));
+    }
+    for ((entry, value), _) in entries.iter().zip(mask.values()).zip(&shown).filter(|(_, shown)| **shown) {
+        let source = page_field(entry, &on_page, evidence.page_fields());
+        let initial = source.and_then(|field| field.initial.as_deref());
+        let is_cleared =
+            initial.is_some_and(|text| !text.is_empty()) || evidence.method == http::Method::PATCH;
+        let is_as_sent = value == entry.value;
+        let label = source
+            .map(|field| field.label.trim().trim_end_matches([':', '*', ' ']))
+            .filter(|l| !l.is_empty());
+        let words =
+            source.filter(|field| is_as_sent && field.value == entry.value && !field.shown.is_empty());
+        fields.push(Field {
+            name: mask.text(&entry.name).into(),
+            label: bounded(
+                &mask.text(&label.map_or_else(|| name_for_people(&entry.name), String::from)),
+                200,
+            ),
+            shown: words.map(|field| bounded(&mask.text(&field.shown), 400)),
+            plumbing: if entry.is_blank() { !is_cleared } else { folds(entry) },
+            destination: is_destination(entry),
+            from_elsewhere: false,
+            diff: initial
+                .filter(|_| value != super::mask::HIDDEN)
+                .map(|old| diff::of(&mask.text(old), &value))
+                .unwrap_or_default(),
+            value: bounded(&value, LONGEST_VALUE),
+        });
+    }
+    if entries.len() > MOST_FIELDS {
+        fields.push(note("More", format!("⟨{} more fields not shown⟩", entries.len() - MOST_FIELDS)));
+    }
+    fields
+}
+
+fn note(label: &str, value: String) -> Field {
+    Field { label: label.into(), value, ..Field::default() }
+}
+
+/// Which entries the card has room for. Padding cannot push out a recipient, an amount or the agent's input.
+fn chosen(evidence: &Evidence) -> Vec<bool> {
+    let entries = &evidence.content.entries;
+    let mut shown = vec![entries.len() <= MOST_FIELDS; entries.len()];
+    if entries.len() > MOST_FIELDS {
+        let mut order: Vec<_> = entries.iter().zip(&mut shown).collect();
+        order.sort_by_cached_key(|(entry, _)| {
+            (!is_destination(entry), !must_show(entry), !entry.is_telling())
+        });
+        order.into_iter().take(MOST_FIELDS).for_each(|(_, shown)| *shown = true);
+    }
+    shown
+}
+
+/// A script may send a field under another name. What was typed into it then gives it away.
+fn page_field<'p>(
+    entry: &Entry,
+    by_name: &HashMap<&str, &'p PageField>,
+    all: &'p [PageField],
+) -> Option<&'p PageField> {
+    let same_text = |field: &&PageField| field.value.lines().eq(entry.value.lines());
+    let named = by_name.get(entry.name.as_str()).or_else(|| by_name.get(entry.key())).copied();
+    // Radio buttons share a name.
+    let twin = named.and_then(|named| all.iter().filter(|field| field.name == named.name).find(same_text));
+    twin.or(named)
+        .or_else(|| all.iter().filter(|field| entry.typed && field.kind != "hidden").find(same_text))
+}
+
+fn must_show(entry: &Entry) -> bool {
+    entry.typed && entry.value.len() > 1
+        || entry.senses.has(senses!(Amount | Price)) && !entry.senses.has(Sense::Technical)
+}
+
+fn folds(entry: &Entry) -> bool {
+    (entry.is_plumbing() || entry.switch) && !must_show(entry) && !is_destination(entry)
+}
+
+fn is_destination(entry: &Entry) -> bool {
+    let is_flag = entry.is_blank() || entry.is_off() || matches!(entry.value.as_str(), "1" | "true" | "on");
+    let is_named = entry.lineage().has(senses!(Recipient | Destination)) && !entry.is_plumbing();
+    !is_flag && !is_date(&entry.value) && (is_named || is_account(entry.value.trim()))
+}
+
+fn is_account(text: &str) -> bool {
+    is_email(text) || iban_length(text) == Some(text.len())
+}
+
+fn is_email(text: &str) -> bool {
+    text.len() <= 254
+        && !text.contains([' ', '/', '\n'])
+        && text.split_once('@').is_some_and(|(name, domain)| !name.is_empty() && domain.contains('.'))
+}
+
+/// Everyone that the change goes to. A saved rule covers only the recipients that its card named.
+pub(super) fn recipients(evidence: &Evidence, mask: &Mask, verb: Verb) -> Vec<String> {
+    let is_about_owner = matches!(verb, Verb::SignIn | Verb::SignUp);
+    let mut seen = BTreeSet::new();
+    let mut recipients = Vec::new();
+    for (entry, value) in evidence.content.entries.iter().zip(mask.values()) {
+        let is_named = entry.senses.has(Sense::Recipient)
+            || entry.senses.has(Sense::Channel) && verb == Verb::SendMessage
+            || entry.parents.has(Sense::Recipient) && entry.senses.has(senses!(Id | Destination));
+        let is_counted = is_named && !entry.is_blank() && !entry.is_off() && !is_date(&value)
+            || is_account(value.trim()) && !is_about_owner && !entry.lineage().has(Sense::Sender);
+        for name in
+            value.split([',', ';', '\n']).filter(|_| is_counted).flat_map(|name| addresses(name, &value))
+        {
+            if seen.insert(name.clone()) {
+                recipients.push(name);
+            }
+        }
+    }
+    recipients
+}
+
+/// The addresses in one member of a list such as `"Lee, Ann" <ann@example.com>, bob`.
+fn addresses(member: &str, list: &str) -> Vec<String> {
+    let words = member.split([' ', '<', '>', '"', '\t', '\r']);
+    let emails: Vec<_> = words.filter(|word| is_email(word)).map(str::to_lowercase).collect();
+    let name = member.trim();
+    let is_half_a_name = name.starts_with('"') && list.len() > member.len();
+    if !emails.is_empty() || name.is_empty() || is_half_a_name {
+        emails
+    } else if iban_length(name) == Some(name.len()) {
+        vec![name.replace(' ', "").to_uppercase()]
+    } else {
+        vec![bounded(name, 300)]
+    }
+}
+
+/// `order[billing_address][zipCode]` becomes "Billing address: zip code".
+fn name_for_people(name: &str) -> String {
+    const WRAPPERS: [&str; 9] =
+        ["variables", "input", "params", "data", "payload", "attributes", "content", "json", "fields"];
+    let mut parts = parts(name).rev();
+    let key = parts.next().unwrap_or("value");
+    match parts.next().filter(|parent| !WRAPPERS.contains(parent)) {
+        Some(parent) => format!("{}: {}", readable(parent), readable(key).to_lowercase()),
+        None => readable(key),
+    }
+}
+
+fn readable(name: &str) -> String {
+    let mut words = String::new();
+    let mut before = ' ';
+    for c in name.chars().map(|c| if matches!(c, '_' | '-') { ' ' } else { c }) {
+        if c.is_uppercase() && before.is_lowercase() {
+            words.push(' ');
+        }
+        if words.is_empty() {
+            words.extend(c.to_uppercase().filter(|c| *c != ' '));
+        } else if c != ' ' || before != ' ' {
+            words.extend(c.to_lowercase());
+        }
+        before = c;
+    }
+    if words.is_empty() { name.into() } else { words }
+}

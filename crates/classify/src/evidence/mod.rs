@@ -1,0 +1,177 @@
+//! All that is known about one request or message, in the terms that the rules use.
+
+mod button;
+mod purpose;
+mod segment;
+
+use std::time::Duration;
+
+use http::Method;
+use tapfirst_gate::Site;
+use url::Url;
+
+pub(crate) use button::{Button, Buying};
+pub(crate) use purpose::{ACTS, Purpose};
+pub(crate) use segment::Segment;
+
+use crate::{
+    Context, Control, Motion, Page, PageField, Request, Resource, card_number,
+    content::{Content, Entry},
+    words::{Sense, senses},
+};
+
+/// How soon after a gesture a request counts as its direct answer.
+const PROMPT: Duration = Duration::from_secs(3);
+
+pub(crate) struct Evidence<'a> {
+    pub url: &'a Url,
+    /// Absent for a WebSocket message.
+    pub request: Option<&'a Request<'a>>,
+    /// With any override applied.
+    pub method: Method,
+    pub context: &'a Context<'a>,
+    pub content: Content,
+    pub purpose: Purpose,
+    pub button: Button<'a>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(
+        url: &'a Url,
+        request: Option<&'a Request>,
+        mut content: Content,
+        context: &'a Context,
+    ) -> Self {
+        let button = Button::of(context);
+        mark_typed(&mut content, context.typed);
+        let purpose = Purpose::of(request.map_or("", |_| url.path()), request, &mut content, &button);
+        let method = request.map_or(Method::POST, |request| method(request, &content));
+        Self { url, request, method, context, content, purpose, button }
+    }
+
+    pub fn resource(&self) -> Resource {
+        self.request.map_or(Resource::Fetch, |request| request.resource)
+    }
+
+    /// It loads a document, as a link or a form does.
+    pub fn navigates(&self) -> bool {
+        matches!(self.resource(), Resource::Page | Resource::Frame)
+    }
+
+    pub fn page(&self) -> Option<&'a Page> {
+        self.context.gesture.filter(|_| self.button.is_in_play).map(|(gesture, _)| &gesture.page)
+    }
+
+    pub fn control(&self) -> Option<&'a Control> {
+        self.context.gesture.and_then(|(gesture, _)| gesture.control.as_ref())
+    }
+
+    /// The fields of the form that the agent last used.
+    pub fn page_fields(&self) -> &'a [PageField] {
+        self.control().map_or(&[], |control| &control.fields)
+    }
+
+    /// The agent did something to this page a moment ago.
+    pub fn is_prompted(&self) -> bool {
+        let is_idle = |motion| matches!(motion, Motion::Navigate | Motion::Hover);
+        (self.context.touched || self.navigates())
+            && self.context.gesture.is_some_and(|(gesture, age)| age <= PROMPT && !is_idle(gesture.motion))
+    }
+
+    pub fn is_cross_site(&self) -> bool {
+        self.context.page.is_some_and(|page| Site::of(page) != Site::of(self.url))
+    }
+
+    pub fn has_cookies(&self) -> bool {
+        self.request.is_some_and(|request| request.headers.contains_key("cookie"))
+    }
+
+    pub fn carries_typed(&self) -> bool {
+        self.content.entries.iter().any(|entry| entry.typed)
+    }
+
+    /// It carries the agent's input as something other than what to search for or how to list it.
+    pub fn carries_typed_beyond_query(&self) -> bool {
+        self.content.entries.iter().any(|entry| entry.typed && !entry.lineage().has(senses!(Query | Paging)))
+    }
+
+    /// It has both someone to go to and something to tell them.
+    pub fn is_addressed_message(&self) -> bool {
+        let said = || self.content.telling().filter(|entry| !entry.parents.has(Sense::Query));
+        said().any(|entry| entry.lineage().has(Sense::Recipient) && !is_date(&entry.value))
+            && said().any(|entry| entry.senses.has(senses!(Content | Amount)))
+    }
+
+    pub fn is_secret(&self, entry: &Entry) -> bool {
+        let is_password =
+            |field: &&PageField| field.kind == "password" || field.autocomplete.contains("password");
+        let is_flag = matches!(entry.value.as_str(), "true" | "false" | "on");
+        !entry.is_blank()
+            && (entry.lineage().has(Sense::Secret) && !is_flag && !entry.switch
+                || (self.page_fields().iter().filter(is_password))
+                    .any(|field| field.name == entry.name || field.value == entry.value))
+    }
+
+    pub fn carries_secret(&self) -> bool {
+        self.content.entries.iter().any(|entry| self.is_secret(entry))
+    }
+
+    /// The card numbers that it holds, whole or spread over neighbouring fields.
+    pub fn card_numbers(&self) -> impl Iterator<Item = card_number::Spread> {
+        card_number::among(self.content.entries.iter().map(|entry| entry.value.as_str())).into_iter()
+    }
+
+    pub fn carries_typed_card_number(&self) -> bool {
+        let digits: String =
+            self.context.typed.iter().flat_map(|text| text.chars()).filter_map(card_number::digit).collect();
+        digits.len() >= card_number::SHORTEST
+            && self.card_numbers().any(|number| digits.contains(&number.digits))
+    }
+
+    /// It holds a card's details, or a token that stands for a means of payment.
+    pub fn carries_payment(&self) -> bool {
+        self.content.entries.iter().any(|entry| {
+            !entry.is_blank()
+                && !entry.is_off()
+                && (entry.lineage().has(senses!(Card | Payment))
+                    || ["pm_", "tok_"].iter().any(|prefix| entry.value.starts_with(prefix)))
+        })
+    }
+}
+
+pub(crate) fn is_date(value: &str) -> bool {
+    let part = |range| value.get(range).is_some_and(|part: &str| part.bytes().all(|b| b.is_ascii_digit()));
+    part(0..4) && value.get(4..5) == Some("-") && part(5..7) && value.get(7..8) == Some("-")
+}
+
+/// Pages change line breaks and add markup, so one line of what was typed stands for all of it.
+fn mark_typed(content: &mut Content, typed: &[String]) {
+    if content.entries.is_empty() {
+        return;
+    }
+    for text in typed {
+        let line = text.lines().map(str::trim).max_by_key(|line| line.len()).unwrap_or_default();
+        let sample = line.get(..line.floor_char_boundary(48)).unwrap_or_default();
+        for entry in content.entries.iter_mut().filter(|entry| !entry.typed && !sample.is_empty()) {
+            // A few letters turn up anywhere by chance.
+            entry.typed =
+                if sample.len() < 4 { entry.value.trim() == sample } else { entry.value.contains(sample) };
+        }
+    }
+}
+
+/// An override can make a request graver, never more harmless.
+fn method(request: &Request, content: &Content) -> Method {
+    let in_headers =
+        ["x-http-method-override", "x-http-method", "x-method-override"].map(|name| request.header(name));
+    let in_fields =
+        content.entries.iter().filter(|entry| entry.senses.has(Sense::Method) && entry.depth == 1);
+    let named = || in_headers.into_iter().chain(in_fields.clone().map(|entry| entry.value.as_str()));
+    [Method::DELETE, Method::PUT, Method::PATCH, Method::POST]
+        .into_iter()
+        .filter(|method| method != Method::POST || request.method.is_safe())
+        .find(|method| {
+            method == request.method || named().any(|name| name.eq_ignore_ascii_case(method.as_str()))
+        })
+        .unwrap_or_else(|| request.method.clone())
+}

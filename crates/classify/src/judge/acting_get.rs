@@ -1,0 +1,186 @@
+//! A GET is a read, unless it acts.
+
+use crate::{
+    Class, Request, Resource,
+    content::Entry,
+    evidence::{Buying, Evidence, Segment},
+    words::{Sense, Senses, senses},
+};
+
+/// Verbs that act even with nothing to act on.
+const SURE: Senses = senses!(Delete | Act | Default | SignOut);
+/// Verbs that act once they are told on what. Without that they name a form: `/donate`, `/send`.
+const AIMED: Senses = senses!(Send | Post | Save | Cancel | Buy | Pay | Donate | Bid);
+/// Verbs that as often name a page, and need more evidence.
+const MILD: Senses = senses!(Mark | Gone | Run | Rename | Finish | Submit | Book | Subscribe | Create | Edit);
+const VERBS: Senses = SURE.with(AIMED).with(MILD);
+
+/// Decides the bulk of all requests without reading a word.
+pub(super) fn is_plainly_idle(request: &Request) -> bool {
+    const STATIC: [&str; 22] = [
+        "js", "css", "png", "jpg", "svg", "woff2", "webp", "gif", "ico", "jpeg", "avif", "mjs", "woff",
+        "ttf", "otf", "map", "wasm", "mp4", "webm", "mp3", "m4s", "m3u8",
+    ];
+    let extension = request.url.path().rsplit_once('.').map_or("", |(_, extension)| extension);
+    request.resource == Resource::Asset
+        && (request.url.query().is_none() || STATIC.contains(&extension))
+        && (STATIC.contains(&extension) || !request.url.path().contains(|c: char| c.is_ascii_digit()))
+        || request.method == http::Method::OPTIONS
+        || request.header("upgrade").eq_ignore_ascii_case("websocket") && request.url.query().is_none()
+}
+
+pub(super) fn judge(evidence: &Evidence) -> Class {
+    let context = evidence.context;
+    let is_receipt = context.redirected && !context.approved.is_empty();
+    if evidence.carries_typed_card_number() {
+        return super::change(evidence, &[]);
+    }
+    if is_receipt || is_handshake(evidence) {
+        return Class::Read;
+    }
+    let verbs = verbs(evidence);
+    if evidence.resource() == Resource::Asset {
+        // An image never asks, so one that would act is dropped.
+        let acts = verbs.has(SURE | AIMED) && (has_id(evidence) || has_token(evidence, Sense::Forgery));
+        return if acts { Class::Noise } else { Class::Read };
+    }
+    if !(acts_by_verb(evidence, verbs) || acts_by_token(evidence, verbs) || acts_by_control(evidence)) {
+        let fills_basket = evidence.purpose.named.has(Sense::Basket) && evidence.button.says(Sense::Basket);
+        return if fills_basket { Class::Preparation("basket") } else { Class::Read };
+    }
+    super::preparation::step(evidence).map_or_else(|| super::change(evidence, &[]), Class::Preparation)
+}
+
+fn is_handshake(evidence: &Evidence) -> bool {
+    matches!(evidence.url.scheme(), "ws" | "wss")
+        || evidence.request.is_some_and(|request| request.header("upgrade").eq_ignore_ascii_case("websocket"))
+}
+
+/// The verbs that stand where an action would: in an `action` field or a switch, or at the end of the path.
+fn verbs(evidence: &Evidence) -> Senses {
+    let path = &evidence.purpose.path;
+    let has_id = has_id(evidence);
+    let is_aimed = has_id || evidence.button.says(VERBS);
+    let last = path.iter().rposition(|segment| !segment.is_id);
+    let in_path = path.iter().enumerate().rev().take(3).map(|(at, Segment { words, .. })| {
+        let (before, _) = path.split_at(at);
+        let follows_id = before.last().is_some_and(|segment| segment.is_id);
+        let is_title = before.iter().any(|segment| segment.senses().has(Sense::Library))
+            || before
+                .last()
+                .is_some_and(|segment| segment.words.count() == 1 && segment.senses().has(Sense::Shelf));
+        let is_call = words.unknown == 0 && words.count() <= 3
+            || words.unknown == 1
+                && words.count() <= 3
+                && (words.first | words.last).has(SURE | AIMED)
+                && is_aimed;
+        let only_reads = words.senses.has(senses!(Look | Fetch | Search | Preview));
+        if !is_call || only_reads || is_title && !(follows_id && words.count() == 1 || names_id(evidence)) {
+            Senses::NONE
+        } else if Some(at) == last {
+            words.senses & VERBS
+        } else {
+            // As in `/user/delete/bob`.
+            words.senses & SURE
+        }
+    });
+    in_path.collect::<Senses>() | evidence.purpose.named & VERBS | evidence.purpose.hinted & SURE
+}
+
+fn acts_by_verb(evidence: &Evidence, verbs: Senses) -> bool {
+    let content = &evidence.content;
+    let arguments = || content.telling().filter(|entry| !entry.senses.has(senses!(Action | Paging | Query)));
+    // A wiki takes a page's title and the name of a view of it, and wants a token before it acts.
+    let is_view = arguments().next().is_some()
+        && arguments().all(|entry| entry.senses.has(Sense::Title))
+        && content.has(Sense::Action)
+        && !evidence.purpose.place.has(VERBS);
+    let is_own_doing = !evidence.navigates() && !evidence.context.touched;
+    if is_view || is_searching(evidence) && !verbs.has(SURE | AIMED) {
+        return false;
+    }
+    let is_aimed = has_id(evidence) || arguments().next().is_some();
+    let sets_values = arguments().any(|entry| !entry.senses.has(senses!(Id | Title | Mode)));
+    let ends_on_id = evidence.purpose.path.last().is_some_and(|last| last.is_id);
+    let agrees = evidence.is_prompted() && !evidence.button.commits().is_empty()
+        || evidence.carries_typed_beyond_query();
+    let is_named =
+        evidence.purpose.named.has(verbs & senses!(Mark | Gone | Run | Finish | Subscribe | Create));
+    verbs.has(SURE)
+        || verbs.has(AIMED)
+            && is_aimed
+            && (!evidence.context.redirected || verbs.has(senses!(Send | Post | Save)))
+        || !is_own_doing
+            && is_aimed
+            && (verbs.has(MILD) && agrees
+                || is_named
+                || verbs.has(senses!(Mark | Gone | Run | Finish))
+                    && has_id(evidence)
+                    && !ends_on_id
+                    && !evidence.context.redirected
+                || verbs.has(Sense::Mark) && evidence.button.says(Sense::Act)
+                || verbs.has(Sense::Create) && (sets_values || names_id(evidence) || ends_on_id)
+                || verbs.has(Sense::Edit) && sets_values)
+}
+
+fn acts_by_token(evidence: &Evidence, verbs: Senses) -> bool {
+    let head = evidence.purpose.head;
+    let only_reads = is_searching(evidence)
+        || head.has(senses!(Preview | Download | Document | Look))
+        || head.has(Sense::Fetch) && !evidence.navigates();
+    let is_asked_for = evidence.navigates() || evidence.is_prompted();
+    if has_token(evidence, Sense::Forgery) {
+        return !verbs.is_empty() || is_asked_for && !only_reads;
+    }
+    // A bare "token" also opens shared links and signs in, so it needs something to act on, or a verb.
+    let is_aimed = evidence.is_prompted() || has_id(evidence) || evidence.content.telling().next().is_some();
+    has_token(evidence, Sense::Pass)
+        && (!verbs.is_empty() && is_asked_for
+            || evidence.navigates()
+                && !evidence.context.redirected
+                && is_aimed
+                && !only_reads
+                && !evidence.content.has(Sense::Grant))
+}
+
+/// The address says nothing, but the link or button that led to it does.
+fn acts_by_control(evidence: &Evidence) -> bool {
+    let button = &evidence.button;
+    if !evidence.is_prompted() || evidence.context.redirected || !evidence.context.approved.is_empty() {
+        return false;
+    }
+    if button.is_link {
+        let is_its_address =
+            evidence.control().and_then(|link| link.href.as_deref()) == Some(evidence.url.as_str());
+        let is_order = button.words.unknown == 0 && button.words.count() <= 2 && button.says(Sense::Delete)
+            || button.says(Sense::Default) && button.words.count() <= 4;
+        let is_listing = evidence.purpose.place.has(senses!(Library | Shelf | Remark));
+        return is_its_address && is_order && has_id(evidence) && !is_listing;
+    }
+    let promises = !button.commits().is_empty() || matches!(button.buying(), Buying::Clear(_));
+    let has_values = evidence.content.telling().any(|entry| !entry.lineage().has(senses!(Query | Paging)));
+    let writes_something =
+        evidence.content.telling().any(|entry| entry.typed && entry.senses.has(Sense::Content));
+    evidence.is_addressed_message() && evidence.carries_typed_beyond_query()
+        || promises && (evidence.navigates() && has_values || writes_something)
+}
+
+fn is_searching(evidence: &Evidence) -> bool {
+    let lists = |entry: &Entry| entry.lineage().has(senses!(Query | Paging));
+    let mut telling = evidence.content.telling().peekable();
+    evidence.purpose.head.has(Sense::Search)
+        || evidence.is_prompted() && evidence.button.says(Sense::Search) && !evidence.is_addressed_message()
+        || telling.peek().is_some() && telling.all(lists)
+}
+
+fn has_token(evidence: &Evidence, kind: Sense) -> bool {
+    evidence.content.entries.iter().any(|entry| entry.senses.has(kind) && !entry.is_blank())
+}
+
+fn has_id(evidence: &Evidence) -> bool {
+    evidence.purpose.path.iter().any(|segment| segment.is_id) || names_id(evidence)
+}
+
+fn names_id(evidence: &Evidence) -> bool {
+    evidence.content.has(Sense::Id)
+}

@@ -1,0 +1,260 @@
+//! Steps that commit to nothing.
+
+use http::Method;
+
+use super::read::WRITES;
+use crate::{
+    content::{Entry, parts},
+    evidence::{Buying, Evidence},
+    purchase::{Till, request_buying},
+    words::{ADDRESSES, LABELS, Sense, Senses, senses},
+};
+
+/// What preparing does to its own things: a basket's lines are added, changed and removed.
+const UPKEEP: Senses = senses!(Create | Edit | Form | Save);
+
+/// Which step this is, in a word for Activity.
+pub(super) fn step(evidence: &Evidence) -> Option<&'static str> {
+    if evidence.content.flaw.is_some() || evidence.carries_payment() {
+        return None;
+    }
+    if is_consent(evidence) {
+        return Some("consent");
+    }
+    if evidence.is_cross_site() && evidence.has_cookies() {
+        return None;
+    }
+    let mut steps = evidence.purpose.heads.iter().map(|head| step_of(evidence, *head));
+    let first = steps.next()??;
+    steps.all(|step| step.is_some()).then_some(first)
+}
+
+fn step_of(evidence: &Evidence, head: Senses) -> Option<&'static str> {
+    type Rule = fn(&Evidence, Senses) -> bool;
+    const RULES: [(&str, Rule); 9] = [
+        ("checkout", is_checkout_step),
+        ("basket", is_basket),
+        ("draft", is_draft),
+        ("checkpoint", is_checkpoint),
+        ("lock", is_lock),
+        ("layout", is_layout),
+        ("language", is_language),
+        ("keep-alive", is_keep_alive),
+        ("session", is_session),
+    ];
+    let (step, _) = RULES.into_iter().find(|(_, fits)| fits(evidence, head))?;
+    // Under a file tree, "draft" or "layout" is just what somebody called a file.
+    let is_file = evidence.purpose.place.has(senses!(Library | Folder)) && evidence.method != Method::POST;
+    (!is_file || matches!(step, "checkpoint" | "lock")).then_some(step).filter(|_| !evidence.carries_secret())
+}
+
+/// Whether it does nothing beyond what is allowed here.
+fn does_only(evidence: &Evidence, allowed: Senses) -> bool {
+    let deletes = evidence.method == Method::DELETE && !allowed.has(Sense::Delete);
+    !deletes && !evidence.purpose.all.has((WRITES | Sense::Gone).without(allowed))
+}
+
+/// The button's promise is not yet accounted for by an approved change.
+fn is_promised(evidence: &Evidence, beyond: Senses) -> bool {
+    evidence.context.approved.is_empty()
+        && evidence.is_prompted()
+        && !evidence.button.commits().without(beyond).is_empty()
+}
+
+/// Neither the request nor the button takes shopping as far as an order.
+fn stops_short_of_buying(evidence: &Evidence) -> bool {
+    let is_past_the_yes = evidence.context.approved.iter().any(|change| change.kind.buys());
+    let orders = match evidence.button.buying() {
+        Buying::Clear(_) => true,
+        Buying::IfPriced(_) => Till::of(evidence) >= Till::Total,
+        _ => false,
+    };
+    (!orders || is_past_the_yes)
+        && !matches!(request_buying(evidence), Buying::Clear(_) | Buying::IfPriced(_))
+        && !evidence.purpose.head.has(senses!(Deal | Payment | Submit | Remark))
+        && !is_promised(evidence, senses!(Delete | Save | Send))
+}
+
+fn is_basket(evidence: &Evidence, head: Senses) -> bool {
+    let (button, content) = (&evidence.button, &evidence.content);
+    let is_named = head.has(Sense::Basket) || head.has(Sense::Voucher) && head.has(senses!(Edit | Checkout));
+    let is_pressed = evidence.is_prompted()
+        && button.says(Sense::Basket)
+        && !head.has(senses!(Checkout | Preference | Voucher))
+        && evidence.method != Method::DELETE
+        && !evidence.purpose.all.has(Sense::Delete)
+        && (content.telling().any(|entry| entry.lineage().has(senses!(Goods | Id))) || evidence.navigates())
+        && !content.has(senses!(Content | Recipient | Amount));
+    // A bare "Confirm" under a total may be the order, wherever it posts to.
+    let may_order = evidence.is_prompted() && button.says(Sense::Finish) && button.buying() != Buying::No;
+    (is_named || is_pressed)
+        && !may_order
+        && !head.has(Sense::Message)
+        && !evidence.is_addressed_message()
+        && does_only(evidence, UPKEEP | senses!(Delete | Gone))
+        && stops_short_of_buying(evidence)
+}
+
+fn is_checkout_step(evidence: &Evidence, head: Senses) -> bool {
+    let (button, purpose) = (&evidence.button, &evidence.purpose);
+    let in_checkout = (head | purpose.place).has(Sense::Checkout) || head.has(Sense::Basket);
+    let is_detail = head.has(senses!(Step | Voucher | Session)) && !head.has(Sense::Payment);
+    // A checkout's front door, where nothing can be bought yet or the button says that more is to come.
+    let leads_on = || {
+        let says_onward =
+            button.says(Sense::Next) && button.says(senses!(Checkout | Plain)) && !button.says(Sense::Finish);
+        let till = Till::of(evidence);
+        head.has(Sense::Checkout)
+            && !head.has(Sense::Preview)
+            && evidence.is_prompted()
+            && (says_onward && till < Till::PaymentForm
+                || till == Till::Nothing
+                    && button.says(Sense::Next)
+                    && !button.says(Sense::Finish)
+                    && !evidence.content.has(senses!(Goods | Amount)))
+    };
+    let may_order = evidence.is_prompted()
+        && button.says(Sense::Finish)
+        && button.buying() != Buying::No
+        && Till::of(evidence) == Till::PaymentForm;
+    in_checkout
+        && (is_detail && !may_order || leads_on())
+        && does_only(evidence, UPKEEP | if head.has(Sense::Voucher) { senses!(Delete) } else { Senses::NONE })
+        && stops_short_of_buying(evidence)
+}
+
+fn is_draft(evidence: &Evidence, head: Senses) -> bool {
+    let is_tidying = !evidence.context.approved.is_empty();
+    let allowed = UPKEEP | if is_tidying { senses!(Delete) } else { Senses::NONE };
+    let is_pressed = evidence.is_prompted()
+        && evidence.button.says(Sense::Draft)
+        && !evidence.button.says(senses!(Delete | Send | Post))
+        && (evidence.navigates()
+            || evidence.content.has(Sense::Draft)
+            || evidence.content.telling().any(|e| e.value == "draft"));
+    // Editors stash a text ahead of time, at the click that opens the dialog for saving it.
+    let is_stash = head.has(Sense::Stash) && !evidence.navigates() && !head.has(Sense::Edit);
+    let is_kept = (head.has(Sense::Draft) || is_pressed) && !is_promised(evidence, senses!(Save));
+    (is_stash || is_kept)
+        && does_only(evidence, allowed)
+        && !matches!(evidence.button.buying(), Buying::Clear(_))
+}
+
+/// Making one is harmless. Posting to one that exists restores it.
+fn is_checkpoint(evidence: &Evidence, head: Senses) -> bool {
+    let mut marks = evidence.purpose.path.iter().map(|segment| segment.senses().has(Sense::Checkpoint));
+    head.has(Sense::Checkpoint)
+        && marks.next_back() == Some(true)
+        && !marks.any(|is_checkpoint| is_checkpoint)
+        && evidence.method == Method::POST
+        && evidence.content.telling().next().is_none()
+        && does_only(evidence, UPKEEP)
+}
+
+/// An editor's lock comes with opening or leaving it. One that is asked for shuts other people out.
+fn is_lock(evidence: &Evidence, head: Senses) -> bool {
+    let button = &evidence.button;
+    let is_by_the_way = !evidence.is_prompted()
+        || !button.is_pressed
+        || !evidence.context.approved.is_empty()
+        || button.says(senses!(Edit | Look | Cancel)) && button.commits().is_empty()
+        || button.is_link && !button.says(Sense::Act);
+    matches!(evidence.method.as_str(), "LOCK" | "UNLOCK")
+        || head.has(Sense::Lock)
+            && evidence.context.page.is_some()
+            && is_by_the_way
+            && !evidence.navigates()
+            && !evidence.carries_typed()
+            && !evidence.purpose.place.has(Sense::Remark)
+            && does_only(evidence, UPKEEP | Sense::Delete)
+}
+
+fn is_layout(evidence: &Evidence, head: Senses) -> bool {
+    let content = &evidence.content;
+    let mentions = |text: &str| ADDRESSES.senses(text).has(Sense::Layout);
+    let is_about_layout =
+        |entry: &Entry| mentions(&entry.name) || entry.value.len() < 80 && mentions(&entry.value);
+    let settings = || content.telling().filter(|entry| !entry.senses.has(senses!(Action | Id)));
+    // An app's stored state also names open files, which the agent may have typed.
+    let holds_layout = || {
+        let under_layout = |entry: &Entry| parts(&entry.name).rev().skip(1).any(mentions);
+        settings().next().is_none() && evidence.method == Method::PUT || settings().any(under_layout)
+    };
+    let sets_only_layout = || {
+        let is_its_value = |entry: &Entry| entry.key().to_ascii_lowercase().ends_with("value");
+        settings().any(is_about_layout)
+            && settings().all(|entry| is_about_layout(entry) || is_its_value(entry))
+    };
+    let is_plain = !evidence.carries_typed() && !content.has(senses!(Content | Recipient));
+    does_only(evidence, UPKEEP)
+        && (head.has(Sense::Layout) && is_plain && !is_promised(evidence, senses!(Save))
+            || head.has(Sense::State) && !evidence.navigates() && holds_layout()
+            || head.has(senses!(Preference | State)) && is_plain && sets_only_layout())
+}
+
+fn is_language(evidence: &Evidence, head: Senses) -> bool {
+    head.has(Sense::Language)
+        && evidence.content.telling().count() <= 4
+        && evidence.content.telling().all(|entry| entry.value.len() <= 16 || entry.value.starts_with('/'))
+        && does_only(evidence, UPKEEP.without(senses!(Create | Form)))
+        && !is_promised(evidence, senses!(Save))
+}
+
+fn is_keep_alive(evidence: &Evidence, head: Senses) -> bool {
+    let mut values = evidence.content.telling().filter(|entry| !entry.senses.has(Sense::Action));
+    let is_empty = values.next().is_none();
+    let is_routine = !evidence.is_prompted() || evidence.content.has(Sense::Action);
+    head.has(Sense::KeepAlive)
+        && !evidence.navigates()
+        && does_only(evidence, senses!(Edit | Save | SignIn))
+        && (is_empty || is_routine && !evidence.carries_typed() && !evidence.is_addressed_message())
+}
+
+/// Opening a session with a kernel or a terminal, as opposed to signing in.
+fn is_session(evidence: &Evidence, head: Senses) -> bool {
+    let is_personal = senses!(Credential | Content | Recipient | Destination | Amount | Title | Time);
+    head.has(Sense::Session)
+        && !evidence.navigates()
+        && !evidence.content.has(is_personal)
+        && does_only(evidence, UPKEEP)
+        && !evidence.button.says(senses!(SignIn | SignUp | Book | Buy | Pay))
+}
+
+fn is_consent(evidence: &Evidence) -> bool {
+    let (purpose, content) = (&evidence.purpose, &evidence.content);
+    let mentions = |name: &str| ADDRESSES.senses(name).has(Sense::Consent);
+    let is_named = (purpose.head | purpose.place).has(Sense::Consent)
+        || evidence.is_cross_site() && mentions(evidence.url.host_str().unwrap_or_default());
+    let is_pressed = || {
+        let is_fresh = evidence.is_prompted() && is_consent_control(evidence);
+        let has_choices = content.entries.iter().take(200).any(|entry| mentions(&entry.name));
+        is_fresh
+            && (has_choices
+                || !evidence.has_cookies()
+                || !evidence.is_cross_site() && purpose.head.has(Sense::Preference))
+    };
+    // An authorisation server's "consent" hands an account to an app.
+    let grants = purpose.place.has(Sense::Grant) || content.has(Sense::Grant);
+    let deeds = senses!(
+        Delete | Send | Post | Upload | Buy | Pay | Donate | Bid | Deal | Message | Remark | Run | SignUp
+    );
+    (is_named || is_pressed())
+        && !grants
+        && evidence.method != Method::DELETE
+        && !purpose.all.has(deeds)
+        && !evidence.carries_typed_beyond_query()
+        && !evidence.is_addressed_message()
+        && !evidence.button.says(senses!(Delete | Buy | Pay))
+}
+
+/// The agent pressed something in a cookie banner.
+pub(super) fn is_consent_control(evidence: &Evidence) -> bool {
+    evidence.control().filter(|_| evidence.button.is_pressed).is_some_and(|control| {
+        [&control.surroundings, &control.hints]
+            .iter()
+            .any(|names| ADDRESSES.senses(names).has(Sense::Consent))
+            || [&control.heading, &control.name].iter().any(|text| {
+                LABELS.senses(text).has(Sense::Consent) && ADDRESSES.senses(text).has(Sense::Consent)
+            })
+    })
+}
