@@ -37,7 +37,8 @@ pub(crate) struct Shared {
     pub downloads: PathBuf,
     /// Held while a tab is made and claimed, so that nobody else takes it for a spare one.
     pub opening: tokio::sync::Mutex<()>,
-    process: tokio::sync::Mutex<Option<Process>>,
+    /// The process, and after it its last words.
+    process: tokio::sync::Mutex<(Option<Process>, String)>,
 }
 
 impl Browser {
@@ -53,7 +54,7 @@ impl Browser {
             profile: launch.profile,
             downloads,
             opening: tokio::sync::Mutex::default(),
-            process: Some(process).into(),
+            process: (Some(process), String::new()).into(),
         });
         tokio::spawn(listen(shared.cdp.clone(), messages, Arc::downgrade(&shared)));
         let problem = match timeout(START_LIMIT, shared.connect()).await {
@@ -107,13 +108,12 @@ impl Shared {
     }
 
     async fn end(&self, grace: Duration) -> String {
-        let mut process = self.process.lock().await;
-        let words = match process.take() {
-            Some(process) => process.end(grace).await,
-            None => String::new(),
-        };
+        let (process, words) = &mut *self.process.lock().await;
+        if let Some(process) = process.take() {
+            *words = process.end(grace).await;
+        }
         self.change(|state| state.exited = true);
-        words
+        words.clone()
     }
 
     pub fn change<T>(&self, edit: impl FnOnce(&mut State) -> T) -> T {

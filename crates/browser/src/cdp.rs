@@ -14,6 +14,10 @@ use tokio::{
 use crate::error::{BrowserError, Result};
 
 const BUFFER: usize = 1 << 16;
+/// More than Chromium allows for all of a request's headers.
+const STRING_LIMIT: usize = 1 << 19;
+const BULKY_EVENTS: [&[u8]; 3] =
+    [br#"{"method":"Fetch."#, br#"{"method":"Network."#, br#"{"method":"Runtime.console"#];
 
 /// A connection to one target. The default is the browser itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -67,6 +71,13 @@ struct Calls {
     ended: bool,
 }
 
+impl Calls {
+    fn next_id(&mut self) -> u32 {
+        self.last_id = self.last_id % i32::MAX.unsigned_abs() + 1;
+        self.last_id
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Cdp {
     out: mpsc::UnboundedSender<Vec<u8>>,
@@ -87,7 +98,8 @@ impl Cdp {
 
     /// Sends a command whose reply does not matter.
     pub fn tell(&self, session: &Session, method: &'static str, params: Value) {
-        self.write(Command { id: 0, method, params, session_id: session });
+        let id = self.calls.lock().next_id();
+        self.write(Command { id, method, params, session_id: session });
     }
 
     /// Sends a command at once, so that several can be under way before the first is awaited.
@@ -100,8 +112,7 @@ impl Cdp {
         let (reply, replied) = oneshot::channel();
         let mut calls = self.calls.lock();
         if !calls.ended {
-            calls.last_id = calls.last_id % i32::MAX.unsigned_abs() + 1;
-            let id = calls.last_id;
+            let id = calls.next_id();
             calls.waiting.insert(id, Waiting { session: session.clone(), method, reply });
             self.write(Command { id, method, params, session_id: session });
         }
@@ -142,7 +153,7 @@ impl Cdp {
     pub async fn listen(&self, pipe: OwnedReadHalf, mut on_event: impl FnMut(&Session, &str, &str)) {
         let mut pipe = BufReader::with_capacity(BUFFER, pipe);
         let mut bytes = Vec::new();
-        while pipe.read_until(0, &mut bytes).await.is_ok() && bytes.pop() == Some(0) {
+        while read_message(&mut pipe, &mut bytes).await.is_some() {
             mend_surrogates(&mut bytes);
             match serde_json::from_str(&String::from_utf8_lossy(&bytes)) {
                 Ok(Message { id: Some(id), result, error, .. }) => self.resolve(id, result, error),
@@ -161,6 +172,58 @@ impl Cdp {
         let Some(Waiting { method, reply, .. }) = self.calls.lock().waiting.remove(&id) else { return };
         let message = fault.map(|fault| fault.message).unwrap_or_default();
         reply.send(result.map(RawValue::to_owned).ok_or(BrowserError::Protocol { method, message })).ok();
+    }
+}
+
+/// Chromium repeats whole uploads and socket messages in its events. Those strings are left out as they arrive.
+async fn read_message(pipe: &mut BufReader<OwnedReadHalf>, bytes: &mut Vec<u8>) -> Option<()> {
+    let mut thinner = Thinner::default();
+    loop {
+        let chunk = pipe.fill_buf().await.ok().filter(|chunk| !chunk.is_empty())?;
+        let end = memchr::memchr(0, chunk);
+        let taken = end.unwrap_or(chunk.len());
+        bytes.extend_from_slice(chunk.get(..taken)?);
+        pipe.consume(taken + usize::from(end.is_some()));
+        let bulky = bytes.len() > STRING_LIMIT || thinner.scanned > 0;
+        if bulky && BULKY_EVENTS.iter().any(|start| bytes.starts_with(start)) {
+            thinner.thin(bytes);
+        }
+        if end.is_some() {
+            return Some(());
+        }
+    }
+}
+
+/// Empties the overlong strings of a JSON text that is still growing.
+#[derive(Default)]
+struct Thinner {
+    scanned: usize,
+    /// Where the open string's content starts, and whether it is being dropped.
+    string: Option<(usize, bool)>,
+}
+
+impl Thinner {
+    fn thin(&mut self, json: &mut Vec<u8>) {
+        while let Some(rest) = json.get(self.scanned..) {
+            let found = memchr::memchr2(b'"', b'\\', rest).map(|at| self.scanned + at);
+            self.scanned = found.unwrap_or(json.len());
+            if let Some((start, dropping)) = &mut self.string {
+                *dropping |= self.scanned - *start > STRING_LIMIT;
+                let escape = json.get(self.scanned) == Some(&b'\\') && self.scanned + 1 < json.len();
+                if *dropping && !escape {
+                    json.drain(*start..self.scanned);
+                    self.scanned = *start;
+                }
+            }
+            match json.get(self.scanned..) {
+                Some([b'"', ..]) => {
+                    self.scanned += 1;
+                    self.string = self.string.xor(Some((self.scanned, false)));
+                }
+                Some([b'\\', _, ..]) => self.scanned += 2,
+                _ => return,
+            }
+        }
     }
 }
 

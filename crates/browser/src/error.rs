@@ -5,8 +5,8 @@ use std::{io, path::PathBuf};
 #[derive(Debug, thiserror::Error)]
 pub enum BrowserError {
     #[error(
-        "Chromium was not found. Install it (Debian: `sudo apt install chromium`, Ubuntu: `sudo snap install \
-         chromium`), or set TAPFIRST_CHROMIUM to its path."
+        "Chromium was not found. Install it (on Debian: `sudo apt install chromium`) or Google Chrome, \
+         or set TAPFIRST_CHROMIUM to its path."
     )]
     NotInstalled,
     #[error("TAPFIRST_CHROMIUM is {0:?}, which is not a program. Set it to Chromium's path, or unset it.")]

@@ -38,8 +38,8 @@ struct Navigated {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Committed {
-    id: FrameId,
+pub(crate) struct Committed {
+    pub id: FrameId,
     parent_id: Option<FrameId>,
     url: String,
     #[serde(default)]
@@ -81,6 +81,8 @@ struct BindingCalled {
 enum Report {
     Missed(String),
     Background(String),
+    External(String),
+    Paste,
     Secret { field: u32, value: String },
 }
 
@@ -90,7 +92,7 @@ struct DragIntercepted {
 }
 
 impl Shared {
-    pub fn on_event(&self, session: &Session, method: &str, params: &str) {
+    pub fn on_event(self: &Arc<Self>, session: &Session, method: &str, params: &str) {
         if method.ends_with("ExtraInfo") || method == "Runtime.consoleAPICalled" {
             return;
         }
@@ -100,7 +102,7 @@ impl Shared {
     }
 
     fn apply(
-        &self,
+        self: &Arc<Self>,
         state: &mut State,
         session: &Session,
         method: &str,
@@ -183,8 +185,11 @@ impl Shared {
         }
     }
 
-    fn on_navigated(&self, state: &mut State, session: &Session, committed: Committed) {
+    pub fn on_navigated(&self, state: &mut State, session: &Session, committed: Committed) {
         let Committed { id, parent_id, url, url_fragment, unreachable_url } = committed;
+        if let Some(&tab) = state.sessions.get(session) {
+            state.homes.insert(id.clone(), tab);
+        }
         let Some(tab) = state.tab_of(session) else { return };
         let failed = unreachable_url.is_some();
         let url = Url::parse(&unreachable_url.unwrap_or(url + &url_fragment)).ok();
@@ -232,19 +237,21 @@ fn on_frame_attached(state: &mut State, session: &Session, event: FrameEvent) {
     state.homes.insert(event.frame_id, id);
 }
 
+fn loads(url: &str) -> bool {
+    url.starts_with("http") || url.starts_with("blob:")
+}
+
 fn on_frame_event(tab: &mut Tab, session: &Session, name: &str, event: FrameEvent) {
-    let now = Instant::now();
-    let loads = event.url.starts_with("http") || event.url.starts_with("blob:");
+    let (now, loads) = (Instant::now(), loads(&event.url));
     match name {
         "windowOpen" => tab.opening = Some((now, loads)),
         "frameRequestedNavigation" if event.disposition.starts_with("new") => {
             tab.opening = Some((now, loads))
         }
-        "frameDetached" => {
+        // A swapped frame lives on in another process.
+        "frameDetached" if event.reason != "swap" && event.frame_id != tab.target => {
             tab.remove_children(&event.frame_id);
-            if event.reason != "swap" && event.frame_id != tab.target {
-                tab.frames.remove(&event.frame_id);
-            }
+            tab.frames.remove(&event.frame_id);
         }
         "fileChooserOpened" => {
             let multiple = event.mode == "selectMultiple";
@@ -260,7 +267,7 @@ fn on_progress(tab: &mut Tab, name: &str, event: FrameEvent) {
     let Some(frame) = tab.frames.get_mut(&event.frame_id) else { return };
     let started = matches!(frame.navigation, Some(Navigation::Started { .. }));
     match name {
-        "frameRequestedNavigation" if event.disposition == "currentTab" && !started => {
+        "frameRequestedNavigation" if event.disposition == "currentTab" && !started && loads(&event.url) => {
             frame.navigation = Some(Navigation::Requested(Instant::now()));
         }
         "frameStartedNavigating" if event.navigation_type.ends_with("ameDocument") => {
@@ -278,7 +285,10 @@ fn on_progress(tab: &mut Tab, name: &str, event: FrameEvent) {
             }
         }
         "frameStoppedLoading" => {
-            frame.navigation.take_if(|_| started);
+            // With an answer on its way, this is the end of the load before.
+            frame
+                .navigation
+                .take_if(|navigation| matches!(navigation, Navigation::Started { arrival: None, .. }));
             frame.loading = None;
         }
         _ => return,
@@ -306,9 +316,14 @@ fn forget_worlds(tab: &mut Tab, session: &Session, only: Option<Arc<str>>) {
 
 fn on_report(state: &mut State, session: &Session, call: BindingCalled) -> serde_json::Result<()> {
     let Some(tab) = state.tab_of(session) else { return Ok(()) };
+    let id = tab.id;
     match from_str(&call.payload)? {
         Report::Missed(cover) => tab.missed = Some(cover),
         Report::Background(url) => tab.traffic.expect_background(url),
+        Report::External(url) => {
+            state.note(id, format!("{} is for another program, and was not opened.", quote(&url)))
+        }
+        Report::Paste => state.note(id, "Nothing was pasted: the clipboard is off. Use browser_type.".into()),
         Report::Secret { field, value } => {
             let field = (tab.document.id, call.execution_context_id, field);
             let task = tab.task.clone();

@@ -24,11 +24,19 @@ use crate::{
 
 pub const LABEL_HEADER: &str = "tapfirst-label";
 
+/// Chromium lists a paused request's headers alphabetically, and sends them as they are given back. These are
+/// its own orders, with `*` for all others.
+const DOCUMENT_ORDER: &str = "cache-control * sec-ch-ua sec-ch-ua-mobile sec-ch-ua-platform \
+    upgrade-insecure-requests content-type user-agent origin accept";
+const SUBRESOURCE_ORDER: &str =
+    "sec-ch-ua-platform * user-agent sec-ch-ua content-type sec-ch-ua-mobile accept origin";
+
 /// How long after the owner's input a request still follows from it.
 const OWNER_REACH: Duration = Duration::from_secs(3);
 /// How long after a new document arrived the old one may still be sending.
 const UNLOAD_REACH: Duration = Duration::from_secs(3);
 
+const REPORT_PATIENCE: Duration = Duration::from_secs(1);
 const BRIEF_HOLD: Duration = Duration::from_millis(250);
 
 /// One gesture of the agent.
@@ -95,8 +103,6 @@ impl Scene {
 /// What is kept of a request until the proxy asks.
 pub(crate) struct Ticket {
     scene: Option<Scene>,
-    /// The document before, if this may be one of its last requests, and the id to check that by.
-    unloading: Option<Box<(Document, String)>>,
     resource: Resource,
     redirected: bool,
     used: AtomicBool,
@@ -116,6 +122,7 @@ pub(crate) struct Paused {
 
 #[derive(Deserialize)]
 struct Outgoing {
+    method: String,
     url: String,
     headers: Map<String, Value>,
 }
@@ -123,6 +130,18 @@ struct Outgoing {
 impl Paused {
     fn header(&self, name: &str) -> Option<&str> {
         self.request.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?.1.as_str()
+    }
+
+    /// Without cookies, which Chromium adds afresh, and without a label that the page made up.
+    fn ordered_headers(&self) -> Vec<Value> {
+        let order = if self.resource_type == "Document" { DOCUMENT_ORDER } else { SUBRESOURCE_ORDER };
+        let rank = |name: &str| order.split(' ').position(|known| known.eq_ignore_ascii_case(name));
+        let mut headers: Vec<_> = self.request.headers.iter().collect();
+        headers.retain(|(name, _)| {
+            !name.eq_ignore_ascii_case(LABEL_HEADER) && !name.eq_ignore_ascii_case("cookie")
+        });
+        headers.sort_by_cached_key(|(name, _)| rank(name).or_else(|| rank("*")));
+        headers.into_iter().map(|(name, value)| json!({ "name": name, "value": value })).collect()
     }
 
     fn source<'a>(&self, state: &'a State) -> Option<&'a Tab> {
@@ -148,31 +167,54 @@ impl Paused {
     }
 
     /// What a page sends as it unloads can arrive after the next page, and must not pass for that page's.
-    fn unloading(&self, tab: &Tab) -> Option<Box<(Document, String)>> {
+    /// Gives the page before, if this may be such a write.
+    fn unloading(&self, state: &State) -> Option<Document> {
+        let tab = state.tabs.get(state.homes.get(&self.frame_id)?)?;
         let (previous, _) = tab.previous.as_ref().filter(|(_, at)| at.elapsed() < UNLOAD_REACH)?;
         let refers_to = |document: &Document| {
             let address = document.url.as_ref().and_then(|url| url.as_str().split('#').next());
             // Between sites, only the origin is given.
             address.zip(self.header("referer")).is_some_and(|(address, referer)| address.starts_with(referer))
         };
-        let from_new_page = refers_to(&tab.document) && !refers_to(previous);
-        (!from_new_page).then(|| Box::new((previous.clone(), self.network_id.clone().unwrap_or_default())))
+        let from_new_page = (refers_to(&tab.document) && !refers_to(previous))
+            || (self.frame_id != tab.target && tab.frames.contains_key(&self.frame_id));
+        let writes =
+            !matches!(&*self.request.method, "GET" | "HEAD" | "OPTIONS") && self.resource_type != "Document";
+        (previous.touched && writes && !from_new_page).then(|| previous.clone())
     }
 }
 
 impl Shared {
-    pub fn on_request(&self, state: &mut State, paused: Paused) {
+    pub fn on_request(self: &Arc<Self>, state: &mut State, paused: Paused) {
+        let mut ticket = issue(state, &paused);
+        let Some((previous, tab)) = paused.unloading(state).zip(ticket.scene.as_ref().map(|scene| scene.tab))
+        else {
+            return self.send_on(state, paused, ticket);
+        };
+        let shared = self.clone();
+        tokio::spawn(async move {
+            // Only the new page still reports its requests, each at the end of the task that made it.
+            let reported = |state: &mut State| {
+                state.tabs.get(&tab)?.traffic.knows(paused.network_id.as_ref()?).then_some(())
+            };
+            if let (None, Some(scene)) =
+                (shared.when(Some(REPORT_PATIENCE), reported).await, &mut ticket.scene)
+            {
+                scene.by_owner &= previous.by_owner;
+                scene.document = previous;
+            }
+            shared.send_on(&mut shared.state.lock(), paused, ticket);
+        });
+    }
+
+    fn send_on(&self, state: &mut State, paused: Paused, ticket: Ticket) {
         let mut random = [0; 18];
         if paused.request.url.starts_with("file:") || getrandom::fill(&mut random).is_err() {
             let refusal = json!({ "requestId": paused.request_id, "errorReason": "AccessDenied" });
             return self.cdp.tell(Session::BROWSER, "Fetch.failRequest", refusal);
         }
         let id = BASE64_URL_SAFE_NO_PAD.encode(random);
-        let ticket = issue(state, &paused);
-        let theirs =
-            paused.request.headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case(LABEL_HEADER));
-        let mut headers: Vec<_> =
-            theirs.map(|(name, value)| json!({ "name": name, "value": value })).collect();
+        let mut headers = paused.ordered_headers();
         headers.push(json!({ "name": LABEL_HEADER, "value": id }));
         state.tickets.insert(id, ticket);
         let labelled = json!({ "requestId": paused.request_id, "headers": headers });
@@ -208,8 +250,6 @@ impl Shared {
 fn issue(state: &mut State, paused: &Paused) -> Ticket {
     let tab = paused.source(state);
     let resource = paused.resource(tab);
-    let outlives = matches!(resource, Resource::Fetch | Resource::Ping | Resource::Other);
-    let unloading = tab.filter(|_| outlives).and_then(|tab| paused.unloading(tab));
     let mut scene = tab.map(|tab| Scene::of(state, tab));
     let redirected = paused.redirected_request_id.is_some();
     if let Some(scene) = &mut scene {
@@ -223,7 +263,7 @@ fn issue(state: &mut State, paused: &Paused) -> Ticket {
             tab.departure = tab.departure.filter(|_| redirected).or(Some((Instant::now(), scene.by_owner)));
         }
     }
-    Ticket { scene, unloading, resource, redirected, used: AtomicBool::new(false) }
+    Ticket { scene, resource, redirected, used: AtomicBool::new(false) }
 }
 
 impl Browser {
@@ -231,14 +271,7 @@ impl Browser {
     pub fn label(&self, id: &str) -> Option<Label> {
         let state = self.0.state.lock();
         let ticket = state.tickets.get(id)?;
-        let mut scene = ticket.scene.clone();
-        if let (Some(scene), Some((previous, request))) = (&mut scene, ticket.unloading.as_deref())
-            && !state.tabs.get(&scene.tab).is_some_and(|tab| tab.traffic.knows(request))
-        {
-            let touched = previous.touched || scene.document.touched;
-            scene.document = Document { touched, ..previous.clone() };
-            scene.by_owner &= previous.by_owner;
-        }
+        let scene = ticket.scene.clone();
         let first_use = !ticket.used.swap(true, Ordering::Relaxed);
         Some(Label { first_use, redirected: ticket.redirected, ..self.0.label(scene, ticket.resource) })
     }

@@ -36,8 +36,8 @@ const FLAGS: &str = include_str!("../chromium-flags.txt");
 const PREFERENCES: &str = include_str!("../chromium-preferences.json");
 const LEFTOVERS: [&str; 3] = ["SingletonLock", "SingletonSocket", "SingletonCookie"];
 /// No keys, and no way to the owner's display or desktop bus.
-const INHERITED: [&str; 10] =
-    ["PATH", "HOME", "TMPDIR", "TZ", "LANG", "LC_", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH", "CHROME_"];
+const INHERITED: [&str; 9] =
+    ["PATH", "HOME", "TZ", "LANG", "LC_", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH", "CHROME_"];
 /// Moves standard input to the descriptors that Chromium speaks on, and standard output to its input.
 const WITH_PIPE: &str = r#"exec "$@" 3<&0 4<&0 <&1 >/dev/null"#;
 const EXIT_LIMIT: Duration = Duration::from_secs(10);
@@ -101,6 +101,8 @@ impl Process {
             .args(arguments(launch))
             .env_clear()
             .envs(env::vars_os().filter(|(name, _)| inherited(name)))
+            // Chromium makes a socket there, and gives up if its path is too long.
+            .envs(env::var_os("TMPDIR").filter(|folder| folder.len() < 50).map(|folder| ("TMPDIR", folder)))
             .env("DBUS_SESSION_BUS_ADDRESS", "disabled:")
             // Chromium carries the lock, so it lasts exactly as long as the profile is in use.
             .stdout(lock)

@@ -20,6 +20,7 @@ mod reader;
 mod screen;
 mod screenshot;
 mod secrets;
+mod settle;
 mod sign_out;
 mod state;
 mod takeover;

@@ -82,9 +82,13 @@ impl Action<'_> {
     }
 
     async fn frame_lines(&self, id: &FrameId, detailed: bool) -> Vec<String> {
-        let reader = self.look(|tab| tab.readers().find(|reader| reader.frame == *id));
-        let Ok(Some(reader)) = reader else { return vec!["- (still loading)".into()] };
-        match timeout(FRAME_LIMIT, self.outline_of(reader, detailed)).await {
+        let read = async {
+            if self.look(|tab| tab.frames.get(id).is_none_or(|frame| tab.is_stalled(&frame.session)))? {
+                return Err(BrowserError::Loading);
+            }
+            self.outline_of(self.reader(id).await?, detailed).await
+        };
+        match timeout(FRAME_LIMIT, read).await {
             Ok(Ok(outline)) => outline.lines,
             Ok(Err(_)) => vec!["- (still loading)".into()],
             Err(_) => vec!["- (not responding)".into()],

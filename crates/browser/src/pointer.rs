@@ -122,7 +122,12 @@ impl Window {
         let mut action = self.act(true)?;
         let spot = action.spot(&click.target).await?;
         action.click(&spot, &click).await?;
-        action.finish(Some(&spot.element.name)).await
+        let observation = action.finish(Some(&spot.element.name)).await?;
+        // A frame in another process can be late to say that it swallowed the press.
+        match action.edit(|tab| tab.missed.take()) {
+            Ok(Some(cover)) => Err(action.covered(&spot, cover)),
+            _ => Ok(observation),
+        }
     }
 
     pub async fn hover(&self, target: Target) -> Result<Observation> {

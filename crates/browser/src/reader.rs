@@ -11,7 +11,7 @@ use crate::{
     browser::Shared,
     cdp::{Cdp, Session},
     error::{BrowserError, Result},
-    state::{Frame, FrameId, Tab},
+    state::{Frame, FrameId, State, Tab},
 };
 
 pub(crate) const WORLD: &str = "tapfirst";
@@ -203,14 +203,35 @@ impl Action<'_> {
         }
     }
 
-    /// The top frame's reader, once there is one that answers.
+    /// The top frame's reader, once it would answer.
     pub async fn top(&self) -> Result<Reader> {
-        let session = self.look(|tab| tab.session.clone())?;
-        let ready = self.shared.when(None, |state| {
-            let tab = state.tabs.get(&self.tab).filter(|tab| !tab.is_stalled(&session))?;
-            Reader::of(&tab.target, tab.frames.get(&tab.target)?)
-        });
-        self.bounded(&session, async { ready.await.ok_or(BrowserError::Exited) }).await
+        self.reader(&self.look(|tab| tab.target.clone())?).await
+    }
+
+    pub async fn reader(&self, id: &FrameId) -> Result<Reader> {
+        let session =
+            self.look(|tab| Some(tab.frames.get(id)?.session.clone()))?.ok_or(BrowserError::PageChanged)?;
+        let found = async {
+            let free = |state: &mut State| {
+                state.tabs.get(&self.tab).filter(|tab| !tab.is_stalled(&session)).map(drop)
+            };
+            self.shared.when(None, free).await;
+            let known = || self.look(|tab| Reader::of(id, tab.frames.get(id)?));
+            if let Some(reader) = known()? {
+                return Ok(reader);
+            }
+            // Where the page's scripts are off, Chromium starts none of ours unasked.
+            let wanted = json!({ "frameId": id, "worldName": WORLD });
+            self.shared.cdp.run(&session, "Page.createIsolatedWorld", wanted).await.ok();
+            let reader = known()?.ok_or(BrowserError::PageChanged)?;
+            self.shared.cdp.tell(
+                &session,
+                "Runtime.evaluate",
+                json!({ "expression": READER, "uniqueContextId": reader.world }),
+            );
+            Ok(reader)
+        };
+        self.bounded(&session, found).await
     }
 
     /// The element behind a reference such as `e12`.
@@ -249,7 +270,7 @@ impl Action<'_> {
     pub async fn inside(&self, parent: &Reader, number: u32) -> Result<Option<Reader>> {
         let frames = self.frames_in(parent).await?;
         let Some((_, id)) = frames.iter().find(|(element, _)| *element == number) else { return Ok(None) };
-        self.look(|tab| Reader::of(id, tab.frames.get(id)?))?.map(Some).ok_or(BrowserError::Loading)
+        self.reader(id).await.map(Some)
     }
 
     /// The element of the frame that a reader is in, unless that is the top one.

@@ -1,6 +1,6 @@
 //! Taking in new tabs, frames and workers before they run, and letting go of them.
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -9,6 +9,7 @@ use url::Url;
 use crate::{
     browser::Shared,
     cdp::Session,
+    events::Committed,
     reader,
     state::{Frame, FrameId, Navigation, Profile, State, Tab, TabId},
 };
@@ -21,6 +22,21 @@ pub(crate) const VIEWPORT: (u32, u32) = (1280, 720);
 pub(crate) struct Attached {
     session_id: Session,
     target_info: TargetInfo,
+    waiting_for_debugger: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Listed {
+    frame_tree: FrameTree,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct FrameTree {
+    frame: Committed,
+    #[serde(default)]
+    child_frames: Vec<FrameTree>,
 }
 
 #[derive(Deserialize)]
@@ -46,8 +62,8 @@ pub(crate) fn auto_attach() -> Value {
 }
 
 impl Shared {
-    pub fn on_attached(&self, state: &mut State, parent: &Session, attached: Attached) {
-        let Attached { session_id: session, target_info: target } = attached;
+    pub fn on_attached(self: &Arc<Self>, state: &mut State, parent: &Session, attached: Attached) {
+        let Attached { session_id: session, target_info: target, waiting_for_debugger } = attached;
         match (target.kind.as_str(), state.sessions.get(parent).copied()) {
             ("page", None) => self.add_tab(state, &session, target),
             ("iframe", Some(tab)) => {
@@ -57,7 +73,11 @@ impl Shared {
                     let frame = Frame::new(session.clone(), target.parent_frame_id);
                     tab.frames.entry(target.target_id).or_insert(frame).session = session.clone();
                 }
-                self.equip_frames(&session);
+                if waiting_for_debugger {
+                    self.equip_frames(&session);
+                } else {
+                    tokio::spawn(self.clone().catch_up(session.clone()));
+                }
             }
             ("worker", Some(tab)) => {
                 state.sessions.insert(session.clone(), tab);
@@ -72,6 +92,24 @@ impl Shared {
             _ => {}
         }
         self.cdp.tell(&session, "Runtime.runIfWaitingForDebugger", json!({}));
+    }
+
+    /// A frame that needs no request, such as a sandboxed inline one, has loaded before it is announced.
+    async fn catch_up(self: Arc<Self>, session: Session) {
+        self.cdp.tell(&session, "Page.enable", json!({}));
+        let listed = self.cdp.ask::<Listed>(&session, "Page.getFrameTree", json!({})).await;
+        let mut trees = Vec::from_iter(listed.map(|listed| listed.frame_tree));
+        self.change(|state| {
+            while let Some(FrameTree { frame, child_frames }) = trees.pop() {
+                let id = frame.id.clone();
+                self.on_navigated(state, &session, frame);
+                if let Some(frame) = state.tab_of(&session).and_then(|tab| tab.frames.get_mut(&id)) {
+                    frame.loading = None;
+                }
+                trees.extend(child_frames);
+            }
+            self.equip_frames(&session);
+        });
     }
 
     fn add_tab(&self, state: &mut State, session: &Session, target: TargetInfo) {

@@ -21,8 +21,11 @@ const BEACON_PATIENCE: Duration = Duration::from_millis(300);
 /// For a socket message to reach the proxy, and then for the site's answer.
 const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
 const ANSWER_PATIENCE: Duration = Duration::from_millis(250);
+/// For whoever took a socket message to hold it, and for the next part of an answer.
+const MESSAGE_GAP: Duration = Duration::from_millis(40);
 /// A request that follows its unawaited twin this closely is the next round of a poll.
 const POLL_GAP: Duration = Duration::from_millis(100);
+/// After this many rounds in one action, a request or a socket is chatter.
 const ROUND_LIMIT: u32 = 8;
 const POLL_WORDS: [&str; 5] = ["longpoll", "long-poll", "long_poll", "transport=polling", "/comet"];
 
@@ -82,6 +85,8 @@ pub(crate) struct Traffic {
     undelivered: i64,
     last_message: Option<Instant>,
     unanswered: bool,
+    /// Socket messages in either direction since the action began.
+    messages: u32,
 }
 
 impl Traffic {
@@ -93,7 +98,7 @@ impl Traffic {
         self.began = Some(at);
         self.loaded_in_action = false;
         self.rounds = Recent::default();
-        (self.undelivered, self.last_message, self.unanswered) = (0, None, false);
+        (self.undelivered, self.last_message, self.unanswered, self.messages) = (0, None, false, 0);
     }
 
     pub fn on_new_document(&mut self) {
@@ -160,8 +165,8 @@ impl Traffic {
         let patience = match (self.undelivered > 0, self.unanswered) {
             (true, _) => DELIVERY_PATIENCE,
             (false, true) => ANSWER_PATIENCE,
-            // Time for whoever took the message to hold it.
-            (false, false) => Duration::from_millis(20),
+
+            (false, false) => MESSAGE_GAP,
         };
         Some(self.last_message? + patience)
     }
@@ -250,11 +255,14 @@ impl Tab {
             "webSocketFrameSent" => {
                 traffic.undelivered += 1;
                 traffic.last_message = Some(Instant::now());
-                traffic.unanswered = true;
+                traffic.messages += 1;
+                traffic.unanswered = traffic.messages <= ROUND_LIMIT;
                 traffic.stir();
             }
-            "webSocketFrameReceived" if traffic.unanswered => {
-                traffic.unanswered = false;
+            // An answer often comes in several messages.
+            "webSocketFrameReceived" if traffic.last_message.is_some() && traffic.messages <= ROUND_LIMIT => {
+                traffic.messages += 1;
+                (traffic.unanswered, traffic.last_message) = (false, Some(Instant::now()));
                 traffic.stir();
             }
             _ => {}

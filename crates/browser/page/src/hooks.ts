@@ -187,3 +187,5 @@ watchTimers();
 watchFetch();
 watchXhr();
 watchListeners();
+// Nobody could close the print dialog, which stops the page.
+wrap(window, "print", () => undefined);

@@ -189,7 +189,7 @@ class Walk {
       statesOf(element, role) + (element === this.active && FIELD_ROLES.has(role) ? " [active]" : "");
     if (role === "heading") item.element = around.pointer || listening.has(element) ? element : undefined;
     else if (!item.name) item.states += this.hint(element);
-    if (element instanceof HTMLAnchorElement && /^https?:/.test(element.href)) {
+    if (element instanceof HTMLAnchorElement && /^(https?|mailto|tel):/.test(element.href)) {
       const telling = !item.name || (element.origin !== location.origin && element.href.length <= 120);
       if (this.detailed || telling) item.states += ` [url=${quote(clip(element.href, LINE_LIMIT))}]`;
     }

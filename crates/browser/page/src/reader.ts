@@ -7,7 +7,7 @@ import { listening, outline } from "./outline";
 import * as pointer from "./pointer";
 import { elementOf, numberOf, Refusal } from "./refs";
 import { report } from "./report";
-import { noteTyping, setOwnerDrives, veil, watchReveals, writings } from "./secrets";
+import { noteTyping, refusePaste, setOwnerDrives, veil, watchReveals, writings } from "./secrets";
 import { painted, settled, watchIdle } from "./settle";
 import { LISTENS, onSignal, signal } from "./signals";
 
@@ -16,10 +16,18 @@ function noteListener(event: Event): void {
   if (target) listening.add(target);
 }
 
+/** Chromium is set to refuse these too, but would replace the page with an error. */
+function stayInBrowser(event: NavigateEvent): void {
+  if (/^(https?|about|blob|data|javascript):/.test(event.destination.url)) return;
+  event.preventDefault();
+  report({ external: event.destination.url });
+}
+
 /** Repeated before each call, because `document.open()` removes the window's listeners. */
 function listen(): void {
   for (const type of pointer.PRESS_EVENTS) addEventListener(type, pointer.guardPress, true);
   addEventListener("input", noteTyping, true);
+  addEventListener("paste", refusePaste, true);
   addEventListener(LISTENS, noteListener, true);
 }
 
@@ -108,6 +116,7 @@ if (!Object.hasOwn(globalThis, "tapfirst")) {
   listen();
   watchIdle();
   watchReveals();
+  navigation.addEventListener("navigate", stayInBrowser);
   onSignal("background", ({ detail }) => {
     const url = typeof detail === "string" && URL.parse(detail, document.baseURI);
     if (url) report({ background: url.href });

@@ -1,8 +1,13 @@
 // What the reader tells the host without being asked. The binding exists only in the isolated world.
 
 type Report =
+  | "paste"
   /** A click was about to land on this other thing, and was swallowed. */
-  { missed: string } | { background: string } | { secret: { field: number; value: string } };
+  | { missed: string }
+  | { background: string }
+  /** The page tried to hand this address to another program. */
+  | { external: string }
+  | { secret: { field: number; value: string } };
 
 declare const tapfirstReport: (json: string) => void;
 

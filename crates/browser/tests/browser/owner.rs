@@ -1,0 +1,135 @@
+//! The owner watching the screen, and taking it over.
+
+use std::pin::pin;
+
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+use tapfirst_browser::{BrowserError, Screenshot, Takeover};
+
+use crate::rig::*;
+
+async fn input(owner: &Takeover, event: Value) {
+    owner.input(serde_json::from_value(event).unwrap()).await.unwrap();
+}
+
+async fn press(owner: &Takeover, key: &str) {
+    input(owner, json!({ "type": "key_down", "key": key })).await;
+    input(owner, json!({ "type": "key_up", "key": key })).await;
+}
+
+async fn click_corner(owner: &Takeover) {
+    input(owner, json!({ "type": "mouse_down", "x": 20, "y": 15 })).await;
+    input(owner, json!({ "type": "mouse_up", "x": 20, "y": 15 })).await;
+}
+
+#[tokio::test]
+async fn the_screen_starts_at_once_and_follows_the_current_tab() {
+    let rig = Rig::new().await;
+    rig.go("/first").await;
+    let mut screen = pin!(rig.window.watch());
+    let first = screen.next().await.unwrap();
+    assert_eq!(
+        (first.width, first.height, first.url, &first.jpeg[..2]),
+        (1280, 720, Some(url("/first")), &[0xff, 0xd8][..])
+    );
+    rig.window.new_tab().await.unwrap();
+    let seen = rig.open("<button onclick=\"document.body.style.background='red'\">Paint</button>").await;
+    let second = screen.next().await.unwrap();
+    assert_eq!(second.url, Some(url("/")));
+    rig.click(&seen, "Paint").await;
+    while screen.next().await.unwrap().jpeg == second.jpeg {}
+    rig.end().await;
+}
+
+#[tokio::test]
+async fn only_what_follows_the_owners_input_is_the_owners() {
+    let rig = Rig::new().await;
+    rig.page("/theirs", "<script>fetch('/loaded', {method:'POST'})</script>");
+    let seen = rig
+        .open("<form method=post action=/redirect/theirs><button>Send</button></form><button onclick=\"setInterval(() => fetch('/tick'), 50)\">Tick</button>")
+        .await;
+    rig.click(&seen, "Tick").await;
+    let owner = rig.window.take_over();
+    assert!(matches!(rig.window.snapshot(None, None).await, Err(BrowserError::TakenOver)));
+    assert!(matches!(rig.window.screenshot(Screenshot::default()).await, Err(BrowserError::TakenOver)));
+    input(&owner, json!({ "type": "mouse_move", "x": 5, "y": 5 })).await;
+    let ticks = rig.all("/tick").len();
+    assert!(!until(|| rig.all("/tick").get(ticks + 1).cloned()).await.label.unwrap().by_owner);
+    click_corner(&owner).await;
+    for path in ["/redirect/theirs", "/theirs", "/loaded"] {
+        assert!(rig.label(path).await.by_owner, "{path}");
+    }
+    drop(owner);
+    rig.go("/agents").await;
+    assert!(!rig.label("/agents").await.by_owner && !rig.window.owner_typed_secret());
+    rig.end().await;
+}
+
+#[tokio::test]
+async fn the_owner_is_not_stuck_without_a_tab_or_behind_a_dialog() {
+    let rig = Rig::new().await;
+    rig.page("/", "<button onclick=\"confirm('Sure?') && fetch('/sure')\">Ask</button><script>onload = () => requestAnimationFrame(() => fetch('/ready'))</script>");
+    let (owner, mut screen) = (rig.window.take_over(), pin!(rig.window.watch()));
+    screen.next().await.unwrap();
+    assert!(
+        owner
+            .input(serde_json::from_value(json!({ "type": "navigate", "url": "file:///" })).unwrap())
+            .await
+            .is_err()
+    );
+    input(&owner, json!({ "type": "navigate", "url": url("/") })).await;
+    rig.request("/ready").await;
+    click_corner(&owner).await;
+    while screen.next().await.unwrap().dialog.as_deref() != Some("Sure?") {}
+    press(&owner, "Enter").await;
+    rig.request("/sure").await;
+    hides(
+        &{
+            drop(owner);
+            rig.window.list_tabs().await.unwrap()
+        },
+        "  1",
+    );
+    rig.end().await;
+}
+
+#[tokio::test]
+async fn what_the_owner_types_into_password_and_card_fields_is_masked_from_then_on() {
+    let rig = Rig::new().await;
+    let page = "<style>input, p { width: 300px; height: 20px; caret-color: transparent }</style>
+        <input id=word type=password aria-label=Password><input id=card aria-label=Number><input autocomplete=cc-csc aria-label=Code>
+        <input aria-label=Name><p id=out></p><button onclick=\"word.type='text'; out.textContent = word.value + ' ' + card.value.replace(/(....)/g, '$1 ');
+        history.replaceState(0, '', '?p=' + encodeURIComponent(word.value)); document.title = btoa(word.value)\">Reveal</button>
+        <button onclick=fetch('/sent')>Send</button>";
+    let mut pictures = Vec::new();
+    for (password, card, code) in
+        [("tr0ub4&d\"or", "4242424242424242", "737"), ("other words", "5555555555554444", "919")]
+    {
+        let seen = rig.open(page).await;
+        let owner = rig.window.take_over();
+        click_corner(&owner).await;
+        for character in password.chars() {
+            press(&owner, &character.to_string()).await;
+        }
+        for text in [card, code, "Sam"] {
+            press(&owner, "Tab").await;
+            input(&owner, json!({ "type": "text", "text": text })).await;
+        }
+        drop(owner);
+        assert!(rig.window.owner_typed_secret());
+        let revealed = rig.click(&seen, "Reveal").await;
+        shows(&revealed, "- text \"•••• ••••\"");
+        shows(&revealed, "Title: \"••••=\"");
+        shows(&revealed, ": \"Sam\"");
+        rig.click(&seen, "Send").await;
+        let gesture = rig.all("/sent").pop().unwrap().label.unwrap().gesture.unwrap();
+        let told = format!("{revealed:?} {:?}", gesture.gesture);
+        for secret in [&password[..5], &card[..4], code] {
+            assert!(!told.contains(secret), "{secret} in {told}");
+        }
+        pictures.push(rig.window.screenshot(Screenshot::default()).await.unwrap().bytes);
+    }
+    assert!(pictures[0] == pictures[1], "the picture depends on the secrets");
+    assert_eq!(rig.browser.mask("card=4242-4242-4242-4242&n=42424"), "card=••••&n=42424");
+    rig.end().await;
+}
