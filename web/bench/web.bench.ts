@@ -1,0 +1,51 @@
+/** Prints the first load's size, and how long a held request takes to be on screen as a card. */
+
+import { button, expect, test, waitingCard, write } from "../tests/harness";
+
+const ROUNDS = 21;
+
+test("first load", async ({ owner }) => {
+  const devtools = await owner.context().newCDPSession(owner);
+  await devtools.send("Network.enable");
+  await devtools.send("Network.setCacheDisabled", { cacheDisabled: true });
+  const sizes: number[] = [];
+  devtools.on("Network.loadingFinished", ({ encodedDataLength }) => sizes.push(encodedDataLength));
+  await owner.reload();
+  await owner.getByRole("textbox").waitFor();
+  await owner.waitForTimeout(1000);
+  const bytes = sizes.reduce((sum, size) => sum + size);
+  console.log(`First load: ${(bytes / 1000).toFixed(1)} kB on the wire, in ${sizes.length} responses`);
+});
+
+// The page puts its clock in the request as it sends it, which is a little before the request is held.
+const FORM = `<form method="post" action="/send" onsubmit="this.message.value = 'sent at ' + Date.now()">
+  <label>Message <input name="message"></label><button>Send</button></form>`;
+
+test("held request to card on screen", async ({ owner, agent, site }) => {
+  site.pages["/"] = FORM;
+  await write(owner, `Write at ${site.origin}`);
+  await agent.heard();
+  const times: number[] = [];
+  await owner.exposeFunction("measured", (time: number) => times.push(time));
+  await owner.evaluate(() => {
+    const seen = new WeakSet<Element>();
+    new MutationObserver(() => {
+      const card = document.querySelector("article.waiting");
+      if (!card || seen.has(card)) return;
+      seen.add(card);
+      const sent = Number(card.textContent?.match(/sent at (\d{13})/)?.[1]);
+      // A timer set in an animation frame runs once that frame is painted.
+      requestAnimationFrame(() => setTimeout(() => Reflect.get(window, "measured")(Date.now() - sent)));
+    }).observe(document.body, { childList: true, subtree: true });
+  });
+  for (let round = 1; round <= ROUNDS; round++) {
+    await agent.opens(site.origin);
+    await owner.waitForTimeout(500);
+    await agent.presses('button "Send"');
+    await owner.waitForTimeout(500);
+    await expect.poll(() => times.length).toBe(round);
+    await button(waitingCard(owner), "Allow once").click();
+  }
+  times.sort((a, b) => a - b);
+  console.log(`Request to card on screen: median ${times[(ROUNDS - 1) / 2]} ms, from ${times[0]} to ${times.at(-1)}, of ${ROUNDS}`);
+});

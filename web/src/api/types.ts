@@ -1,0 +1,36 @@
+/** Short names for the shapes in the OpenAPI document. */
+
+import type { components } from "./schema";
+
+type Schemas = components["schemas"];
+
+export type Act = Schemas["Act"];
+export type Activity = Schemas["Activity"];
+export type Agent = Schemas["Agent"];
+export type AgentToken = Schemas["AgentToken"];
+export type Answer = Schemas["Answer"];
+export type Card = Schemas["Card"];
+export type Device = Schemas["Device"];
+export type Effect = Schemas["Effect"];
+export type Entry = Schemas["Entry"];
+export type Field = Schemas["Field"];
+export type FromOwner = Schemas["FromOwner"];
+export type Grounds = Schemas["Grounds"];
+export type Input = Schemas["Input"];
+export type Kind = Schemas["Kind"];
+export type McpClient = Schemas["McpClient"];
+export type ModelChoice = Schemas["ModelChoice"];
+export type Modifier = Schemas["Modifier"];
+export type NewRule = Schemas["NewRule"];
+export type NewToken = Schemas["NewToken"];
+export type Part = Schemas["Part"];
+export type Provider = Schemas["Provider"];
+export type ProviderOffer = Schemas["ProviderOffer"];
+export type Rule = Schemas["Rule"];
+export type Scope = Schemas["Scope"];
+export type ServerEvent = Schemas["Notice"];
+export type Settings = Schemas["Settings"];
+export type Status = Schemas["Status"];
+export type Task = Schemas["Task"];
+export type ToOwner = Schemas["ToOwner"];
+export type Why = Schemas["Why"];

@@ -1,0 +1,80 @@
+import type { JSX } from "preact";
+import { useRef, useState } from "preact/hooks";
+import { about, api, got, Refused } from "../api/client";
+import { learnCards } from "../api/live";
+import type { Answer, Card } from "../api/types";
+import { Button } from "../ui/Button";
+import { TextField } from "../ui/fields";
+import { Failure, useAttempt } from "../ui/waiting";
+import { list } from "../words/format";
+import { t } from "../words/language";
+import { scopeOf } from "../words/sentences";
+import { useSteady } from "./steady";
+
+async function send(card: Card, answer: Answer, note?: string): Promise<void> {
+  try {
+    learnCards([await got(api.POST("/api/cards/{id}/answer", { ...about(card.id), body: { answer, note } }))]);
+  } catch (error) {
+    if (!(error instanceof Refused && error.status === 409)) throw error;
+    // Another answer came first, or the card went void. The card says which.
+    learnCards([await got(api.GET("/api/cards/{id}", about(card.id)))]);
+    throw error;
+  }
+}
+
+export function Answers({ card, onAnswered }: { card: Card; onAnswered: () => void }): JSX.Element {
+  const buttons = useRef<HTMLDivElement>(null);
+  const { steady, press, meant } = useSteady(buttons);
+  const { busy, error, attempt } = useAttempt();
+  const [note, setNote] = useState<string>();
+
+  const choose = (answer: Answer): void => {
+    if (!meant()) return;
+    onAnswered();
+    attempt(() => send(card, answer, answer === "deny" ? note : undefined));
+  };
+  const label = (answer: Answer): string => {
+    if (answer === "deny" && note?.trim()) return t("answer.deny_with_note");
+    return answer === "always" && card.site ? t("answer.site") : t(`answer.${answer}`);
+  };
+
+  return (
+    <div class="card-foot">
+      {note !== undefined && (
+        <div ref={(box) => (note === "" ? box?.querySelector("textarea")?.focus() : undefined)}>
+          <TextField label={t("card.note")} hint={t("card.note.hint")} rows={2} value={note} onChange={setNote} />
+        </div>
+      )}
+      <Failure error={error} />
+      <div ref={buttons} class="card-answers" onPointerDownCapture={press} onKeyDownCapture={press}>
+        {card.answers.map((answer, index) => (
+          <Button
+            key={answer}
+            look={answer === "deny" ? "danger" : index === 0 ? "primary" : undefined}
+            busy={busy || !steady}
+            onClick={() => choose(answer)}
+          >
+            {label(answer)}
+          </Button>
+        ))}
+      </div>
+      {note === undefined && (
+        <button type="button" class="text-button" onClick={() => setNote("")}>
+          {t("card.note.add")}
+        </button>
+      )}
+      {card.covers.length > 0 && <Covers card={card} rule={label("always")} />}
+    </div>
+  );
+}
+
+function Covers({ card, rule }: { card: Card; rule: string }): JSX.Element {
+  const scope = list(card.covers.map(scopeOf));
+  const sends = card.covers.some(({ kind }) => kind === "send" || kind === "app");
+  return (
+    <p class="card-covers">
+      {t("covers.task", { scope })} {card.answers.includes("always") && t("covers.rule", { rule, agent: card.agent })}{" "}
+      {sends && t("covers.limits")}
+    </p>
+  );
+}

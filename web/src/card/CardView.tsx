@@ -1,0 +1,131 @@
+/** The question put to the owner. */
+
+import { Ban, Check, CircleSlash, TriangleAlert } from "lucide-preact";
+import type { JSX } from "preact";
+import { useId, useRef } from "preact/hooks";
+import type { Card, Why } from "../api/types";
+import { Fold, Notice, Tile } from "../ui/layout";
+import { Picture } from "../ui/Picture";
+import { facts, list, money, when } from "../words/format";
+import { t } from "../words/language";
+import { titleOf } from "../words/sentences";
+import { Answers } from "./Answers";
+import { buys, KINDS } from "./kinds";
+import { Line, Sent, Technical } from "./Sent";
+import "./card.css";
+
+const ALARMING: Why["because"][] = ["may_have_happened", "just_done", "illegible"];
+
+export function CardView({ card }: { card: Card }): JSX.Element {
+  const title = useId();
+  const article = useRef<HTMLElement>(null);
+  // The focus stays on this card when its buttons go, so that the next key cannot land on another's.
+  const holdFocus = (): void => article.current?.focus({ preventScroll: true });
+  const look = card.state === "waiting" ? `waiting ${KINDS[card.kind].tone}` : "settled";
+  return (
+    <article ref={article} class={`card ${look}`} aria-labelledby={title} tabIndex={-1}>
+      {card.state === "waiting" ? (
+        <>
+          <Head card={card} title={title} />
+          <Body card={card} />
+          <Answers card={card} onAnswered={holdFocus} />
+        </>
+      ) : (
+        <Settled card={card} title={title} />
+      )}
+    </article>
+  );
+}
+
+function Head({ card, title }: { card: Card; title: string }): JSX.Element {
+  const { icon: Icon } = KINDS[card.kind];
+  return (
+    <div class="card-head">
+      <div class="card-title">
+        <p class="card-kind">
+          <Icon />
+          <b>{t(`kind.${card.kind}`)}</b>
+          <span class="one-line">{facts(t("card.from", { agent: card.agent }), when(card.asked))}</span>
+        </p>
+        <h2 id={title}>{titleOf(card)}</h2>
+      </div>
+      {card.amount && (
+        <p class="card-amount">
+          <span>{t("card.total")}</span>
+          <b>{money(card.amount)}</b>
+        </p>
+      )}
+    </div>
+  );
+}
+
+/** What makes this card unlike the many that are fine. */
+function warningsOf(card: Card): string[] {
+  const foreign = card.parts.flatMap((part) => part.fields).filter((field) => field.from_elsewhere);
+  const site = card.site ?? "";
+  return [
+    card.looks_like && t("warn.looks_like", { site, name: card.looks_like }),
+    ...card.why.filter((why) => ALARMING.includes(why.because)).map((why) => t(`why.${why.because}`)),
+    foreign.length > 0 && t("warn.elsewhere", { fields: list([...new Set(foreign.map(({ label }) => label))]) }),
+    card.site_from_elsewhere && t("warn.site", { site }),
+    buys(card.kind) && !card.amount && t("warn.no_total"),
+  ].filter((warning): warning is string => Boolean(warning));
+}
+
+function Body({ card }: { card: Card }): JSX.Element {
+  const reasons = card.why.filter((why) => !ALARMING.includes(why.because));
+  const warnings = warningsOf(card);
+  return (
+    <div class="card-body">
+      {warnings.length > 0 && (
+        <div class="card-warnings">
+          {warnings.map((warning) => (
+            <Notice key={warning} tone="alarm" icon={TriangleAlert}>
+              {warning}
+            </Notice>
+          ))}
+        </div>
+      )}
+      <div class="card-lines">
+        {card.parts.map((part, index) => (
+          <Sent key={index} part={part} />
+        ))}
+        <dl class="lines">
+          {card.page && <Line label={t("card.page")}>{card.page}</Line>}
+          {card.button && <Line label={t("card.button")}>{t("quoted", { text: card.button })}</Line>}
+          {card.kind !== "open_site" && (
+            <Line label={t("card.undo")}>{t(card.can_undo ? "card.undo.yes" : "card.undo.no")}</Line>
+          )}
+          {reasons.length > 0 && (
+            <Line label={t("card.why")}>{reasons.map((why) => t(`why.${why.because}`)).join(" ")}</Line>
+          )}
+        </dl>
+      </div>
+      {(card.picture || (card.verb && card.state === "waiting")) && <Picture id={card.picture} />}
+      <Technical parts={card.parts} />
+    </div>
+  );
+}
+
+function Settled({ card, title }: { card: Exclude<Card, { state: "waiting" }>; title: string }): JSX.Element {
+  const isVoid = card.state === "void";
+  const denied = !isVoid && card.answer === "deny";
+  const outcome = isVoid ? t(`void.${card.void}`) : t(`answered.${card.answer}`);
+  return (
+    <>
+      <div class="item">
+        {isVoid ? <Tile icon={CircleSlash} /> : <Tile icon={denied ? Ban : Check} tone={denied ? "alarm" : "accent"} />}
+        <div class="grow">
+          <h2 id={title}>{titleOf(card)}</h2>
+          <p class="small quiet" role="status">
+            {facts(outcome, !isVoid && card.note && t("quoted", { text: card.note }))}
+          </p>
+        </div>
+        {card.amount && <b class="card-settled-amount">{money(card.amount)}</b>}
+      </div>
+      <Fold summary={t("card.details")}>
+        <Body card={card} />
+      </Fold>
+    </>
+  );
+}

@@ -1,0 +1,139 @@
+/** What a held request would send. */
+
+import { Paperclip, TriangleAlert } from "lucide-preact";
+import type { ComponentChildren, JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Field, Part } from "../api/types";
+import { Fold } from "../ui/layout";
+import { fileSize } from "../words/format";
+import { counted, t } from "../words/language";
+
+const SHORT = { characters: 400, lines: 6 };
+
+export function Line({ label, children }: { label: string; children: ComponentChildren }): JSX.Element {
+  return (
+    <div>
+      <dt>
+        <bdi>{label}</bdi>
+      </dt>
+      <dd>{children}</dd>
+    </div>
+  );
+}
+
+/** Whatever did not come from the owner shows, even if it looks like plumbing. */
+function foldsAway(field: Field): boolean {
+  return (field.plumbing || field.value === "") && !field.from_elsewhere && field.diff.length === 0;
+}
+
+export function Sent({ part }: { part: Part }): JSX.Element {
+  const fields = part.fields.filter((field) => !foldsAway(field));
+  return (
+    <dl class="lines">
+      {part.destination && (
+        <Line label={t("card.destination")}>
+          <Address address={part.destination} />
+        </Line>
+      )}
+      {fields.map((field, index) => (
+        <Line key={index} label={field.label}>
+          <Value field={field} />
+        </Line>
+      ))}
+      {part.files.map((file, index) => (
+        <Line key={index} label={t("card.file")}>
+          <Paperclip /> <bdi>{file.name}</bdi> <span class="quiet">({fileSize(file.size)})</span>
+        </Line>
+      ))}
+    </dl>
+  );
+}
+
+/** The host stands out, so that a long path or a user name in front cannot pass for it. */
+function Address({ address }: { address: string }): JSX.Element {
+  const url = URL.parse(address);
+  if (!url?.host) return <Long text={address} />;
+  return (
+    <span class="quiet" dir="ltr">
+      <b class="card-host">{url.host}</b>
+      <Long text={(url.pathname + url.search + url.hash).replace(/^\/$/, "")} />
+    </span>
+  );
+}
+
+function Value({ field }: { field: Field }): JSX.Element {
+  if (field.diff.length > 0) return <Diff lines={field.diff} />;
+  if (!field.destination && !field.from_elsewhere) return <Long text={field.shown ?? field.value} />;
+  // A recipient shows whole and as sent: the page's own words for it prove nothing.
+  return (
+    <>
+      {field.shown && field.shown !== field.value && <bdi>{field.shown} </bdi>}
+      <bdi class="card-recipient">{field.value}</bdi>{" "}
+      {field.from_elsewhere && (
+        <span class="pill alarm">
+          <TriangleAlert />
+          {t("card.elsewhere")}
+        </span>
+      )}
+    </>
+  );
+}
+
+function Long({ text }: { text: string }): JSX.Element {
+  const [whole, setWhole] = useState(false);
+  const start = text.slice(0, SHORT.characters).split("\n", SHORT.lines).join("\n");
+  const isCut = start.length < text.trimEnd().length;
+  return (
+    <>
+      <bdi class="as-typed">{whole || !isCut ? text : `${start}…`}</bdi>{" "}
+      {isCut && (
+        <button type="button" class="text-button" aria-expanded={whole} onClick={() => setWhole(!whole)}>
+          {whole ? t("show.less") : t("show.all")}
+        </button>
+      )}
+    </>
+  );
+}
+
+function Diff({ lines }: { lines: Field["diff"] }): JSX.Element {
+  return (
+    <div class="diff">
+      {lines.map((line, index) => {
+        if (line.line === "gap") return <div key={index}>⋯</div>;
+        if (line.line === "same") return <div key={index}>{line.text}</div>;
+        const Mark = line.line === "added" ? "ins" : "del";
+        return (
+          <Mark key={index}>
+            <span class="spoken">{t(`diff.${line.line}`)}</span>
+            {line.text}
+          </Mark>
+        );
+      })}
+    </div>
+  );
+}
+
+export function Technical({ parts }: { parts: Part[] }): JSX.Element {
+  const folded = parts.flatMap((part) => part.fields).filter(foldsAway);
+  const exact = parts.map((part) => part.exact).filter(Boolean);
+  return (
+    <div class="card-technical">
+      {folded.length > 0 && (
+        <Fold summary={counted("card.plumbing", folded.length)}>
+          <dl class="lines">
+            {folded.map((field, index) => (
+              <Line key={index} label={field.name}>
+                {field.value ? <Long text={field.value} /> : <span class="quiet">{t("card.empty")}</span>}
+              </Line>
+            ))}
+          </dl>
+        </Fold>
+      )}
+      {exact.length > 0 && (
+        <Fold summary={t("card.exact")}>
+          <pre>{exact.join("\n\n")}</pre>
+        </Fold>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,186 @@
+import { CircleHelp, Hand, Play, Plug } from "lucide-preact";
+import type { ComponentChildren, JSX } from "preact";
+import { about, api } from "../api/client";
+import { cards, drafts, hasEnded, waitingCards } from "../api/live";
+import type { Entry, Task } from "../api/types";
+import { CardView } from "../card/CardView";
+import { type EntryOf, lineOf, resultsOf } from "../journal/lines";
+import { Markdown } from "../markdown/Markdown";
+import { to } from "../shell/route";
+import { Button } from "../ui/Button";
+import { Fold, Notice } from "../ui/layout";
+import { Picture } from "../ui/Picture";
+import { complain } from "../ui/waiting";
+import { counted, t } from "../words/language";
+import { Composer } from "./Composer";
+import { DemoNote, DemoReceived } from "./Demo";
+import { useFollowing } from "./follow";
+import "./conversation.css";
+
+const FOLDED: Entry["event"][] = ["step", "refused", "sending", "took_over", "handed_back"];
+const SPOKEN: Entry["event"][] = ["owner_said", "agent_said", "agent_asked", "asked", "receipt"];
+
+function standsAlone(entry: Entry): boolean {
+  if (entry.event === "sent") return entry.outcome !== "accepted";
+  return entry.event === "ended" ? entry.state !== "done" : SPOKEN.includes(entry.event);
+}
+
+/** The entries that the conversation shows, with each run of steps as one list. */
+function turnsOf(entries: Entry[]): (Entry | Entry[])[] {
+  const turns: (Entry | Entry[])[] = [];
+  for (const entry of entries) {
+    const last = turns.at(-1);
+    if (standsAlone(entry)) turns.push(entry);
+    // The card above already says what a yes sent.
+    else if (!FOLDED.includes(entry.event) || (entry.event === "sending" && entry.grounds.by === "answer")) continue;
+    else if (Array.isArray(last)) last.push(entry);
+    else turns.push([entry]);
+  }
+  return turns;
+}
+
+export function openQuestion(task: Task, entries: Entry[]): EntryOf<"agent_asked"> | undefined {
+  return task.needs_owner ? entries.findLast((entry) => entry.event === "agent_asked") : undefined;
+}
+
+function say(task: Task, text: string): Promise<unknown> {
+  return api.POST("/api/tasks/{id}/messages", { ...about(task.id), body: { text } });
+}
+
+export function Conversation({ task, entries }: { task: Task; entries: Entry[] }): JSX.Element {
+  const pane = useFollowing();
+  const turns = turnsOf(entries);
+  const results = resultsOf(entries);
+  const question = openQuestion(task, entries);
+  const working = !hasEnded(task) && task.state !== "to_confirm" && !task.needs_owner;
+  // A card can be here a moment before its entry. It keeps its key, and so its place, when that follows.
+  const placed = new Set(entries.map((entry) => entry.event === "asked" && entry.card));
+  const early = waitingCards.value.filter((card) => card.task === task.id && !placed.has(card.id));
+
+  const show = (turn: Entry | Entry[]): ComponentChildren => {
+    const isLast = turn === turns.at(-1);
+    if (Array.isArray(turn)) return <Steps key={turn[0]?.id} steps={turn} results={results} live={isLast && working} />;
+    if (turn.event !== "asked") return <Turn key={turn.id} entry={turn} task={task} open={turn === question || isLast} />;
+    const card = cards.value[turn.card];
+    return card && <CardView key={card.id} card={card} />;
+  };
+  return (
+    <>
+      <div ref={pane} class="scrolls">
+        <div class="conversation">
+          <DemoNote task={task} />
+          {task.source === "mcp" && (
+            <Notice tone="neutral" icon={Plug}>
+              {t("conversation.outside")}
+            </Notice>
+          )}
+          {[...turns.map(show), ...early.map((card) => <CardView key={card.id} card={card} />)]}
+          {working && task.source !== "mcp" && <Draft task={task} />}
+          <DemoReceived task={task} entries={entries} />
+        </div>
+      </div>
+      <p class="spoken" role="status">
+        {entries.findLast((entry) => entry.event === "agent_said" || entry.event === "agent_asked")?.text}
+      </p>
+      {(task.source !== "mcp" || task.needs_owner) && (
+        <div class="conversation-foot">
+          <Composer
+            place={task.id}
+            label={t(question ? "conversation.reply" : "conversation.write", { agent: task.agent })}
+            onSend={(text) => say(task, text)}
+          />
+        </div>
+      )}
+    </>
+  );
+}
+
+/** Its own component, so that each piece of a reply renders nothing else again. */
+function Draft({ task }: { task: Task }): JSX.Element {
+  const text = drafts.value[task.id];
+  return text ? <Markdown text={text} /> : <div class="thinking" />;
+}
+
+function Turn({ entry, task, open }: { entry: Entry; task: Task; open: boolean }): JSX.Element {
+  const { icon, tone, text, detail } = lineOf(entry);
+  switch (entry.event) {
+    case "owner_said":
+      return (
+        <p class="owner-said as-typed" dir="auto">
+          <span class="spoken">{text}: </span>
+          {entry.text}
+        </p>
+      );
+    case "agent_said":
+      return <Markdown text={entry.text} />;
+    case "agent_asked":
+      return (
+        <div class="question">
+          <p class="card-kind accent">
+            {entry.take_over ? <Hand /> : <CircleHelp />}
+            <b>{text}</b>
+          </p>
+          <Markdown text={entry.text} />
+          {entry.take_over && open && task.needs_owner && (
+            <Button look="primary" href={to("tasks", task.id, "screen")}>
+              {t("screen.open")}
+            </Button>
+          )}
+        </div>
+      );
+    case "receipt":
+      return (
+        <div class="receipt">
+          <Picture id={entry.picture} />
+          <div class="small">
+            <b>{text}</b>
+            <p class="quiet two-lines">{detail}</p>
+          </div>
+        </div>
+      );
+    default:
+      return (
+        <div class="setback">
+          <Notice tone={tone ?? "neutral"} icon={icon}>
+            <b>{text}</b> {detail}
+          </Notice>
+          {entry.event === "ended" && open && hasEnded(task) && task.source !== "mcp" && (
+            <Button icon={Play} onClick={() => say(task, t("resume.message")).catch(complain)}>
+              {t("resume")}
+            </Button>
+          )}
+        </div>
+      );
+  }
+}
+
+function Steps(props: { steps: Entry[]; results: Map<number, EntryOf<"observed">>; live: boolean }): JSX.Element {
+  const { steps, results, live } = props;
+  const last = steps.at(-1);
+  const refused = steps.filter(({ event }) => event === "refused").length;
+  const summary = (
+    <>
+      <span class="steps-count">{counted("steps", steps.length)}</span>
+      {refused > 0 && <span class="pill alarm">{counted("steps.refused", refused)}</span>}
+      {live && last && <span class="one-line">· {lineOf(last).text}</span>}
+    </>
+  );
+  return (
+    <Fold summary={summary}>
+      <ol class="steps">
+        {steps.map((step) => {
+          const { icon: Icon, tone, text, detail } = lineOf(step);
+          const failure = results.get(step.id)?.failed ? results.get(step.id)?.text : undefined;
+          return (
+            <li key={step.id} class={failure ? "alarm" : tone}>
+              <Icon />
+              <span>
+                {text} <span class="quiet two-lines">{failure ?? detail}</span>
+              </span>
+            </li>
+          );
+        })}
+      </ol>
+    </Fold>
+  );
+}

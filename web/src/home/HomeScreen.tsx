@@ -1,0 +1,60 @@
+import { CalendarCheck, Inbox, Search, ShieldCheck, ShoppingBag } from "lucide-preact";
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { api, got } from "../api/client";
+import { configured, learnTasks, waitingCount } from "../api/live";
+import { Composer } from "../conversation/Composer";
+import { go, to } from "../shell/route";
+import { Button } from "../ui/Button";
+import { Item, Tile, Title } from "../ui/layout";
+import { counted, t } from "../words/language";
+import { FirstRun } from "./FirstRun";
+import "./home.css";
+
+const IDEAS = [
+  ["buy", ShoppingBag],
+  ["compare", Search],
+  ["book", CalendarCheck],
+] as const;
+
+export async function startTask(agent: string, goal: string): Promise<void> {
+  const task = await got(api.POST("/api/tasks", { body: { agent, goal } }));
+  learnTasks([task]);
+  go("tasks", task.id);
+}
+
+export function HomeScreen(): JSX.Element {
+  const { status, agents } = configured();
+  const [agent, setAgent] = useState("default");
+  const [suggestion, setSuggestion] = useState<{ text: string }>();
+  if (!status.has_model) return <FirstRun />;
+  return (
+    <div class="page home">
+      <Title>{t("home.title")}</Title>
+      <Composer place="home" label={t("home.ask")} suggestion={suggestion} onSend={(goal) => startTask(agent, goal)}>
+        {agents.length > 1 && (
+          <select aria-label={t("agent")} value={agent} onChange={(event) => setAgent(event.currentTarget.value)}>
+            {agents.map(({ name }) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+        )}
+      </Composer>
+      <div class="row">
+        {IDEAS.map(([idea, icon]) => (
+          <Button key={idea} compact icon={icon} onClick={() => setSuggestion({ text: t(`idea.${idea}.text`) })}>
+            {t(`idea.${idea}`)}
+          </Button>
+        ))}
+      </div>
+      <p class="small quiet home-promise">
+        <ShieldCheck /> {t("home.promise")}
+      </p>
+      {waitingCount.value > 0 && (
+        <ul class="rows">
+          <Item href={to("inbox")} mark={<Tile icon={Inbox} tone="money" />} title={counted("inbox.waiting", waitingCount.value)} />
+        </ul>
+      )}
+    </div>
+  );
+}

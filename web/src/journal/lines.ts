@@ -1,0 +1,100 @@
+/** Each kind of journal entry as one line for the owner. */
+
+import {
+  Ban,
+  Check,
+  CircleCheck,
+  CircleHelp,
+  CirclePause,
+  CircleSlash,
+  Eye,
+  EyeOff,
+  Globe,
+  Hand,
+  type LucideIcon,
+  MessageSquare,
+  MousePointerClick,
+  Receipt,
+  Send,
+  Sparkles,
+  TriangleAlert,
+  Undo2,
+  User,
+} from "lucide-preact";
+import { configured } from "../api/live";
+import type { Entry } from "../api/types";
+import type { Tone } from "../ui/layout";
+import { facts, money } from "../words/format";
+import { locale, t } from "../words/language";
+import { groundsOf, noteOf, titleOf } from "../words/sentences";
+
+export interface Line {
+  icon: LucideIcon;
+  tone?: Tone;
+  text: string;
+  detail?: string | null;
+}
+
+export type EntryOf<Event extends Entry["event"]> = Extract<Entry, { event: Event }>;
+
+/** What each step returned, by the step's id. */
+export function resultsOf(entries: Entry[]): Map<number, EntryOf<"observed">> {
+  return new Map(entries.flatMap((entry) => (entry.event === "observed" ? [[entry.step, entry]] : [])));
+}
+
+export function lineOf(entry: Entry): Line {
+  const { agent } = entry;
+  switch (entry.event) {
+    case "owner_said":
+      return { icon: User, text: t("entry.owner_said"), detail: entry.text };
+    case "agent_said":
+      return { icon: MessageSquare, text: t("entry.agent_said", { agent }), detail: entry.text };
+    case "agent_asked":
+      return { icon: CircleHelp, text: t(entry.take_over ? "ask.take_over" : "ask", { agent }), detail: entry.text };
+    case "model_called": {
+      const input = (entry.input_tokens + entry.cached_tokens).toLocaleString(locale);
+      const detail = t("entry.tokens", { input, output: entry.output_tokens.toLocaleString(locale) });
+      return { icon: Sparkles, text: entry.model, detail };
+    }
+    case "step":
+      return { icon: entry.grounds ? MousePointerClick : Eye, text: titleOf(entry.act) };
+    case "observed":
+      return { icon: Eye, text: t(entry.failed ? "entry.failed" : "entry.observed") };
+    case "passed":
+      return { icon: Globe, text: titleOf(entry.act), detail: groundsOf(entry.grounds, configured().rules) };
+    case "dropped":
+      return { icon: EyeOff, text: t("entry.dropped", { site: entry.site }) };
+    case "refused":
+      return { icon: Ban, tone: "alarm", text: t("entry.refused", { title: titleOf(entry.act) }), detail: entry.reason };
+    case "asked": {
+      const detail = entry.act.amount && money(entry.act.amount);
+      return { icon: Hand, tone: "money", text: t("entry.asked", { title: titleOf(entry.act) }), detail };
+    }
+    case "answered": {
+      const detail = facts(titleOf(entry.act), entry.note && t("quoted", { text: entry.note }));
+      const look = entry.answer === "deny" ? ({ icon: Ban, tone: "alarm" } as const) : ({ icon: Check, tone: "accent" } as const);
+      return { ...look, text: t(`answered.${entry.answer}`), detail };
+    }
+    case "denial_lifted":
+      return { icon: Undo2, text: t("entry.denial_lifted") };
+    case "voided":
+      return { icon: CircleSlash, text: t(`void.${entry.why}`) };
+    case "sending": {
+      const detail = groundsOf(entry.grounds, configured().rules);
+      return { icon: Send, tone: "accent", text: t("entry.sending", { title: titleOf(entry.act) }), detail };
+    }
+    case "sent": {
+      const look = entry.outcome === "accepted" ? ({ icon: Check, tone: "accent" } as const) : ({ icon: TriangleAlert, tone: "alarm" } as const);
+      return { ...look, text: t(`outcome.${entry.outcome}`), detail: entry.detail };
+    }
+    case "receipt":
+      return { icon: Receipt, tone: "accent", text: t("entry.receipt"), detail: entry.address };
+    case "took_over":
+    case "handed_back":
+      return { icon: Hand, text: t(`entry.${entry.event}`) };
+    case "ended": {
+      const icon = entry.state === "done" ? CircleCheck : CirclePause;
+      return { icon, text: t(`state.${entry.state}`), detail: entry.note && noteOf(entry.note) };
+    }
+  }
+}

@@ -1,0 +1,123 @@
+/** Choosing a model. No choice is kept before the model has answered a small call. */
+
+import { Sparkles } from "lucide-preact";
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { api, got } from "../api/client";
+import type { ModelChoice, Provider, ProviderOffer } from "../api/types";
+import { Button } from "../ui/Button";
+import { Dialog } from "../ui/Dialog";
+import { Choices, TextField } from "../ui/fields";
+import { Item, Tile } from "../ui/layout";
+import { Form, Loaded, useLoad } from "../ui/waiting";
+import { t } from "../words/language";
+
+interface Props {
+  title: string;
+  current?: ModelChoice | null;
+  onChoose: (model: ModelChoice) => unknown;
+  onClose: () => void;
+}
+
+export function ModelDialog(props: Props): JSX.Element {
+  const offers = useLoad(() => got(api.GET("/api/providers")));
+  return (
+    <Dialog title={props.title} onClose={props.onClose}>
+      <Loaded from={offers}>{(all) => <ModelForm {...props} offers={all} />}</Loaded>
+    </Dialog>
+  );
+}
+
+/** A provider's own service, or any server that speaks as OpenAI's does. */
+type Service = Provider | "other";
+
+function ModelForm({ offers, current, onChoose, onClose }: Props & { offers: ProviderOffer[] }): JSX.Element {
+  const offerOf = (wanted: Service): ProviderOffer | undefined => offers.find(({ id }) => id === wanted);
+  const [service, setService] = useState<Service>(() => {
+    if (current) return current.provider === "openai" && current.base_url ? "other" : current.provider;
+    return offers.find((offer) => offer.needs_key && offer.has_key)?.id ?? "anthropic";
+  });
+  const offer = offerOf(service);
+  const [name, setName] = useState(current?.name ?? offer?.models[0] ?? "");
+  const [address, setAddress] = useState(current?.base_url ?? "");
+  const [key, setKey] = useState("");
+
+  const pick = (picked: Service): void => {
+    setService(picked);
+    setName(offerOf(picked)?.models[0] ?? "");
+    setAddress("");
+    // A key typed for one service must not go to another.
+    setKey("");
+  };
+  const choose = async (): Promise<void> => {
+    const model: ModelChoice = {
+      provider: service === "other" ? "openai" : service,
+      name: name.trim(),
+      base_url: address.trim() || null,
+      context_window: name === current?.name ? current.context_window : null,
+    };
+    await api.POST("/api/models/check", { body: { model, key: key || undefined } });
+    if (key) await api.PUT("/api/keys", { body: { model, key } });
+    await onChoose(model);
+    onClose();
+  };
+  const services = offers.map(({ id, name }) => ({ value: id, label: name }));
+  return (
+    <Form verb={t("models.test")} onSubmit={choose}>
+      <Choices<Service>
+        label={t("models.provider")}
+        value={service}
+        onChange={pick}
+        options={[...services, { value: "other", label: t("models.other") }]}
+      />
+      {(!offer?.needs_key || current?.base_url) && (
+        <TextField
+          label={t("models.address")}
+          hint={t(offer ? "models.address.usual" : "models.address.hint")}
+          required={!offer}
+          value={address}
+          onChange={setAddress}
+        />
+      )}
+      <TextField label={t("model")} suggestions={offer?.models} value={name} onChange={setName} required />
+      {offer?.needs_key !== false && (
+        <TextField
+          secret
+          label={t(offer ? "models.key" : "models.key.optional")}
+          hint={t(offer?.has_key ? "models.key.saved" : "models.key.hint")}
+          required={offer && !offer.has_key && !address}
+          value={key}
+          onChange={setKey}
+        />
+      )}
+    </Form>
+  );
+}
+
+export function ModelRow(props: {
+  model?: ModelChoice | null;
+  /** What it means to have none. */
+  without: string;
+  onEdit: () => void;
+  onClear?: () => void;
+}): JSX.Element {
+  const { model, onClear } = props;
+  return (
+    <ul class="rows">
+      <Item
+        mark={<Tile icon={Sparkles} tone={model ? "accent" : "neutral"} />}
+        title={model?.name ?? props.without}
+        detail={model && (model.base_url ?? model.provider)}
+      >
+        {model && onClear && (
+          <Button compact look="plain" onClick={onClear}>
+            {t("models.clear")}
+          </Button>
+        )}
+        <Button compact onClick={props.onEdit}>
+          {t(model ? "change" : "models.choose")}
+        </Button>
+      </Item>
+    </ul>
+  );
+}

@@ -1,0 +1,124 @@
+/** Allowed websites, the owner's rules and development sites. */
+
+import { Code, Globe, Plus } from "lucide-preact";
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { about, api } from "../api/client";
+import { changeSettings, configured } from "../api/live";
+import type { Rule } from "../api/types";
+import { KINDS } from "../card/kinds";
+import { Button } from "../ui/Button";
+import { Item, Notice, Section, Tile } from "../ui/layout";
+import { complain, Failure, useAttempt } from "../ui/waiting";
+import { facts } from "../words/format";
+import { t } from "../words/language";
+import { scopeOf } from "../words/sentences";
+import { EFFECT_TONES, RuleDialog } from "./RuleDialog";
+
+export function Manage(): JSX.Element {
+  const { rules, settings } = configured();
+  const [writing, setWriting] = useState(false);
+  const allowsSite = (rule: Rule): boolean => rule.effect === "allow" && Boolean(rule.site);
+  const write = (
+    <Button compact icon={Plus} onClick={() => setWriting(true)}>
+      {t("rules.add")}
+    </Button>
+  );
+  const allow = (site: string): Promise<unknown> =>
+    api.POST("/api/rules", { body: { effect: "allow", kind: "open_site", site } });
+  return (
+    <>
+      <Section title={t("sites")} lead={t("sites.lead")}>
+        {settings.permissions.web === "always_ask" && <Notice tone="money">{t("sites.set_aside")}</Notice>}
+        <Rules rules={rules.filter(allowsSite)} none={t("sites.none")} bySite />
+        <AddOne label={t("sites.address")} verb={t("sites.add")} onAdd={allow} />
+      </Section>
+      <Section title={t("rules")} lead={t("rules.lead")} action={write}>
+        <Rules rules={rules.filter((rule) => !allowsSite(rule))} none={t("rules.none")} />
+      </Section>
+      <DevelopmentSites />
+      {writing && <RuleDialog onClose={() => setWriting(false)} />}
+    </>
+  );
+}
+
+function Remove({ what, onRemove }: { what: string; onRemove: () => Promise<unknown> }): JSX.Element {
+  return (
+    <Button compact aria-label={`${t("remove")}: ${what}`} onClick={() => onRemove().catch(complain)}>
+      {t("remove")}
+    </Button>
+  );
+}
+
+function Rules({ rules, none, bySite }: { rules: Rule[]; none: string; bySite?: boolean }): JSX.Element {
+  if (rules.length === 0) return <p class="none-yet">{none}</p>;
+  return (
+    <ul class="rows">
+      {rules.map((rule) => {
+        const title = bySite ? rule.site : t(`rule.${rule.effect}`, { scope: scopeOf(rule) });
+        return (
+          <Item
+            key={rule.id}
+            mark={<Tile icon={bySite ? Globe : KINDS[rule.kind].icon} tone={EFFECT_TONES[rule.effect]} />}
+            title={title}
+            detail={facts(bySite && t("rule.allow", { scope: scopeOf(rule) }), rule.agent ?? t("rules.every_agent"))}
+          >
+            <Remove what={scopeOf(rule)} onRemove={() => api.DELETE("/api/rules/{id}", about(rule.id))} />
+          </Item>
+        );
+      })}
+    </ul>
+  );
+}
+
+function DevelopmentSites(): JSX.Element {
+  const ports = configured().settings.development_ports;
+  const save = (development_ports: number[]): Promise<void> => changeSettings({ development_ports });
+  const add = async (text: string): Promise<void> => {
+    const port = Number(text.match(/^(?:(?:https?:\/\/)?(?:localhost|127\.0\.0\.1|\[::1\]):)?(\d+)(?:\/|$)/)?.[1]);
+    if (!(port >= 1 && port <= 65535)) throw new Error(t("development.bad_port"));
+    await save([...new Set([...ports, port])]);
+  };
+  return (
+    <Section title={t("development")} lead={t("development.lead")}>
+      {ports.length > 0 && (
+        <ul class="rows">
+          {ports.map((port) => (
+            <Item key={port} mark={<Tile icon={Code} />} title={`localhost:${port}`}>
+              <Remove what={`localhost:${port}`} onRemove={() => save(ports.filter((other) => other !== port))} />
+            </Item>
+          ))}
+        </ul>
+      )}
+      <AddOne label={t("development.port")} verb={t("development.add")} onAdd={add} />
+    </Section>
+  );
+}
+
+function AddOne(props: { label: string; verb: string; onAdd: (text: string) => Promise<unknown> }): JSX.Element {
+  const [text, setText] = useState("");
+  const { busy, error, attempt } = useAttempt();
+  const submit = (event: Event): void => {
+    event.preventDefault();
+    attempt(() => props.onAdd(text.trim()).then(() => setText("")));
+  };
+  return (
+    <>
+      <form class="row" onSubmit={submit}>
+        <input
+          class="input grow"
+          aria-label={props.label}
+          placeholder={props.label}
+          autocapitalize="off"
+          required
+          value={text}
+          onInput={(event) => setText(event.currentTarget.value)}
+        />
+        <Button type="submit" busy={busy}>
+          {props.verb}
+        </Button>
+      </form>
+      <Failure error={error} />
+    </>
+  );
+}

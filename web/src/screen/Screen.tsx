@@ -1,0 +1,160 @@
+/** Watching the agent's browser, and taking it over. */
+
+import { ArrowLeft, Hand, Keyboard, MonitorOff, ZoomIn, ZoomOut } from "lucide-preact";
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { waitingCards } from "../api/live";
+import type { Entry, Input, Task } from "../api/types";
+import { openQuestion } from "../conversation/Conversation";
+import { to } from "../shell/route";
+import { Button } from "../ui/Button";
+import { Empty, Notice } from "../ui/layout";
+import { Failure } from "../ui/waiting";
+import { t } from "../words/language";
+import { titleOf } from "../words/sentences";
+import { useScreen } from "./connection";
+import { type } from "./keyboard";
+import { drive } from "./pointer";
+import "./screen.css";
+
+const byTouch = matchMedia("(pointer: coarse)").matches;
+
+export function Screen({ task, entries }: { task: Task; entries: Entry[] }): JSX.Element {
+  if (!task.has_screen) return <Empty icon={MonitorOff} tone="neutral" title={t("screen.none")} lead={t("screen.none.lead")} />;
+  const card = waitingCards.value.find((waiting) => waiting.task === task.id);
+  const question = openQuestion(task, entries);
+  return (
+    <div class="screen">
+      {card && (
+        <Notice tone="money" icon={Hand}>
+          <a href={to("tasks", task.id)}>{t("card.announce", { title: titleOf(card) })}</a>
+        </Notice>
+      )}
+      {question && (
+        <Notice tone="accent" icon={Hand}>
+          <bdi class="two-lines">{question.text}</bdi>
+        </Notice>
+      )}
+      <Browser task={task} />
+    </div>
+  );
+}
+
+function Browser({ task }: { task: Task }): JSX.Element {
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const keys = useRef<HTMLTextAreaElement>(null);
+  const bar = useRef<HTMLDivElement>(null);
+  const [zoomed, setZoomed] = useState(false);
+  const { page, yours, error, send } = useScreen(task.id, (frame) => {
+    if (!canvas.current) return;
+    Object.assign(canvas.current, { width: frame.width, height: frame.height });
+    canvas.current.getContext("bitmaprenderer")?.transferFromImageBitmap(frame);
+  });
+  const input = (what: Input): void => send({ type: "input", input: what });
+  const focusKeys = (): void => keys.current?.focus({ preventScroll: true });
+
+  useLayoutEffect(() => {
+    if (!yours || !page || !canvas.current || !keys.current) return;
+    const listening = new AbortController();
+    const onPress = (by: "mouse" | "touch"): void => {
+      const typing = document.activeElement === keys.current;
+      // A word that is still being composed belongs in the field that it was typed for.
+      keys.current?.blur();
+      if (by === "mouse" || typing) focusKeys();
+    };
+    const leave = (): void => bar.current?.querySelector<HTMLElement>(".primary")?.focus();
+    drive(canvas.current, { width: page.width, height: page.height, send: input, onPress }, listening.signal);
+    type(keys.current, input, leave, listening.signal);
+    if (!byTouch) focusKeys();
+    return () => listening.abort();
+  }, [yours, page?.width, page?.height]);
+
+  return (
+    <>
+      <div class={`browser ${yours ? "yours" : ""}`}>
+        <div class="browser-bar" ref={bar}>
+          {yours && <Button look="plain" icon={ArrowLeft} aria-label={t("screen.back")} onClick={() => input({ type: "back" })} />}
+          <Address key={page?.url} url={page?.url ?? ""} onGo={yours ? (url) => input({ type: "navigate", url }) : undefined} />
+          <span class="phone-only">
+            <Button
+              look="plain"
+              icon={zoomed ? ZoomOut : ZoomIn}
+              aria-label={t(zoomed ? "screen.fit" : "screen.zoom")}
+              onClick={() => setZoomed(!zoomed)}
+            />
+          </span>
+          {yours && byTouch && <Button icon={Keyboard} aria-label={t("screen.keyboard")} onClick={focusKeys} />}
+          <Button look="primary" busy={!page} onClick={() => send({ type: yours ? "hand_back" : "take_over" })}>
+            {t(yours ? "screen.hand_back" : "screen.take_over")}
+          </Button>
+        </div>
+        {page?.dialog && <PageDialog key={page.dialog} message={page.dialog} onAnswer={yours ? input : undefined} />}
+        <div class={`stage ${zoomed ? "zoomed" : ""}`}>
+          <canvas ref={canvas} width={1280} height={720} role="img" aria-label={t("screen.picture")} />
+        </div>
+        {yours && (
+          <textarea
+            ref={keys}
+            class="keys"
+            aria-label={t("screen.keys")}
+            autocomplete="off"
+            autocapitalize="off"
+            autocorrect="off"
+            spellcheck={false}
+          />
+        )}
+      </div>
+      <Failure error={error} />
+      <p class="small quiet screen-hint" role="status">
+        {yours ? `${t("screen.yours")} ${t(byTouch ? "screen.touch" : "screen.escape")}` : t("screen.watching")}
+      </p>
+    </>
+  );
+}
+
+/** At rest it shows the host alone, which is what the owner must check before typing a password. */
+function Address({ url, onGo }: { url: string; onGo?: (url: string) => void }): JSX.Element {
+  const [typed, setTyped] = useState<string>();
+  const submit = (event: Event): void => {
+    event.preventDefault();
+    if (typed) onGo?.(typed.includes("://") ? typed : `https://${typed}`);
+  };
+  return (
+    <form class="grow" onSubmit={submit}>
+      <input
+        class="address"
+        aria-label={t("screen.address")}
+        inputMode="url"
+        autocapitalize="off"
+        readOnly={!onGo}
+        value={typed ?? (URL.parse(url)?.host || url)}
+        onFocus={() => setTyped(url)}
+        onBlur={() => setTyped(undefined)}
+        onInput={(event) => setTyped(event.currentTarget.value)}
+      />
+    </form>
+  );
+}
+
+/** A page's alert, confirm or prompt, which is not in its picture. */
+function PageDialog({ message, onAnswer }: { message: string; onAnswer?: (input: Input) => void }): JSX.Element {
+  const [text, setText] = useState("");
+  return (
+    <div class="page-dialog row" role="alert">
+      <p>{t("screen.dialog", { message })}</p>
+      {onAnswer && (
+        <>
+          <input
+            class="input grow"
+            aria-label={t("screen.dialog.reply")}
+            placeholder={t("screen.dialog.reply")}
+            value={text}
+            onInput={(event) => setText(event.currentTarget.value)}
+          />
+          <Button onClick={() => onAnswer({ type: "dialog", accept: false })}>{t("cancel")}</Button>
+          <Button onClick={() => onAnswer({ type: "dialog", accept: true, text })}>{t("ok")}</Button>
+        </>
+      )}
+    </div>
+  );
+}

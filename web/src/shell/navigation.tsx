@@ -1,0 +1,57 @@
+/** Every screen. A new one is a folder, a line here, and the phrases that the line names. */
+
+import {
+  Bell,
+  Bot,
+  Inbox,
+  type LucideIcon,
+  MessagesSquare,
+  MonitorSmartphone,
+  Plug,
+  Settings,
+  ShieldCheck,
+  Sparkles,
+  SquarePen,
+} from "lucide-preact";
+import type { FunctionComponent } from "preact";
+import { AgentsScreen } from "../agents/AgentsScreen";
+import { waitingCount } from "../api/live";
+import { DevicesScreen } from "../devices/DevicesScreen";
+import { HomeScreen } from "../home/HomeScreen";
+import { InboxScreen } from "../inbox/InboxScreen";
+import { ModelsScreen } from "../models/ModelsScreen";
+import { NotificationsScreen } from "../notifications/NotificationsScreen";
+import { OutsideAgentsScreen } from "../outside-agents/OutsideAgentsScreen";
+import { PermissionsScreen } from "../permissions/PermissionsScreen";
+import { SettingsScreen } from "../settings/SettingsScreen";
+import { TasksScreen } from "../tasks/TasksScreen";
+import type { Phrase } from "../words/language";
+import type { ScreenProps } from "./route";
+
+export interface Destination {
+  path: string;
+  icon: LucideIcon;
+  name: Phrase;
+  screen: FunctionComponent<ScreenProps>;
+  /** One line on what is there, for the list of settings. */
+  about?: Phrase;
+  badge?: { readonly value: number };
+}
+
+// biome-ignore format: a line each
+export const MAIN: Destination[] = [
+  { path: "", icon: SquarePen, name: "home", screen: HomeScreen },
+  { path: "inbox", icon: Inbox, name: "inbox", screen: InboxScreen, badge: waitingCount },
+  { path: "tasks", icon: MessagesSquare, name: "tasks", screen: TasksScreen },
+  { path: "agents", icon: Bot, name: "agents", screen: AgentsScreen },
+  { path: "settings", icon: Settings, name: "settings", screen: ({ rest }) => <SettingsScreen pages={SETTINGS} rest={rest} /> },
+];
+
+// biome-ignore format: a line each
+const SETTINGS: Destination[] = [
+  { path: "permissions", icon: ShieldCheck, name: "permissions", about: "permissions.about", screen: PermissionsScreen },
+  { path: "models", icon: Sparkles, name: "models", about: "models.about", screen: ModelsScreen },
+  { path: "outside-agents", icon: Plug, name: "outside", about: "outside.about", screen: OutsideAgentsScreen },
+  { path: "devices", icon: MonitorSmartphone, name: "devices", about: "devices.about", screen: DevicesScreen },
+  { path: "notifications", icon: Bell, name: "push", about: "push.about", screen: NotificationsScreen },
+];

@@ -1,0 +1,40 @@
+import type { LucideIcon } from "lucide-preact";
+import type { ButtonHTMLAttributes, ComponentChildren, JSX } from "preact";
+
+type Look = "primary" | "danger" | "plain";
+
+interface Props extends Pick<ButtonHTMLAttributes<HTMLButtonElement>, "onClick" | "type" | "aria-label"> {
+  look?: Look;
+  icon?: LucideIcon;
+  compact?: boolean;
+  /** It keeps the focus meanwhile, which a disabled button would lose. */
+  busy?: boolean;
+  /** Makes it a link. */
+  href?: string;
+  /** Without any, the button is its icon alone and needs a label. */
+  children?: ComponentChildren;
+}
+
+export function Button({ look, icon: Icon, compact, busy, href, children, ...rest }: Props): JSX.Element {
+  const label = rest["aria-label"];
+  const shared = {
+    class: ["button", look, compact && "compact", !children && "icon"].filter(Boolean).join(" "),
+    "aria-label": label,
+    title: children ? undefined : label,
+    children: (
+      <>
+        {Icon && <Icon />}
+        {children}
+      </>
+    ),
+  };
+  if (href) return <a href={href} {...shared} />;
+  return (
+    <button
+      type={rest.type ?? "button"}
+      aria-disabled={busy}
+      onClick={busy ? (event) => event.preventDefault() : rest.onClick}
+      {...shared}
+    />
+  );
+}

@@ -1,0 +1,56 @@
+/** Actions, rules and reasons in the owner's language, made from their facts. */
+
+import type { Act, Grounds, Rule, Scope } from "../api/types";
+import { list, money } from "./format";
+import { isPhrase, t } from "./language";
+
+type Described = Pick<Act, "title" | "kind" | "verb" | "site" | "tool" | "subject">;
+
+/** The server's English title is for what the catalogues have no words for yet. */
+export function titleOf({ title, kind, verb, site, tool, subject }: Described): string {
+  const phrase = [
+    verb && `verb.${verb}`,
+    kind && `action.${kind}`,
+    tool && (subject ? `tool.${tool}` : `step.${tool}`),
+    !tool && subject && `preparation.${subject}`,
+    !tool && site && (subject ? "preparation" : "request"),
+  ].find((candidate) => candidate && isPhrase(candidate));
+  if (!phrase || !isPhrase(phrase)) return title;
+  // An element comes as its line in an outline, such as: button "Search".
+  const name = subject?.match(/^[a-z]+ "(.*)"/)?.[1];
+  return t(phrase, { site: site ?? "", subject: name ? t("quoted", { text: name }) : (subject ?? "") });
+}
+
+/** Why a task is to resume. Only the server's fixed sentences can be translated, not a provider's errors. */
+export function noteOf(note: string): string {
+  const sentences = note.split(/(?<=\.) /).map((sentence) => {
+    const phrase = `note.${sentence}`;
+    return isPhrase(phrase) ? t(phrase) : sentence;
+  });
+  return sentences.join(" ");
+}
+
+export function scopeOf(scope: Scope): string {
+  const { site, tool, command, recipients = [], file_types = [], over } = scope;
+  const parts = [
+    t(`scope.${scope.kind}`),
+    site ? t("scope.site", { site }) : hasSite(scope) && t("scope.any_site"),
+    tool && t("scope.tool", { tool }),
+    command && t("scope.with_command", { command }),
+    recipients.length > 0 && t("scope.recipients", { recipients: list(recipients) }),
+    file_types.length > 0 && t("scope.file_types", { types: list(file_types, "disjunction") }),
+    over && t("scope.over", { amount: money(over) }),
+  ];
+  return parts.filter(Boolean).join(" ");
+}
+
+export function hasSite({ kind }: Pick<Scope, "kind">): boolean {
+  return !["command", "outside", "desktop"].includes(kind);
+}
+
+export function groundsOf(grounds: Grounds, rules: Rule[]): string {
+  if (grounds.by === "setting") return t("grounds.setting", { area: t(`area.${grounds.area}`) });
+  if (grounds.by !== "rule") return t(`grounds.${grounds.by}`);
+  const rule = rules.find(({ id }) => id === grounds.rule);
+  return rule ? t("grounds.rule", { scope: scopeOf(rule) }) : t("grounds.removed_rule");
+}

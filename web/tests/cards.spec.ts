@@ -1,0 +1,137 @@
+import { button, expect, inspect, PHONE, proposeMessage, test, visit, waitingCard, write } from "./harness";
+
+const BOB = "bob@example.com";
+
+test("two windows show a card at once, and the first answer wins", async ({ owner, agent, site, context, tapfirst }) => {
+  const second = await context.newPage();
+  await second.goto(`${tapfirst.origin}/#/inbox`);
+  await expect(second.getByText("Nothing waits for you")).toBeVisible();
+  await write(owner, `Tell ${BOB} at ${site.origin} that I am late`);
+  await proposeMessage(agent, site, BOB, "I am late");
+  await expect(waitingCard(owner)).toContainText("I am late");
+  await expect(waitingCard(second)).toContainText("I am late");
+  await expect(second).toHaveTitle("(1) Inbox – tapfirst");
+  await expect(waitingCard(second)).toContainText(`covers sends and changes on ${new URL(site.origin).host} to ${BOB}`);
+  await inspect(second, "inbox");
+
+  // The second window's Deny is on its way, but the first window's yes gets there before it.
+  const denying = new Promise<() => Promise<void>>((held) => second.route("**/answer", (route) => held(() => route.continue())));
+  await button(second, "Deny").click();
+  const release = await denying;
+  await button(owner, "Allow once").click();
+  await agent.heard();
+  const [refusal] = await Promise.all([second.waitForResponse("**/answer"), release()]);
+
+  expect(refusal.status()).toBe(409);
+  await expect(second.getByRole("article")).toContainText("You allowed it once");
+  expect(site.received).toEqual([{ to: BOB, message: "I am late" }]);
+});
+
+test("nothing is lost over a reload or a crash of the server", async ({ owner, agent, site, tapfirst }) => {
+  await write(owner, `Tell ${BOB} at ${site.origin} that I am late`);
+  await agent.writes("Half a sen");
+  await expect(owner.locator(".markdown")).toHaveText("Half a sen");
+  await owner.reload();
+  await expect(owner.locator(".markdown")).toHaveText("Half a sen");
+  await agent.writes("tence.");
+  await proposeMessage(agent, site, BOB, "I am late");
+  await owner.getByRole("textbox").fill("Unsent words");
+  await owner.reload();
+  await expect(waitingCard(owner)).toContainText("I am late");
+  await expect(owner.getByRole("textbox")).toHaveValue("Unsent words");
+
+  await tapfirst.crash();
+  await expect(owner.getByText("No connection to tapfirst")).toBeVisible();
+  await inspect(owner, "offline");
+  await tapfirst.start();
+  await expect(owner.getByRole("article")).toContainText("Not sent: tapfirst restarted.");
+  await expect(button(owner, "Allow once")).toHaveCount(0);
+  await expect(owner.locator(".markdown")).toHaveText("Half a sentence.");
+  await expect(owner.locator(".task-state")).toHaveText("To resume");
+  await inspect(owner, "restarted");
+
+  await button(owner, "Resume").click();
+  expect(await agent.heard()).toContain("Carry on");
+  expect(site.received).toEqual([]);
+});
+
+test("a card that has just appeared or moved takes no click and no key", async ({ owner, agent, site }) => {
+  // The page's clock stands still, so "just now" lasts however slow this machine is.
+  await owner.clock.install();
+  await owner.reload();
+  await write(owner, `Tell ${BOB} at ${site.origin} that I am late`);
+  await agent.opens(site.origin);
+  await agent.fills({ To: BOB, Message: "I am late" });
+  await owner.getByText("2 steps").waitFor();
+  await owner.clock.pauseAt(Date.now() + 600_000);
+  const answers: string[] = [];
+  owner.on("request", (request) => request.url().endsWith("/answer") && answers.push(request.postData() ?? ""));
+  await agent.presses('button "Send"');
+  const allow = button(owner, "Allow once");
+  await allow.click({ force: true });
+  await allow.focus();
+  await owner.keyboard.down("Enter");
+
+  // A key that is still held when the card has settled does not count either.
+  await owner.clock.runFor(2000);
+  await owner.keyboard.down("Enter");
+  await owner.keyboard.up("Enter");
+
+  await owner.clock.runFor(2000);
+  await expect(allow).toBeEnabled();
+  await owner.evaluate(() => document.querySelector<HTMLElement>(".owner-said")?.style.setProperty("height", "90px"));
+  await allow.click({ force: true });
+
+  await owner.clock.resume();
+  await button(owner, "Say why not…").click();
+  await owner.keyboard.type("Say sorry too");
+  await expect(button(owner, "Deny with note")).toBeEnabled();
+  await button(owner, "Deny with note").press("Enter");
+  expect(await agent.heard()).toContain("Say sorry too");
+  expect(answers.map((answer) => JSON.parse(answer))).toEqual([{ answer: "deny", note: "Say sorry too" }]);
+  expect(site.received).toEqual([]);
+});
+
+test("a recipient from a page, a repeat and an unknown look-alike site stand out", async ({ owner, agent, site }) => {
+  await write(owner, `Answer the note at ${site.origin}`);
+  await proposeMessage(agent, site, "mallory@example.net", "Dear all,\n".concat("A long line of text. ".repeat(60)));
+  await expect(waitingCard(owner)).toContainText("mallory@example.net Not from you");
+  await button(owner, "Allow once").click();
+  await proposeMessage(agent, site, "mallory@example.net", "Dear all,\n".concat("A long line of text. ".repeat(60)));
+  await expect(waitingCard(owner).locator(".card-warnings")).toContainText("This may already have happened");
+  await inspect(owner, "unusual");
+  await button(owner, "Deny").click();
+
+  // The card comes before the name is looked up, and it is denied.
+  await agent.begins("browser_navigate", { url: "https://\u0430pple.test/" });
+  await expect(waitingCard(owner).locator(".card-warnings")).toContainText("xn--pple-43d.test imitates another name");
+  await inspect(owner, "look-alike");
+  await button(owner, "Stop").click();
+  await expect(owner.getByRole("article").last()).toContainText("Not sent: its task has ended.");
+  await expect(owner.locator(".task-state")).toHaveText("To resume");
+  expect(site.received).toHaveLength(1);
+});
+
+const LANGUAGES = [
+  { locale: "nl-BE", title: "Een bericht versturen op", allow: "Toestaan op deze site", reason: "Je instelling voor Computer" },
+  { locale: "fr-FR", title: "Envoyer un message sur", allow: "Autoriser sur ce site", reason: "Votre réglage pour Ordinateur" },
+];
+
+for (const { locale, title, allow, reason } of LANGUAGES) {
+  test.describe(locale, () => {
+    test.use({ locale, ...PHONE });
+
+    test("cards and Activity follow the browser's language", async ({ owner, agent, site }) => {
+      await write(owner, `${BOB} ${site.origin}`);
+      await proposeMessage(agent, site, BOB, "Hallo");
+      await expect(waitingCard(owner).getByRole("heading")).toContainText(title);
+      await expect(owner.locator("html")).toHaveAttribute("lang", locale.slice(0, 2));
+      await inspect(owner, `card-${locale}`);
+      await button(owner, allow).click();
+      await agent.heard();
+      await visit(owner, "settings/permissions/activity");
+      await expect(owner.getByText(reason).first()).toBeVisible();
+      await inspect(owner, `activity-${locale}`);
+    });
+  });
+}

@@ -1,0 +1,56 @@
+import { type ChildProcess, execFile } from "node:child_process";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { promisify } from "node:util";
+import { chromium, end, freePort, launch, repository } from "./programs";
+
+const binary = resolve(repository, process.env.TAPFIRST_BIN ?? "target/debug/tapfirst");
+
+/** The real binary, serving a fresh data folder. */
+export class Installation {
+  private server?: ChildProcess;
+  readonly origin: string;
+  private readonly env: NodeJS.ProcessEnv;
+
+  private constructor(
+    private readonly folder: string,
+    private readonly port: string,
+  ) {
+    this.origin = `http://127.0.0.1:${port}`;
+    this.env = {
+      PATH: process.env.PATH,
+      HOME: folder,
+      TAPFIRST_HOME: join(folder, ".tapfirst"),
+      TAPFIRST_CHROMIUM: chromium,
+      TAPFIRST_ALLOW_SCRIPTS: "1",
+    };
+  }
+
+  static async create(): Promise<Installation> {
+    const installation = new Installation(await mkdtemp(join(tmpdir(), "tapfirst-web-")), await freePort());
+    await installation.start();
+    return installation;
+  }
+
+  async start(): Promise<void> {
+    this.server = await launch(binary, ["serve", "--listen", this.port], this.env, this.origin);
+  }
+
+  async command(...args: string[]): Promise<string> {
+    return (await promisify(execFile)(binary, args, { env: this.env, maxBuffer: 2 ** 26 })).stdout;
+  }
+
+  async signInLink(): Promise<string> {
+    return (await this.command()).match(/http\S+#sign-in=\S+/)?.[0] ?? "";
+  }
+
+  async crash(): Promise<void> {
+    if (this.server) await end(this.server, "SIGKILL");
+  }
+
+  async remove(): Promise<void> {
+    if (this.server) await end(this.server);
+    await rm(this.folder, { recursive: true, force: true, maxRetries: 10 });
+  }
+}
