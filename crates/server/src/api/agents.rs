@@ -80,6 +80,7 @@ async fn get_agent_model(
     put,
     path = "/api/agents/{name}",
     params(("name" = AgentName, Path)),
+    request_body = AgentChange,
     responses((status = OK, body = Agent)),
 )]
 async fn save_agent(

@@ -57,6 +57,7 @@ async fn get_card(State(installation): Shared, Path(id): Path<CardId>) -> Result
     post,
     path = "/api/cards/{id}/answer",
     params(("id" = CardId, Path)),
+    request_body = GivenAnswer,
     responses((status = OK, body = Card)),
 )]
 async fn answer_card(

@@ -44,7 +44,12 @@ impl Check {
 }
 
 /// Starts a browser and a sandbox, and makes one small call to the model.
-#[utoipa::path(post, path = "/api/checks", responses((status = OK, body = [Check])))]
+#[utoipa::path(
+    post,
+    path = "/api/checks",
+    request_body = CheckRequest,
+    responses((status = OK, body = [Check])),
+)]
 async fn run_checks(
     State(installation): Shared,
     Json(request): Json<CheckRequest>,

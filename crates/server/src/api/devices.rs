@@ -61,7 +61,7 @@ struct SignedIn {
 }
 
 /// A link that signs one device in. Its code is in the fragment, which no server or log sees.
-#[utoipa::path(post, path = "/api/links", responses((status = OK, body = Link)))]
+#[utoipa::path(post, path = "/api/links", request_body = NewLink, responses((status = OK, body = Link)))]
 async fn make_link(
     State(installation): Shared,
     caller: Caller,
@@ -79,7 +79,13 @@ async fn make_link(
 }
 
 /// Trades a link's code for a device's token.
-#[utoipa::path(post, path = "/api/sign-in", security(()), responses((status = OK, body = SignedIn)))]
+#[utoipa::path(
+    post,
+    path = "/api/sign-in",
+    security(()),
+    request_body = SignIn,
+    responses((status = OK, body = SignedIn)),
+)]
 async fn sign_in(State(installation): Shared, Json(request): Json<SignIn>) -> Result<Json<SignedIn>> {
     let name = request.name.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or("A browser");
     let device = Device {

@@ -73,14 +73,19 @@ async fn list_providers(State(installation): Shared) -> Result<Json<Vec<Provider
 }
 
 /// Makes one small call to the model.
-#[utoipa::path(post, path = "/api/models/check", responses((status = NO_CONTENT)))]
+#[utoipa::path(
+    post,
+    path = "/api/models/check",
+    request_body = ModelToCheck,
+    responses((status = NO_CONTENT)),
+)]
 async fn check_model(State(installation): Shared, Json(check): Json<ModelToCheck>) -> Result<StatusCode> {
     installation.engine.check_model(&check.model, check.key.map(Into::into)).await?;
     Ok(DONE)
 }
 
 /// Seals the key for that model's service. No route gives it back.
-#[utoipa::path(put, path = "/api/keys", responses((status = NO_CONTENT)))]
+#[utoipa::path(put, path = "/api/keys", request_body = NewKey, responses((status = NO_CONTENT)))]
 async fn save_key(
     State(installation): Shared,
     caller: Caller,

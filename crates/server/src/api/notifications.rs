@@ -30,7 +30,7 @@ async fn get_push_key(State(installation): Shared) -> Result<Json<PushKey>> {
 }
 
 /// Replaces this device's subscription.
-#[utoipa::path(put, path = "/api/push", responses((status = NO_CONTENT)))]
+#[utoipa::path(put, path = "/api/push", request_body = PushSubscription, responses((status = NO_CONTENT)))]
 async fn subscribe(
     State(installation): Shared,
     caller: Caller,

@@ -37,7 +37,7 @@ async fn list_rules(State(installation): Shared) -> Json<Vec<Rule>> {
 }
 
 /// A rule that could never take effect is refused with the reason.
-#[utoipa::path(post, path = "/api/rules", responses((status = OK, body = Rule)))]
+#[utoipa::path(post, path = "/api/rules", request_body = NewRule, responses((status = OK, body = Rule)))]
 async fn add_rule(
     State(installation): Shared,
     caller: Caller,
@@ -48,7 +48,12 @@ async fn add_rule(
 }
 
 /// The recent actions that this rule would have fitted, newest first.
-#[utoipa::path(post, path = "/api/rules/preview", responses((status = OK, body = [Previewed])))]
+#[utoipa::path(
+    post,
+    path = "/api/rules/preview",
+    request_body = NewRule,
+    responses((status = OK, body = [Previewed])),
+)]
 async fn preview_rule(State(installation): Shared, Json(new): Json<NewRule>) -> Result<Json<Vec<Previewed>>> {
     Ok(Json(installation.engine.preview_rule(new.effect, new.agent, new.scope)?))
 }

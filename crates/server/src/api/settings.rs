@@ -17,7 +17,12 @@ async fn get_settings(State(installation): Shared) -> Json<Settings> {
 }
 
 /// Replaces them all: what is left out goes back to its default.
-#[utoipa::path(put, path = "/api/settings", responses((status = OK, body = Settings)))]
+#[utoipa::path(
+    put,
+    path = "/api/settings",
+    request_body = Settings,
+    responses((status = OK, body = Settings)),
+)]
 async fn set_settings(
     State(installation): Shared,
     caller: Caller,

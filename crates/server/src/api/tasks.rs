@@ -87,7 +87,7 @@ async fn list_tasks(State(installation): Shared, Query(page): Query<Page>) -> Re
 }
 
 /// Gives the built-in agent a goal.
-#[utoipa::path(post, path = "/api/tasks", responses((status = OK, body = Task)))]
+#[utoipa::path(post, path = "/api/tasks", request_body = NewTask, responses((status = OK, body = Task)))]
 async fn start_task(State(installation): Shared, Json(new): Json<NewTask>) -> Result<Json<Task>> {
     Ok(Json(installation.engine.start(new.goal(Source::Chat))?))
 }
@@ -96,6 +96,7 @@ async fn start_task(State(installation): Shared, Json(new): Json<NewTask>) -> Re
 #[utoipa::path(
     post,
     path = "/api/tasks/attached",
+    request_body = NewTask,
     responses((status = OK, body = Notice, content_type = "text/event-stream")),
 )]
 async fn start_attached_task(
@@ -128,6 +129,7 @@ async fn get_draft(State(installation): Shared, Path(id): Path<TaskId>) -> Json<
     post,
     path = "/api/tasks/{id}/messages",
     params(("id" = TaskId, Path)),
+    request_body = Message,
     responses((status = OK, body = Task)),
 )]
 async fn write_to_task(
