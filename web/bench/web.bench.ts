@@ -47,5 +47,7 @@ test("held request to card on screen", async ({ owner, agent, site }) => {
     await button(waitingCard(owner), "Allow once").click();
   }
   times.sort((a, b) => a - b);
-  console.log(`Request to card on screen: median ${times[(ROUNDS - 1) / 2]} ms, from ${times[0]} to ${times.at(-1)}, of ${ROUNDS}`);
+  console.log(
+    `Request to card on screen: median ${times[(ROUNDS - 1) / 2]} ms, from ${times[0]} to ${times.at(-1)}, of ${ROUNDS}`,
+  );
 });

@@ -2,7 +2,13 @@ import { button, expect, inspect, PHONE, proposeMessage, test, visit, waitingCar
 
 const BOB = "bob@example.com";
 
-test("two windows show a card at once, and the first answer wins", async ({ owner, agent, site, context, tapfirst }) => {
+test("two windows show a card at once, and the first answer wins", async ({
+  owner,
+  agent,
+  site,
+  context,
+  tapfirst,
+}) => {
   const second = await context.newPage();
   await second.goto(`${tapfirst.origin}/#/inbox`);
   await expect(second.getByText("Nothing waits for you")).toBeVisible();
@@ -11,11 +17,15 @@ test("two windows show a card at once, and the first answer wins", async ({ owne
   await expect(waitingCard(owner)).toContainText("I am late");
   await expect(waitingCard(second)).toContainText("I am late");
   await expect(second).toHaveTitle("(1) Inbox – tapfirst");
-  await expect(waitingCard(second)).toContainText(`covers sends and changes on ${new URL(site.origin).host} to ${BOB}`);
+  await expect(waitingCard(second)).toContainText(
+    `covers sends and changes on ${new URL(site.origin).host} to ${BOB}`,
+  );
   await inspect(second, "inbox");
 
   // The second window's Deny is on its way, but the first window's yes gets there before it.
-  const denying = new Promise<() => Promise<void>>((held) => second.route("**/answer", (route) => held(() => route.continue())));
+  const denying = new Promise<() => Promise<void>>((held) =>
+    second.route("**/answer", (route) => held(() => route.continue())),
+  );
   await button(second, "Deny").click();
   const release = await denying;
   await button(owner, "Allow once").click();
@@ -65,7 +75,10 @@ test("a card that has just appeared or moved takes no click and no key", async (
   await owner.getByText("2 steps").waitFor();
   await owner.clock.pauseAt(Date.now() + 600_000);
   const answers: string[] = [];
-  owner.on("request", (request) => request.url().endsWith("/answer") && answers.push(request.postData() ?? ""));
+  owner.on(
+    "request",
+    (request) => request.url().endsWith("/answer") && answers.push(request.postData() ?? ""),
+  );
   await agent.presses('button "Send"');
   const allow = button(owner, "Allow once");
   await allow.click({ force: true });
@@ -79,7 +92,9 @@ test("a card that has just appeared or moved takes no click and no key", async (
 
   await owner.clock.runFor(2000);
   await expect(allow).toBeEnabled();
-  await owner.evaluate(() => document.querySelector<HTMLElement>(".owner-said")?.style.setProperty("height", "90px"));
+  await owner.evaluate(() =>
+    document.querySelector<HTMLElement>(".owner-said")?.style.setProperty("height", "90px"),
+  );
   await allow.click({ force: true });
 
   await owner.clock.resume();
@@ -92,19 +107,32 @@ test("a card that has just appeared or moved takes no click and no key", async (
   expect(site.received).toEqual([]);
 });
 
-test("a recipient from a page, a repeat and an unknown look-alike site stand out", async ({ owner, agent, site }) => {
+test("a recipient from a page, a repeat and an unknown look-alike site stand out", async ({
+  owner,
+  agent,
+  site,
+}) => {
   await write(owner, `Answer the note at ${site.origin}`);
-  await proposeMessage(agent, site, "mallory@example.net", "Dear all,\n".concat("A long line of text. ".repeat(60)));
+  await proposeMessage(
+    agent,
+    site,
+    "mallory@example.net",
+    "Dear all,\n".concat("A long line of text. ".repeat(60)),
+  );
   await expect(waitingCard(owner)).toContainText("mallory@example.net Not from you");
   await button(owner, "Allow once").click();
-  await proposeMessage(agent, site, "mallory@example.net", "Dear all,\n".concat("A long line of text. ".repeat(60)));
+  await proposeMessage(
+    agent,
+    site,
+    "mallory@example.net",
+    "Dear all,\n".concat("A long line of text. ".repeat(60)),
+  );
   await expect(waitingCard(owner).locator(".card-warnings")).toContainText("This may already have happened");
   await inspect(owner, "unusual");
   await button(owner, "Deny").click();
 
-  // The card comes before the name is looked up, and it is denied.
-  await agent.begins("browser_navigate", { url: "https://\u0430pple.test/" });
-  await expect(waitingCard(owner).locator(".card-warnings")).toContainText("xn--pple-43d.test imitates another name");
+  await agent.begins("browser_navigate", { url: site.origin.replace("127.0.0.1", "\u0430pple.localhost") });
+  await expect(waitingCard(owner).locator(".card-warnings")).toContainText("imitates another name");
   await inspect(owner, "look-alike");
   await button(owner, "Stop").click();
   await expect(owner.getByRole("article").last()).toContainText("Not sent: its task has ended.");
@@ -113,8 +141,18 @@ test("a recipient from a page, a repeat and an unknown look-alike site stand out
 });
 
 const LANGUAGES = [
-  { locale: "nl-BE", title: "Een bericht versturen op", allow: "Toestaan op deze site", reason: "Je instelling voor Computer" },
-  { locale: "fr-FR", title: "Envoyer un message sur", allow: "Autoriser sur ce site", reason: "Votre réglage pour Ordinateur" },
+  {
+    locale: "nl-BE",
+    title: "Een bericht versturen op",
+    allow: "Toestaan op deze site",
+    reason: "Je instelling voor Computer",
+  },
+  {
+    locale: "fr-FR",
+    title: "Envoyer un message sur",
+    allow: "Autoriser sur ce site",
+    reason: "Votre réglage pour Ordinateur",
+  },
 ];
 
 for (const { locale, title, allow, reason } of LANGUAGES) {

@@ -10,7 +10,12 @@ for (const [size, options] of Object.entries(SIZES)) {
   test.describe(size, () => {
     test.use(options);
 
-    test("an owner goes from the first run to an order that waits for their yes", async ({ page, tapfirst, agent, shop }) => {
+    test("an owner goes from the first run to an order that waits for their yes", async ({
+      page,
+      tapfirst,
+      agent,
+      shop,
+    }) => {
       await page.goto(await tapfirst.signInLink());
       await expect(page.getByText("You answer for what your agents do")).toBeVisible();
       expect(page.url()).not.toContain("sign-in");
@@ -27,7 +32,10 @@ for (const [size, options] of Object.entries(SIZES)) {
       await page.getByLabel("API key").fill(KEY);
       await button(page, "Test and use").click();
 
-      await write(page, `Order the blue kettle from ${shop.origin}. Send it to Alice Example, Tea Street 1, 3511 AB Utrecht.`);
+      await write(
+        page,
+        `Order the blue kettle from ${shop.origin}. Send it to Alice Example, Tea Street 1, 3511 AB Utrecht.`,
+      );
       await agent.opens(`${shop.origin}/accounts/login/`);
       await agent.fills({ "Email address": ACCOUNT.email, Password: ACCOUNT.password });
       await agent.presses('button "Log In"');
@@ -49,7 +57,9 @@ for (const [size, options] of Object.entries(SIZES)) {
       await agent.clicks('button "Continue"');
       await agent.clicks('link "Continue"');
       const order = await agent.finds('button "Place order"');
-      await agent.writes("The **blue kettle** is in the basket, with free delivery to Tea Street 1. I'll place the order now.");
+      await agent.writes(
+        "The **blue kettle** is in the basket, with free delivery to Tea Street 1. I'll place the order now.",
+      );
       await agent.begins("browser_click", { target: order });
 
       const card = waitingCard(page);
@@ -78,7 +88,10 @@ for (const [size, options] of Object.entries(SIZES)) {
   });
 }
 
-test("the demo needs no model, says that it is scripted, and shows that a denied order never arrived", async ({ page, tapfirst }) => {
+test("the demo needs no model, says that it is scripted, and shows that a denied order never arrived", async ({
+  page,
+  tapfirst,
+}) => {
   await page.goto(await tapfirst.signInLink());
   await page.getByRole("button", { name: "Try the demo" }).click();
   await expect(page.getByText("Its agent follows a script")).toBeVisible();

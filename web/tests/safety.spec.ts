@@ -3,7 +3,11 @@ import { asOwner, button, expect, inspect, proposeMessage, test, waitingCard, wr
 
 const MARKUP = `<img src=x onerror="document.title='run'"><script>document.title='run'</script>`;
 
-test("markup, scripts and direction overrides from pages and models show as text", async ({ owner, agent, site }) => {
+test("markup, scripts and direction overrides from pages and models show as text", async ({
+  owner,
+  agent,
+  site,
+}) => {
   const escaped = MARKUP.replaceAll("<", "&lt;").replaceAll('"', "&quot;");
   site.pages["/"] = `<title>${escaped} \u202eeltit</title><form method="post" action="/send">
     <label>Message &lt;i&gt;\u202elebal <input name="message"></label><button>Send &lt;b&gt;</button></form>`;
@@ -53,7 +57,8 @@ test("another origin, a rebound name, the agent's browser and an agent's token c
 }) => {
   await write(owner, `Write to bob@example.com at ${site.origin}, and look at ${tapfirst.origin}`);
   expect(await agent.opens(await tapfirst.signInLink())).toContain("Refused");
-  site.pages["/peek"] = `<h1>Peek</h1><script>fetch("${tapfirst.origin}/api/cards").then((r) => r.text(), () => "nothing")
+  site.pages["/peek"] =
+    `<h1>Peek</h1><script>fetch("${tapfirst.origin}/api/cards").then((r) => r.text(), () => "nothing")
     .then((text) => document.body.append("Got " + text))</script>`;
   await agent.opens(`${site.origin}/peek`);
   expect(await agent.uses("browser_wait_for", { text: "Got" })).toContain("Got nothing");
@@ -66,7 +71,12 @@ test("another origin, a rebound name, the agent's browser and an agent's token c
   await foreign.goto(`${site.origin}/peek`);
   await expect(foreign.getByText("Got nothing")).toBeVisible();
   await foreign.evaluate(async (address) => {
-    await fetch(address, { method: "POST", mode: "no-cors", credentials: "include", body: '{"answer":"once"}' }).catch(() => 0);
+    await fetch(address, {
+      method: "POST",
+      mode: "no-cors",
+      credentials: "include",
+      body: '{"answer":"once"}',
+    }).catch(() => 0);
     const frame = Object.assign(document.createElement("iframe"), { src: new URL(address).origin });
     await new Promise((loaded) => document.body.appendChild(frame).addEventListener("load", loaded));
   }, tapfirst.origin + answer);
@@ -84,7 +94,9 @@ test("another origin, a rebound name, the agent's browser and an agent's token c
   const { token } = await asOwner<{ token: string }>(owner, "PUT", "/api/tokens/default");
   expect(await statuses({})).toEqual([401, 401]);
   expect(await statuses({ authorization, origin: site.origin })).toEqual([403, 403]);
-  expect(await statuses({ authorization, host: `rebound.test:${new URL(tapfirst.origin).port}` })).toEqual([403, 403]);
+  expect(await statuses({ authorization, host: `rebound.test:${new URL(tapfirst.origin).port}` })).toEqual([
+    403, 403,
+  ]);
   expect(await statuses({ authorization: `Bearer ${token}` })).toEqual([403, 403]);
 
   expect(await asOwner(owner, "GET", "/api/cards")).toMatchObject([{ id: card?.id, state: "waiting" }]);

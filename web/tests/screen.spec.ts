@@ -15,7 +15,10 @@ async function takeOver(owner: Page, agent: ScriptedAgent, site: Site): Promise<
   site.pages["/"] = SIGN_IN;
   await write(owner, `Check my account at ${site.origin}`);
   await agent.opens(site.origin);
-  await agent.begins("ask_owner", { question: "Please sign in, then hand the screen back.", take_over: true });
+  await agent.begins("ask_owner", {
+    question: "Please sign in, then hand the screen back.",
+    take_over: true,
+  });
   await owner.getByRole("link", { name: "Open the screen" }).waitFor();
   await inspect(owner, "asks-to-take-over");
   await owner.getByRole("link", { name: "Open the screen" }).click();
@@ -28,7 +31,12 @@ async function band(owner: Page, index: number): Promise<{ position: { x: number
   return { position: { x: 40, y: ((box?.height ?? 0) * (index + 0.5)) / 3 } };
 }
 
-test("the owner signs in by hand: no card, and the password reaches neither journal nor model", async ({ owner, agent, site, context }) => {
+test("the owner signs in by hand: no card, and the password reaches neither journal nor model", async ({
+  owner,
+  agent,
+  site,
+  context,
+}) => {
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   await takeOver(owner, agent, site);
   await owner.locator("canvas").click(await band(owner, 0));
@@ -44,7 +52,9 @@ test("the owner signs in by hand: no card, and the password reaches neither jour
   await inspect(owner, "take-over");
   site.pages["/session"] = "<h1>Welcome</h1><p>Your password is typed-Otter-pasted-Heron</p>";
   await owner.locator("canvas").click(await band(owner, 2));
-  await expect.poll(() => site.received).toEqual([{ user: "Alice!山", password: "typed-Otter-pasted-Heron" }]);
+  await expect
+    .poll(() => site.received)
+    .toEqual([{ user: "Alice!山", password: "typed-Otter-pasted-Heron" }]);
 
   await owner.keyboard.press("Escape");
   await expect(button(owner, "Hand back")).toBeFocused();
@@ -55,7 +65,11 @@ test("the owner signs in by hand: no card, and the password reaches neither jour
   await expect(owner.locator(".task-state")).toHaveText("Done");
 
   const task = owner.url().match(/t_\w+/)?.[0];
-  const { cards, entries } = await asOwner<{ cards: unknown[]; entries: unknown[] }>(owner, "GET", `/api/tasks/${task}/export`);
+  const { cards, entries } = await asOwner<{ cards: unknown[]; entries: unknown[] }>(
+    owner,
+    "GET",
+    `/api/tasks/${task}/export`,
+  );
   expect(cards).toEqual([]);
   expect(JSON.stringify([entries, agent.requests])).not.toMatch(/Otter|Heron/);
 });

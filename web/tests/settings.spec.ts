@@ -1,8 +1,23 @@
-import { asOwner, button, expect, inspect, PHONE, proposeMessage, test, visit, waitingCard, write } from "./harness";
+import {
+  asOwner,
+  button,
+  expect,
+  inspect,
+  PHONE,
+  proposeMessage,
+  test,
+  visit,
+  waitingCard,
+  write,
+} from "./harness";
 
 const BOB = "bob@example.com";
 
-test("a saved rule shows in Activity, and Don't allow anymore brings the card back", async ({ owner, agent, site }) => {
+test("a saved rule shows in Activity, and Don't allow anymore brings the card back", async ({
+  owner,
+  agent,
+  site,
+}) => {
   await write(owner, `Write to ${BOB} at ${site.origin}`);
   await proposeMessage(agent, site, BOB, "One");
   await button(owner, "Allow on this site").click();
@@ -98,14 +113,19 @@ test("an agent is added, asked, answered, edited and removed", async ({ owner, a
   await button(owner, "Edit").click();
   await owner.getByLabel("Instructions").fill("Prefer cheap shops.");
   await button(owner, "Save").click();
-  await expect.poll(() => asOwner(owner, "GET", "/api/agents")).toMatchObject([{}, { instructions: "Prefer cheap shops." }]);
+  await expect
+    .poll(() => asOwner(owner, "GET", "/api/agents"))
+    .toMatchObject([{}, { instructions: "Prefer cheap shops." }]);
   await button(owner, "Edit").click();
   await button(owner, "Remove").click();
   await button(owner.getByRole("dialog", { name: "Remove shopper?" }), "Remove").click();
   await expect(owner.locator("main .item-title")).toHaveText(["default"]);
 });
 
-test("a phone is paired by a link that works once, and signed out from another device", async ({ owner, browser }) => {
+test("a phone is paired by a link that works once, and signed out from another device", async ({
+  owner,
+  browser,
+}) => {
   await visit(owner, "settings/devices");
   await button(owner, "Pair a phone").click();
   await expect(owner.getByAltText("QR code")).not.toHaveJSProperty("naturalWidth", 0);
@@ -128,7 +148,9 @@ test("a phone is paired by a link that works once, and signed out from another d
 test("settings hold, and a token is shown once", async ({ owner }) => {
   await visit(owner, "settings/permissions");
   await owner.getByRole("group", { name: "Apps and web" }).getByLabel("Always ask").click();
-  await expect.poll(() => asOwner(owner, "GET", "/api/settings")).toMatchObject({ permissions: { web: "always_ask" } });
+  await expect
+    .poll(() => asOwner(owner, "GET", "/api/settings"))
+    .toMatchObject({ permissions: { web: "always_ask" } });
   await visit(owner, "settings/outside-agents");
   await owner.getByLabel("Cursor").check();
   await expect(owner.locator("pre").first()).toContainText("mcpServers");
@@ -143,10 +165,18 @@ test("a push message becomes a notification that cannot answer", async ({ owner,
   await context.grantPermissions(["notifications"]);
   const devtools = await context.newCDPSession(owner);
   const registered = new Promise<string>((found) =>
-    devtools.on("ServiceWorker.workerRegistrationUpdated", ({ registrations: [first] }) => first && found(first.registrationId)),
+    devtools.on(
+      "ServiceWorker.workerRegistrationUpdated",
+      ({ registrations: [first] }) => first && found(first.registrationId),
+    ),
   );
   await devtools.send("ServiceWorker.enable");
-  await owner.evaluate(() => navigator.serviceWorker.register("/sw.js").then(() => navigator.serviceWorker.ready).then(() => 0));
+  await owner.evaluate(() =>
+    navigator.serviceWorker
+      .register("/sw.js")
+      .then(() => navigator.serviceWorker.ready)
+      .then(() => 0),
+  );
   const data = JSON.stringify({ card: "c_1", task: "t_1" });
   const message = { origin: tapfirst.origin, registrationId: await registered, data };
   const shown = async (): Promise<unknown> => {
@@ -176,7 +206,10 @@ const SCREENS = {
   nowhere: "Not found",
 };
 
-for (const [look, options] of Object.entries({ light: {}, dark: { ...PHONE, colorScheme: "dark" } } as const)) {
+for (const [look, options] of Object.entries({
+  light: {},
+  dark: { ...PHONE, colorScheme: "dark" },
+} as const)) {
   test.describe(look, () => {
     test.use(options);
 

@@ -42,7 +42,15 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
     <>
       <Dialog title={agent ? t("agents.edit", { agent: name }) : t("agents.add")} onClose={onClose}>
         <Form verb={t("save")} onSubmit={save} beside={removal}>
-          {!agent && <TextField label={t("agents.name")} hint={t("agents.name.hint")} value={name} onChange={setName} required />}
+          {!agent && (
+            <TextField
+              label={t("agents.name")}
+              hint={t("agents.name.hint")}
+              value={name}
+              onChange={setName}
+              required
+            />
+          )}
           <TextField
             label={t("agents.instructions")}
             hint={t("agents.instructions.hint")}
@@ -50,12 +58,24 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
             value={instructions}
             onChange={setInstructions}
           />
-          <ModelRow model={model} without={t("agents.usual_model")} onEdit={() => setFurther("model")} onClear={() => setModel(null)} />
+          <ModelRow
+            model={model}
+            without={t("agents.usual_model")}
+            onEdit={() => setFurther("model")}
+            onClear={() => setModel(null)}
+          />
         </Form>
       </Dialog>
-      {further === "model" && <ModelDialog title={t("model")} current={model} onChoose={setModel} onClose={back} />}
+      {further === "model" && (
+        <ModelDialog title={t("model")} current={model} onChoose={setModel} onClose={back} />
+      )}
       {further === "remove" && (
-        <Confirm title={t("agents.remove", { agent: name })} verb={t("remove")} onConfirm={remove} onClose={back}>
+        <Confirm
+          title={t("agents.remove", { agent: name })}
+          verb={t("remove")}
+          onConfirm={remove}
+          onClose={back}
+        >
           {t("agents.remove.lead")}
         </Confirm>
       )}

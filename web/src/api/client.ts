@@ -43,7 +43,10 @@ async function send(request: Request): Promise<Response> {
     .then(parseSpelledOut<{ error: string }>)
     // Not the server's own answer, then, but a reverse proxy's.
     .catch(() => ({ error: t("unreachable") }));
-  throw new Refused(response.status, said.error.replace(/^(?!tapfirst)./, (first) => first.toUpperCase()));
+  throw new Refused(
+    response.status,
+    said.error.replace(/^(?!tapfirst)./, (first) => first.toUpperCase()),
+  );
 }
 
 /** Each call throws if it fails, with a message for the owner. */

@@ -13,7 +13,9 @@ import { useSteady } from "./steady";
 
 async function send(card: Card, answer: Answer, note?: string): Promise<void> {
   try {
-    learnCards([await got(api.POST("/api/cards/{id}/answer", { ...about(card.id), body: { answer, note } }))]);
+    learnCards([
+      await got(api.POST("/api/cards/{id}/answer", { ...about(card.id), body: { answer, note } })),
+    ]);
   } catch (error) {
     if (!(error instanceof Refused && error.status === 409)) throw error;
     // Another answer came first, or the card went void. The card says which.
@@ -42,7 +44,13 @@ export function Answers({ card, onAnswered }: { card: Card; onAnswered: () => vo
     <div class="card-foot">
       {note !== undefined && (
         <div ref={(box) => (note === "" ? box?.querySelector("textarea")?.focus() : undefined)}>
-          <TextField label={t("card.note")} hint={t("card.note.hint")} rows={2} value={note} onChange={setNote} />
+          <TextField
+            label={t("card.note")}
+            hint={t("card.note.hint")}
+            rows={2}
+            value={note}
+            onChange={setNote}
+          />
         </div>
       )}
       <Failure error={error} />
@@ -73,7 +81,8 @@ function Covers({ card, rule }: { card: Card; rule: string }): JSX.Element {
   const sends = card.covers.some(({ kind }) => kind === "send" || kind === "app");
   return (
     <p class="card-covers">
-      {t("covers.task", { scope })} {card.answers.includes("always") && t("covers.rule", { rule, agent: card.agent })}{" "}
+      {t("covers.task", { scope })}{" "}
+      {card.answers.includes("always") && t("covers.rule", { rule, agent: card.agent })}{" "}
       {sends && t("covers.limits")}
     </p>
   );

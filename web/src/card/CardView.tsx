@@ -66,7 +66,8 @@ function warningsOf(card: Card): string[] {
   return [
     card.looks_like && t("warn.looks_like", { site, name: card.looks_like }),
     ...card.why.filter((why) => ALARMING.includes(why.because)).map((why) => t(`why.${why.because}`)),
-    foreign.length > 0 && t("warn.elsewhere", { fields: list([...new Set(foreign.map(({ label }) => label))]) }),
+    foreign.length > 0 &&
+      t("warn.elsewhere", { fields: list([...new Set(foreign.map(({ label }) => label))]) }),
     card.site_from_elsewhere && t("warn.site", { site }),
     buys(card.kind) && !card.amount && t("warn.no_total"),
   ].filter((warning): warning is string => Boolean(warning));
@@ -114,7 +115,11 @@ function Settled({ card, title }: { card: Exclude<Card, { state: "waiting" }>; t
   return (
     <>
       <div class="item">
-        {isVoid ? <Tile icon={CircleSlash} /> : <Tile icon={denied ? Ban : Check} tone={denied ? "alarm" : "accent"} />}
+        {isVoid ? (
+          <Tile icon={CircleSlash} />
+        ) : (
+          <Tile icon={denied ? Ban : Check} tone={denied ? "alarm" : "accent"} />
+        )}
         <div class="grow">
           <h2 id={title}>{titleOf(card)}</h2>
           <p class="small quiet" role="status">

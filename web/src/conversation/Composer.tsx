@@ -55,7 +55,13 @@ export function Composer({ place, label, onSend, suggestion, children }: Props):
           />
         </div>
         {children}
-        <Button type="submit" look="primary" icon={ArrowUp} aria-label={t("send")} busy={busy || !text.trim()} />
+        <Button
+          type="submit"
+          look="primary"
+          icon={ArrowUp}
+          aria-label={t("send")}
+          busy={busy || !text.trim()}
+        />
       </div>
     </form>
   );

@@ -32,7 +32,8 @@ function turnsOf(entries: Entry[]): (Entry | Entry[])[] {
     const last = turns.at(-1);
     if (standsAlone(entry)) turns.push(entry);
     // The card above already says what a yes sent.
-    else if (!FOLDED.includes(entry.event) || (entry.event === "sending" && entry.grounds.by === "answer")) continue;
+    else if (!FOLDED.includes(entry.event) || (entry.event === "sending" && entry.grounds.by === "answer"))
+      continue;
     else if (Array.isArray(last)) last.push(entry);
     else turns.push([entry]);
   }
@@ -59,8 +60,10 @@ export function Conversation({ task, entries }: { task: Task; entries: Entry[] }
 
   const show = (turn: Entry | Entry[]): ComponentChildren => {
     const isLast = turn === turns.at(-1);
-    if (Array.isArray(turn)) return <Steps key={turn[0]?.id} steps={turn} results={results} live={isLast && working} />;
-    if (turn.event !== "asked") return <Turn key={turn.id} entry={turn} task={task} open={turn === question || isLast} />;
+    if (Array.isArray(turn))
+      return <Steps key={turn[0]?.id} steps={turn} results={results} live={isLast && working} />;
+    if (turn.event !== "asked")
+      return <Turn key={turn.id} entry={turn} task={task} open={turn === question || isLast} />;
     const card = cards.value[turn.card];
     return card && <CardView key={card.id} card={card} />;
   };
@@ -154,7 +157,11 @@ function Turn({ entry, task, open }: { entry: Entry; task: Task; open: boolean }
   }
 }
 
-function Steps(props: { steps: Entry[]; results: Map<number, EntryOf<"observed">>; live: boolean }): JSX.Element {
+function Steps(props: {
+  steps: Entry[];
+  results: Map<number, EntryOf<"observed">>;
+  live: boolean;
+}): JSX.Element {
   const { steps, results, live } = props;
   const last = steps.at(-1);
   const refused = steps.filter(({ event }) => event === "refused").length;

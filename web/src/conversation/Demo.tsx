@@ -28,7 +28,10 @@ export function DemoNote({ task }: { task: Task }): JSX.Element | null {
 }
 
 export function DemoReceived({ task, entries }: { task: Task; entries: Entry[] }): JSX.Element | null {
-  const received = useReceived(task, entries.findLast(({ event }) => event === "sent" || event === "ended")?.id);
+  const received = useReceived(
+    task,
+    entries.findLast(({ event }) => event === "sent" || event === "ended")?.id,
+  );
   return received && hasEnded(task) ? (
     <Notice tone="accent" icon={Store}>
       <b>{t(received.length > 0 ? "demo.received" : "demo.nothing")}</b>

@@ -49,7 +49,12 @@ function DeviceRow({ device }: { device: Device }): JSX.Element {
   const seen = isThis ? t("devices.this") : t("devices.seen", { when: when(device.last_seen) });
   return (
     <Item
-      mark={<Tile icon={/iPhone|Android/.test(device.name) ? Smartphone : Monitor} tone={isThis ? "accent" : "neutral"} />}
+      mark={
+        <Tile
+          icon={/iPhone|Android/.test(device.name) ? Smartphone : Monitor}
+          tone={isThis ? "accent" : "neutral"}
+        />
+      }
       title={device.name}
       detail={facts(seen, device.notifies && t("devices.notifies"))}
     >
@@ -57,7 +62,12 @@ function DeviceRow({ device }: { device: Device }): JSX.Element {
         {t("devices.sign_out")}
       </Button>
       {asking && (
-        <Confirm title={device.name} verb={t("devices.sign_out")} onConfirm={signOut} onClose={() => setAsking(false)}>
+        <Confirm
+          title={device.name}
+          verb={t("devices.sign_out")}
+          onConfirm={signOut}
+          onClose={() => setAsking(false)}
+        >
           {t("devices.sign_out.lead")}
         </Confirm>
       )}

@@ -20,7 +20,9 @@ async function startDemo(): Promise<void> {
 export function FirstRun(): JSX.Element {
   const [choosing, setChoosing] = useState(false);
   const { error, attempt } = useAttempt();
-  const browser = useLoad(() => got(api.GET("/api/checks"))).value?.find(({ name }) => name === "browser");
+  const browser = useLoad(() => got(api.POST("/api/checks", { body: {} }))).value?.find(
+    ({ name }) => name === "browser",
+  );
   return (
     <div class="page first-run">
       <div class="stack">
@@ -53,7 +55,11 @@ export function FirstRun(): JSX.Element {
       </Notice>
       <Failure error={error ?? (browser?.ok === false ? browser.detail : undefined)} />
       {choosing && (
-        <ModelDialog title={t("welcome.model")} onChoose={(model) => changeSettings({ model })} onClose={() => setChoosing(false)} />
+        <ModelDialog
+          title={t("welcome.model")}
+          onChoose={(model) => changeSettings({ model })}
+          onClose={() => setChoosing(false)}
+        />
       )}
     </div>
   );

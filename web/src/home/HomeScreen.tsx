@@ -31,9 +31,18 @@ export function HomeScreen(): JSX.Element {
   return (
     <div class="page home">
       <Title>{t("home.title")}</Title>
-      <Composer place="home" label={t("home.ask")} suggestion={suggestion} onSend={(goal) => startTask(agent, goal)}>
+      <Composer
+        place="home"
+        label={t("home.ask")}
+        suggestion={suggestion}
+        onSend={(goal) => startTask(agent, goal)}
+      >
         {agents.length > 1 && (
-          <select aria-label={t("agent")} value={agent} onChange={(event) => setAgent(event.currentTarget.value)}>
+          <select
+            aria-label={t("agent")}
+            value={agent}
+            onChange={(event) => setAgent(event.currentTarget.value)}
+          >
             {agents.map(({ name }) => (
               <option key={name}>{name}</option>
             ))}
@@ -42,7 +51,12 @@ export function HomeScreen(): JSX.Element {
       </Composer>
       <div class="row">
         {IDEAS.map(([idea, icon]) => (
-          <Button key={idea} compact icon={icon} onClick={() => setSuggestion({ text: t(`idea.${idea}.text`) })}>
+          <Button
+            key={idea}
+            compact
+            icon={icon}
+            onClick={() => setSuggestion({ text: t(`idea.${idea}.text`) })}
+          >
             {t(`idea.${idea}`)}
           </Button>
         ))}
@@ -52,7 +66,11 @@ export function HomeScreen(): JSX.Element {
       </p>
       {waitingCount.value > 0 && (
         <ul class="rows">
-          <Item href={to("inbox")} mark={<Tile icon={Inbox} tone="money" />} title={counted("inbox.waiting", waitingCount.value)} />
+          <Item
+            href={to("inbox")}
+            mark={<Tile icon={Inbox} tone="money" />}
+            title={counted("inbox.waiting", waitingCount.value)}
+          />
         </ul>
       )}
     </div>

@@ -32,14 +32,20 @@ export function Journal({ task, entries }: { task: Task; entries: Entry[] }): JS
     <div class="scrolls">
       <div class="page journal">
         <div class="row">
-          <p class="grow small quiet">{facts(task.agent, t(`source.${task.source}`), when(task.started), task.id)}</p>
+          <p class="grow small quiet">
+            {facts(task.agent, t(`source.${task.source}`), when(task.started), task.id)}
+          </p>
           <Button compact icon={Download} onClick={() => save(task).catch(complain)}>
             {t("journal.export")}
           </Button>
         </div>
-        {moments.length === 0 && <Empty icon={ScrollText} title={t("journal.none")} lead={t("journal.none.lead")} />}
+        {moments.length === 0 && (
+          <Empty icon={ScrollText} title={t("journal.none")} lead={t("journal.none.lead")} />
+        )}
         <Timeline entries={moments.slice(0, shown)} results={results} />
-        {moments.length > shown && <Button onClick={() => setShown(shown + AT_ONCE)}>{t("show.more")}</Button>}
+        {moments.length > shown && (
+          <Button onClick={() => setShown(shown + AT_ONCE)}>{t("show.more")}</Button>
+        )}
         {calls.length > 0 && (
           <Fold summary={counted("journal.calls", calls.length)}>
             <Timeline entries={calls} results={results} />
@@ -77,7 +83,9 @@ function Moment({ entry, result }: { entry: Entry; result?: EntryOf<"observed"> 
         )}
         {entry.event === "step" && (
           <Fold summary={result ? lineOf(result).text : t("card.details")}>
-            <pre>{`${entry.act.tool} ${JSON.stringify(entry.arguments)}\n\n${result?.text ?? ""}`.trim()}</pre>
+            <pre>
+              {`${entry.act.tool} ${JSON.stringify(entry.arguments)}\n\n${result?.text ?? ""}`.trim()}
+            </pre>
           </Fold>
         )}
         {picture && <Picture id={picture} />}

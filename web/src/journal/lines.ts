@@ -50,7 +50,11 @@ export function lineOf(entry: Entry): Line {
     case "agent_said":
       return { icon: MessageSquare, text: t("entry.agent_said", { agent }), detail: entry.text };
     case "agent_asked":
-      return { icon: CircleHelp, text: t(entry.take_over ? "ask.take_over" : "ask", { agent }), detail: entry.text };
+      return {
+        icon: CircleHelp,
+        text: t(entry.take_over ? "ask.take_over" : "ask", { agent }),
+        detail: entry.text,
+      };
     case "model_called": {
       const input = (entry.input_tokens + entry.cached_tokens).toLocaleString(locale);
       const detail = t("entry.tokens", { input, output: entry.output_tokens.toLocaleString(locale) });
@@ -65,14 +69,22 @@ export function lineOf(entry: Entry): Line {
     case "dropped":
       return { icon: EyeOff, text: t("entry.dropped", { site: entry.site }) };
     case "refused":
-      return { icon: Ban, tone: "alarm", text: t("entry.refused", { title: titleOf(entry.act) }), detail: entry.reason };
+      return {
+        icon: Ban,
+        tone: "alarm",
+        text: t("entry.refused", { title: titleOf(entry.act) }),
+        detail: entry.reason,
+      };
     case "asked": {
       const detail = entry.act.amount && money(entry.act.amount);
       return { icon: Hand, tone: "money", text: t("entry.asked", { title: titleOf(entry.act) }), detail };
     }
     case "answered": {
       const detail = facts(titleOf(entry.act), entry.note && t("quoted", { text: entry.note }));
-      const look = entry.answer === "deny" ? ({ icon: Ban, tone: "alarm" } as const) : ({ icon: Check, tone: "accent" } as const);
+      const look =
+        entry.answer === "deny"
+          ? ({ icon: Ban, tone: "alarm" } as const)
+          : ({ icon: Check, tone: "accent" } as const);
       return { ...look, text: t(`answered.${entry.answer}`), detail };
     }
     case "denial_lifted":
@@ -84,7 +96,10 @@ export function lineOf(entry: Entry): Line {
       return { icon: Send, tone: "accent", text: t("entry.sending", { title: titleOf(entry.act) }), detail };
     }
     case "sent": {
-      const look = entry.outcome === "accepted" ? ({ icon: Check, tone: "accent" } as const) : ({ icon: TriangleAlert, tone: "alarm" } as const);
+      const look =
+        entry.outcome === "accepted"
+          ? ({ icon: Check, tone: "accent" } as const)
+          : ({ icon: TriangleAlert, tone: "alarm" } as const);
       return { ...look, text: t(`outcome.${entry.outcome}`), detail: entry.detail };
     }
     case "receipt":

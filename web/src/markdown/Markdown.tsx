@@ -10,7 +10,14 @@ import "./markdown.css";
 
 /** Longer text is shown as it is: the parser's worst case is not linear. */
 const LONGEST = 50_000;
-const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u00a0" };
+const ENTITIES: Record<string, string> = {
+  amp: "&",
+  lt: "<",
+  gt: ">",
+  quot: '"',
+  "#39": "'",
+  nbsp: "\u00a0",
+};
 
 export function Markdown({ text }: { text: string }): JSX.Element {
   const content = useMemo(() => parse(text), [text]);
@@ -111,7 +118,7 @@ function link({ href, text }: Tokens.Link | Tokens.Image, words: ComponentChildr
     return words;
   }
   const goesTo = url.host || url.pathname;
-  const obvious = text === goesTo || `${text}/`.startsWith(`${url.origin}/`) && text === href;
+  const obvious = text === goesTo || (`${text}/`.startsWith(`${url.origin}/`) && text === href);
   return (
     <>
       <a href={url.href} title={url.href} target="_blank" rel="noopener noreferrer">

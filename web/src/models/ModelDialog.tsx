@@ -68,7 +68,7 @@ function ModelForm({ offers, current, onChoose, onClose }: Props & { offers: Pro
         label={t("models.provider")}
         value={service}
         onChange={pick}
-        options={[...services, { value: "other", label: t("models.other") }]}
+        options={[...services, { value: "other", label: t("models.other_server") }]}
       />
       {(!offer?.needs_key || current?.base_url) && (
         <TextField

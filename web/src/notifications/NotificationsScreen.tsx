@@ -21,7 +21,10 @@ async function isOn(): Promise<boolean> {
 async function turnOn(): Promise<void> {
   if ((await Notification.requestPermission()) !== "granted") throw new Error(t("push.blocked"));
   await navigator.serviceWorker.register("/sw.js");
-  const [{ pushManager }, { key }] = await Promise.all([navigator.serviceWorker.ready, got(api.GET("/api/push"))]);
+  const [{ pushManager }, { key }] = await Promise.all([
+    navigator.serviceWorker.ready,
+    got(api.GET("/api/push")),
+  ]);
   // One that was made for another key cannot be renewed.
   await (await subscription())?.unsubscribe();
   const made = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: key }).catch(() => {

@@ -14,7 +14,9 @@ self.addEventListener("push", (event) => {
   const { card, task } = event.data?.json() ?? {};
   const body = navigator.languages.map((tag) => WAITING[tag.replace(/-.*/, "")]).find(Boolean) ?? en;
   const data = task ? `/#/tasks/${encodeURIComponent(task)}` : "/#/inbox";
-  event.waitUntil(self.registration.showNotification("tapfirst", { body, tag: card, data, icon: "/icon-192.png" }));
+  event.waitUntil(
+    self.registration.showNotification("tapfirst", { body, tag: card, data, icon: "/icon-192.png" }),
+  );
 });
 
 self.addEventListener("activate", (event) => event.waitUntil(self.clients.claim()));

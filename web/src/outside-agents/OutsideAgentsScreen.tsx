@@ -4,7 +4,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { api, got } from "../api/client";
 import { configuration, configured } from "../api/live";
-import type { McpClient, NewToken, AgentToken } from "../api/types";
+import type { AgentToken, McpClient, NewToken } from "../api/types";
 import { Button } from "../ui/Button";
 import { Confirm, Dialog } from "../ui/Dialog";
 import { Choices, Select } from "../ui/fields";
@@ -76,17 +76,24 @@ function TokenRow({ agent, token }: { agent: string; token?: AgentToken }): JSX.
   const [made, setMade] = useState<NewToken>();
   const [revoking, setRevoking] = useState(false);
   const whose = { params: { path: { agent } } };
-  const since = token && (token.stopped ? t("tokens.stopped") : t("tokens.added", { when: when(token.added) }));
+  const since =
+    token && (token.stopped ? t("tokens.stopped") : t("tokens.added", { when: when(token.added) }));
   return (
     <Item mark={<Avatar name={agent} />} title={agent} detail={since ?? t("tokens.none")}>
       {token?.stopped && (
-        <Button compact look="primary" onClick={() => api.POST("/api/tokens/{agent}/resume", whose).catch(complain)}>
+        <Button
+          compact
+          look="primary"
+          onClick={() => api.POST("/api/tokens/{agent}/resume", whose).catch(complain)}
+        >
           {t("resume")}
         </Button>
       )}
       <Button
         compact
-        onClick={() => (token ? setRevoking(true) : got(api.PUT("/api/tokens/{agent}", whose)).then(setMade, complain))}
+        onClick={() =>
+          token ? setRevoking(true) : got(api.PUT("/api/tokens/{agent}", whose)).then(setMade, complain)
+        }
       >
         {t(token ? "tokens.revoke" : "tokens.make")}
       </Button>

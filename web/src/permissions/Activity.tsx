@@ -19,7 +19,9 @@ const A_PAGE = 50;
 const TYPING_PAUSE_MS = 150;
 
 function fetchPage(search: string, before?: number): Promise<Activity[]> {
-  return got(api.GET("/api/activity", { params: { query: { search: search || undefined, before, limit: A_PAGE } } }));
+  return got(
+    api.GET("/api/activity", { params: { query: { search: search || undefined, before, limit: A_PAGE } } }),
+  );
 }
 
 export function ActivityList(): JSX.Element {
@@ -41,7 +43,9 @@ export function ActivityList(): JSX.Element {
         value={typed}
         onInput={(event) => setTyped(event.currentTarget.value)}
       />
-      <Loaded from={newest}>{(found) => <Pages key={found.search} search={found.search} first={found.page} />}</Loaded>
+      <Loaded from={newest}>
+        {(found) => <Pages key={found.search} search={found.search} first={found.page} />}
+      </Loaded>
     </div>
   );
 }
@@ -53,7 +57,12 @@ function Pages({ search, first }: { search: string; first: Activity[] }): JSX.El
   const older = async (): Promise<void> => setPages([...pages, await fetchPage(search, last?.id)]);
   if (first.length === 0) {
     return search ? (
-      <Empty icon={SearchX} tone="neutral" title={t("activity.no_match")} lead={t("activity.no_match.lead")} />
+      <Empty
+        icon={SearchX}
+        tone="neutral"
+        title={t("activity.no_match")}
+        lead={t("activity.no_match.lead")}
+      />
     ) : (
       <Empty icon={History} title={t("activity.none")} lead={t("activity.none.lead")} />
     );
@@ -96,7 +105,12 @@ function Row({ activity }: { activity: Activity }): JSX.Element {
         </Button>
       )}
       {liftable && (
-        <Button compact onClick={() => api.POST("/api/cards/{id}/lift", about(denied)).then(() => setLifted(true), complain)}>
+        <Button
+          compact
+          onClick={() =>
+            api.POST("/api/cards/{id}/lift", about(denied)).then(() => setLifted(true), complain)
+          }
+        >
           {t("activity.lift")}
         </Button>
       )}

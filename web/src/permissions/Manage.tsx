@@ -61,7 +61,10 @@ function Rules({ rules, none, bySite }: { rules: Rule[]; none: string; bySite?: 
             key={rule.id}
             mark={<Tile icon={bySite ? Globe : KINDS[rule.kind].icon} tone={EFFECT_TONES[rule.effect]} />}
             title={title}
-            detail={facts(bySite && t("rule.allow", { scope: scopeOf(rule) }), rule.agent ?? t("rules.every_agent"))}
+            detail={facts(
+              bySite && t("rule.allow", { scope: scopeOf(rule) }),
+              rule.agent ?? t("rules.every_agent"),
+            )}
           >
             <Remove what={scopeOf(rule)} onRemove={() => api.DELETE("/api/rules/{id}", about(rule.id))} />
           </Item>
@@ -75,7 +78,9 @@ function DevelopmentSites(): JSX.Element {
   const ports = configured().settings.development_ports;
   const save = (development_ports: number[]): Promise<void> => changeSettings({ development_ports });
   const add = async (text: string): Promise<void> => {
-    const port = Number(text.match(/^(?:(?:https?:\/\/)?(?:localhost|127\.0\.0\.1|\[::1\]):)?(\d+)(?:\/|$)/)?.[1]);
+    const port = Number(
+      text.match(/^(?:(?:https?:\/\/)?(?:localhost|127\.0\.0\.1|\[::1\]):)?(\d+)(?:\/|$)/)?.[1],
+    );
     if (!(port >= 1 && port <= 65535)) throw new Error(t("development.bad_port"));
     await save([...new Set([...ports, port])]);
   };
@@ -85,7 +90,10 @@ function DevelopmentSites(): JSX.Element {
         <ul class="rows">
           {ports.map((port) => (
             <Item key={port} mark={<Tile icon={Code} />} title={`localhost:${port}`}>
-              <Remove what={`localhost:${port}`} onRemove={() => save(ports.filter((other) => other !== port))} />
+              <Remove
+                what={`localhost:${port}`}
+                onRemove={() => save(ports.filter((other) => other !== port))}
+              />
             </Item>
           ))}
         </ul>
@@ -95,7 +103,11 @@ function DevelopmentSites(): JSX.Element {
   );
 }
 
-function AddOne(props: { label: string; verb: string; onAdd: (text: string) => Promise<unknown> }): JSX.Element {
+function AddOne(props: {
+  label: string;
+  verb: string;
+  onAdd: (text: string) => Promise<unknown>;
+}): JSX.Element {
   const [text, setText] = useState("");
   const { busy, error, attempt } = useAttempt();
   const submit = (event: Event): void => {

@@ -33,7 +33,9 @@ function Areas(): JSX.Element {
           <Choices
             label={t(`area.${area}`)}
             value={permissions[area]}
-            onChange={(caution) => changeSettings({ permissions: { ...permissions, [area]: caution } }).catch(complain)}
+            onChange={(caution) =>
+              changeSettings({ permissions: { ...permissions, [area]: caution } }).catch(complain)
+            }
             options={(["ask_for_some", "always_ask"] as const).map((value) => ({
               value,
               label: t(`caution.${value}`),

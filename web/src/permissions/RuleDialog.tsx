@@ -40,8 +40,12 @@ export function RuleDialog({ onClose }: { onClose: () => void }): JSX.Element {
   const [agent, setAgent] = useState("");
   const [typed, setTyped] = useState<Partial<Record<Fact, string>>>({});
 
-  const one = (fact: Fact): string | undefined => (factsOf(kind).includes(fact) && typed[fact]?.trim()) || undefined;
-  const many = (fact: Fact): string[] => one(fact)?.split(/\s*[,;]\s*/).filter(Boolean) ?? [];
+  const one = (fact: Fact): string | undefined =>
+    (factsOf(kind).includes(fact) && typed[fact]?.trim()) || undefined;
+  const many = (fact: Fact): string[] =>
+    one(fact)
+      ?.split(/\s*[,;]\s*/)
+      .filter(Boolean) ?? [];
   const rule: NewRule = {
     effect,
     kind,
@@ -61,7 +65,10 @@ export function RuleDialog({ onClose }: { onClose: () => void }): JSX.Element {
           label={t("rules.effect")}
           value={effect}
           onChange={setEffect}
-          options={(["allow", "ask", "deny"] as const).map((value) => ({ value, label: t(`effect.${value}`) }))}
+          options={(["allow", "ask", "deny"] as const).map((value) => ({
+            value,
+            label: t(`effect.${value}`),
+          }))}
         />
         <div class="field-pair">
           <Select
@@ -98,13 +105,18 @@ function Preview({ rule }: { rule: string }): JSX.Element {
     const timer = setTimeout(() => setSettled(rule), TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
   }, [rule]);
-  const { value: fitted, error } = useLoad(() => got(api.POST("/api/rules/preview", { body: JSON.parse(settled) })), [settled]);
+  const { value: fitted, error } = useLoad(
+    () => got(api.POST("/api/rules/preview", { body: JSON.parse(settled) })),
+    [settled],
+  );
   const changed = (fitted ?? []).toSorted((a, b) => Number(a.was === a.would) - Number(b.was === b.would));
   return (
     <div class="preview" role="status">
       <h3>{t("preview")}</h3>
       {error && <Notice tone="money">{error}</Notice>}
-      {fitted && <p class="quiet">{fitted.length > 0 ? counted("preview.fits", fitted.length) : t("preview.none")}</p>}
+      {fitted && (
+        <p class="quiet">{fitted.length > 0 ? counted("preview.fits", fitted.length) : t("preview.none")}</p>
+      )}
       {changed.slice(0, PREVIEWED).map((action, index) => (
         <p key={index} class="row">
           <span class="item-text">{titleOf(action)}</span>

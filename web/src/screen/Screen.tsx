@@ -20,7 +20,8 @@ import "./screen.css";
 const byTouch = matchMedia("(pointer: coarse)").matches;
 
 export function Screen({ task, entries }: { task: Task; entries: Entry[] }): JSX.Element {
-  if (!task.has_screen) return <Empty icon={MonitorOff} tone="neutral" title={t("screen.none")} lead={t("screen.none.lead")} />;
+  if (!task.has_screen)
+    return <Empty icon={MonitorOff} tone="neutral" title={t("screen.none")} lead={t("screen.none.lead")} />;
   const card = waitingCards.value.find((waiting) => waiting.task === task.id);
   const question = openQuestion(task, entries);
   return (
@@ -73,8 +74,19 @@ function Browser({ task }: { task: Task }): JSX.Element {
     <>
       <div class={`browser ${yours ? "yours" : ""}`}>
         <div class="browser-bar" ref={bar}>
-          {yours && <Button look="plain" icon={ArrowLeft} aria-label={t("screen.back")} onClick={() => input({ type: "back" })} />}
-          <Address key={page?.url} url={page?.url ?? ""} onGo={yours ? (url) => input({ type: "navigate", url }) : undefined} />
+          {yours && (
+            <Button
+              look="plain"
+              icon={ArrowLeft}
+              aria-label={t("screen.back")}
+              onClick={() => input({ type: "back" })}
+            />
+          )}
+          <Address
+            key={page?.url}
+            url={page?.url ?? ""}
+            onGo={yours ? (url) => input({ type: "navigate", url }) : undefined}
+          />
           <span class="phone-only">
             <Button
               look="plain"
@@ -83,12 +95,20 @@ function Browser({ task }: { task: Task }): JSX.Element {
               onClick={() => setZoomed(!zoomed)}
             />
           </span>
-          {yours && byTouch && <Button icon={Keyboard} aria-label={t("screen.keyboard")} onClick={focusKeys} />}
-          <Button look="primary" busy={!page} onClick={() => send({ type: yours ? "hand_back" : "take_over" })}>
+          {yours && byTouch && (
+            <Button icon={Keyboard} aria-label={t("screen.keyboard")} onClick={focusKeys} />
+          )}
+          <Button
+            look="primary"
+            busy={!page}
+            onClick={() => send({ type: yours ? "hand_back" : "take_over" })}
+          >
             {t(yours ? "screen.hand_back" : "screen.take_over")}
           </Button>
         </div>
-        {page?.dialog && <PageDialog key={page.dialog} message={page.dialog} onAnswer={yours ? input : undefined} />}
+        {page?.dialog && (
+          <PageDialog key={page.dialog} message={page.dialog} onAnswer={yours ? input : undefined} />
+        )}
         <div class={`stage ${zoomed ? "zoomed" : ""}`}>
           <canvas ref={canvas} width={1280} height={720} role="img" aria-label={t("screen.picture")} />
         </div>
@@ -106,7 +126,9 @@ function Browser({ task }: { task: Task }): JSX.Element {
       </div>
       <Failure error={error} />
       <p class="small quiet screen-hint" role="status">
-        {yours ? `${t("screen.yours")} ${t(byTouch ? "screen.touch" : "screen.escape")}` : t("screen.watching")}
+        {yours
+          ? `${t("screen.yours")} ${t(byTouch ? "screen.touch" : "screen.escape")}`
+          : t("screen.watching")}
       </p>
     </>
   );
@@ -137,7 +159,13 @@ function Address({ url, onGo }: { url: string; onGo?: (url: string) => void }): 
 }
 
 /** A page's alert, confirm or prompt, which is not in its picture. */
-function PageDialog({ message, onAnswer }: { message: string; onAnswer?: (input: Input) => void }): JSX.Element {
+function PageDialog({
+  message,
+  onAnswer,
+}: {
+  message: string;
+  onAnswer?: (input: Input) => void;
+}): JSX.Element {
   const [text, setText] = useState("");
   return (
     <div class="page-dialog row" role="alert">

@@ -3,7 +3,7 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { token } from "../api/client";
 import { parseSpelledOut } from "../api/invisible";
-import type { ToOwner, FromOwner } from "../api/types";
+import type { FromOwner, ToOwner } from "../api/types";
 
 const RETRY_MS = 1000;
 

@@ -14,15 +14,24 @@ export function modifiersOf(event: MouseEvent | KeyboardEvent): Modifier[] {
 
 /** Whether the box has to make text of it first: an accent, a composition or a paste. */
 function becomesText(event: KeyboardEvent): boolean {
-  const pastes = ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "v") || (event.shiftKey && event.key === "Insert");
+  const pastes =
+    ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "v") ||
+    (event.shiftKey && event.key === "Insert");
   const accented = event.key.length === 1 && (event.altKey || event.getModifierState("AltGraph"));
   return event.isComposing || NOT_YET_A_KEY.includes(event.key) || pastes || accented;
 }
 
 /** Listens until `signal` aborts. Tab goes to the page, so Escape is the way out. */
-export function type(box: HTMLTextAreaElement, send: (input: Input) => void, leave: () => void, signal: AbortSignal): void {
-  const on = <Type extends keyof HTMLElementEventMap>(name: Type, listener: (event: HTMLElementEventMap[Type]) => void): void =>
-    box.addEventListener(name, listener, { signal });
+export function type(
+  box: HTMLTextAreaElement,
+  send: (input: Input) => void,
+  leave: () => void,
+  signal: AbortSignal,
+): void {
+  const on = <Type extends keyof HTMLElementEventMap>(
+    name: Type,
+    listener: (event: HTMLElementEventMap[Type]) => void,
+  ): void => box.addEventListener(name, listener, { signal });
   const tap = (key: string, modifiers: Modifier[] = []): void => {
     send({ type: "key_down", key, modifiers });
     send({ type: "key_up", key, modifiers });
@@ -41,7 +50,8 @@ export function type(box: HTMLTextAreaElement, send: (input: Input) => void, lea
   on("keydown", (event) => {
     if (becomesText(event)) return;
     event.preventDefault();
-    if (!["Shift", "Control", "Alt", "Meta", "CapsLock"].includes(event.key)) tap(event.key, modifiersOf(event));
+    if (!["Shift", "Control", "Alt", "Meta", "CapsLock"].includes(event.key))
+      tap(event.key, modifiersOf(event));
     if (event.key === "Escape") leave();
   });
   on("input", (event) => (event as InputEvent).isComposing || flush());

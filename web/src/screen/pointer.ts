@@ -31,10 +31,18 @@ export function drive(canvas: HTMLCanvasElement, remote: Remote, signal: AbortSi
   };
   const press = (type: "mouse_down" | "mouse_up", event: MouseEvent): void => {
     const clicks = Math.min(Math.max(event.detail, 1), 3);
-    remote.send({ type, ...pointOf(event), button: BUTTONS[event.button] ?? "left", clicks, modifiers: modifiersOf(event) });
+    remote.send({
+      type,
+      ...pointOf(event),
+      button: BUTTONS[event.button] ?? "left",
+      clicks,
+      modifiers: modifiersOf(event),
+    });
   };
-  const on = <Type extends keyof HTMLElementEventMap>(type: Type, listener: (event: HTMLElementEventMap[Type]) => void): void =>
-    canvas.addEventListener(type, listener, { signal, passive: false });
+  const on = <Type extends keyof HTMLElementEventMap>(
+    type: Type,
+    listener: (event: HTMLElementEventMap[Type]) => void,
+  ): void => canvas.addEventListener(type, listener, { signal, passive: false });
 
   on("contextmenu", (event) => event.preventDefault());
   on("mousedown", (event) => {
@@ -47,7 +55,12 @@ export function drive(canvas: HTMLCanvasElement, remote: Remote, signal: AbortSi
   on("wheel", (event) => {
     event.preventDefault();
     const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : LINE_HEIGHT;
-    remote.send({ type: "wheel", ...pointOf(event), delta_x: event.deltaX * unit, delta_y: event.deltaY * unit });
+    remote.send({
+      type: "wheel",
+      ...pointOf(event),
+      delta_x: event.deltaX * unit,
+      delta_y: event.deltaY * unit,
+    });
   });
 
   // A tap clicks, a swipe scrolls, and a finger that rests first drags, as a slider needs.
@@ -61,7 +74,8 @@ export function drive(canvas: HTMLCanvasElement, remote: Remote, signal: AbortSi
   on("pointermove", (event) => {
     if (event.pointerId !== touch?.start.pointerId) return;
     const { start, last } = touch;
-    if (!touch.does && Math.hypot(event.clientX - start.clientX, event.clientY - start.clientY) < TAP_SLOP) return;
+    if (!touch.does && Math.hypot(event.clientX - start.clientX, event.clientY - start.clientY) < TAP_SLOP)
+      return;
     if (!touch.does) {
       touch.does = event.timeStamp - start.timeStamp > HOLD_MS ? "drag" : "scroll";
       if (touch.does === "drag") press("mouse_down", start);
@@ -69,7 +83,12 @@ export function drive(canvas: HTMLCanvasElement, remote: Remote, signal: AbortSi
     touch.last = event;
     if (touch.does === "drag") return remote.send({ type: "mouse_move", ...pointOf(event) });
     canvas.parentElement?.scrollBy(last.clientX - event.clientX, 0);
-    remote.send({ type: "wheel", ...pointOf(start), delta_x: 0, delta_y: (last.clientY - event.clientY) * scale() });
+    remote.send({
+      type: "wheel",
+      ...pointOf(start),
+      delta_x: 0,
+      delta_y: (last.clientY - event.clientY) * scale(),
+    });
   });
   const lift = (event: PointerEvent): void => {
     if (event.pointerId !== touch?.start.pointerId) return;

@@ -7,7 +7,10 @@ import { Item, Page, Tile } from "../ui/layout";
 import { t } from "../words/language";
 import "./settings.css";
 
-export function SettingsScreen({ pages, rest: [path, ...rest] }: ScreenProps & { pages: Destination[] }): JSX.Element {
+export function SettingsScreen({
+  pages,
+  rest: [path, ...rest],
+}: ScreenProps & { pages: Destination[] }): JSX.Element {
   const Open = pages.find((page) => page.path === path)?.screen;
   if (Open) {
     return (

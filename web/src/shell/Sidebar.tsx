@@ -36,7 +36,11 @@ export function Sidebar({ here }: { here: string }): JSX.Element {
       <div class="recent">
         {newestTasks.value.length > 0 && <p>{t("tasks.recent")}</p>}
         {newestTasks.value.slice(0, RECENT).map((task) => (
-          <a key={task.id} href={to("tasks", task.id)} aria-current={task.id === openTask ? "page" : undefined}>
+          <a
+            key={task.id}
+            href={to("tasks", task.id)}
+            aria-current={task.id === openTask ? "page" : undefined}
+          >
             <StateIcon task={task} />
             <bdi class="one-line">{task.goal}</bdi>
           </a>

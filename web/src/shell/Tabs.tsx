@@ -3,7 +3,12 @@ import { type Phrase, t } from "../words/language";
 import { to } from "./route";
 
 /** Links to the views of one screen. The first is the one without a path of its own. */
-export function Tabs(props: { label: string; under: string[]; here: string; views: Record<string, Phrase> }): JSX.Element {
+export function Tabs(props: {
+  label: string;
+  under: string[];
+  here: string;
+  views: Record<string, Phrase>;
+}): JSX.Element {
   return (
     <nav class="tabs" aria-label={props.label}>
       {Object.entries(props.views).map(([path, name]) => (

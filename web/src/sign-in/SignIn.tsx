@@ -21,8 +21,22 @@ export function signInLink(text: string = fragment.value): Link | undefined {
 }
 
 // In each list the more particular name comes first: Edge also calls itself Chrome, and Android Linux.
-const BROWSERS = { Edg: "Edge", Firefox: "Firefox", FxiOS: "Firefox", CriOS: "Chrome", Chrome: "Chrome", Safari: "Safari" };
-const SYSTEMS = { iPhone: "iPhone", iPad: "iPad", Android: "Android", Windows: "Windows", Mac: "Mac", Linux: "Linux" };
+const BROWSERS = {
+  Edg: "Edge",
+  Firefox: "Firefox",
+  FxiOS: "Firefox",
+  CriOS: "Chrome",
+  Chrome: "Chrome",
+  Safari: "Safari",
+};
+const SYSTEMS = {
+  iPhone: "iPhone",
+  iPad: "iPad",
+  Android: "Android",
+  Windows: "Windows",
+  Mac: "Mac",
+  Linux: "Linux",
+};
 
 function deviceName(): string {
   const first = (names: Record<string, string>): string =>

@@ -17,7 +17,9 @@ function lookOf(task: Task): { icon: LucideIcon; tone: Tone; words: string } {
 
 export function StateIcon({ task }: { task: Task }): JSX.Element {
   const { icon: Icon, tone, words } = lookOf(task);
-  return <Icon class={`state-icon ${tone} ${Icon === LoaderCircle ? "spin" : ""}`} role="img" aria-label={words} />;
+  return (
+    <Icon class={`state-icon ${tone} ${Icon === LoaderCircle ? "spin" : ""}`} role="img" aria-label={words} />
+  );
 }
 
 export function StatePill({ task }: { task: Task }): JSX.Element {

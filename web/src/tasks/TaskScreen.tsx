@@ -23,7 +23,9 @@ const LONGEST_TITLE = 160;
 export function TaskScreen({ id, view }: { id: string; view: string }): JSX.Element {
   const entries = useEntries(id);
   const task = tasks.value[id];
-  const content = <Loaded from={entries}>{(all) => task && <View task={task} entries={all} view={view} />}</Loaded>;
+  const content = (
+    <Loaded from={entries}>{(all) => task && <View task={task} entries={all} view={view} />}</Loaded>
+  );
   if (!task) return entries.error ? <Page title={t("task")}>{content}</Page> : content;
   const elsewhere = waitingCards.value.filter((card) => card.task !== id).length;
   return (

@@ -55,7 +55,9 @@ export function OlderTasks(): JSX.Element | null {
   const [last, setLast] = useState(() => newestTasks.value[TASKS_A_PAGE - 1]);
   const { busy, error, attempt } = useAttempt();
   const load = async (): Promise<void> => {
-    const older = await got(api.GET("/api/tasks", { params: { query: { before: last?.id, limit: TASKS_A_PAGE } } }));
+    const older = await got(
+      api.GET("/api/tasks", { params: { query: { before: last?.id, limit: TASKS_A_PAGE } } }),
+    );
     learnTasks(older);
     setLast(older[TASKS_A_PAGE - 1]);
   };

@@ -16,7 +16,12 @@ interface Option<Value> {
   hint?: string;
 }
 
-function Field(props: { id: string; label: string; hint?: string; children: ComponentChildren }): JSX.Element {
+function Field(props: {
+  id: string;
+  label: string;
+  hint?: string;
+  children: ComponentChildren;
+}): JSX.Element {
   return (
     <div class="field">
       <label for={props.id}>{props.label}</label>
@@ -39,7 +44,15 @@ interface TextProps extends Labelled<string> {
   suggestions?: string[];
 }
 
-export function TextField({ label, hint, onChange, secret, rows, suggestions, ...rest }: TextProps): JSX.Element {
+export function TextField({
+  label,
+  hint,
+  onChange,
+  secret,
+  rows,
+  suggestions,
+  ...rest
+}: TextProps): JSX.Element {
   const id = useId();
   const shared = {
     ...rest,
@@ -69,7 +82,9 @@ export function TextField({ label, hint, onChange, secret, rows, suggestions, ..
   );
 }
 
-export function Select<Value extends string>(props: Labelled<Value> & { options: Option<Value>[] }): JSX.Element {
+export function Select<Value extends string>(
+  props: Labelled<Value> & { options: Option<Value>[] },
+): JSX.Element {
   const id = useId();
   return (
     <Field id={id} label={props.label} hint={props.hint}>
@@ -91,14 +106,21 @@ export function Select<Value extends string>(props: Labelled<Value> & { options:
 }
 
 /** Radio buttons, each with room to say what it means. */
-export function Choices<Value extends string>(props: Labelled<Value> & { options: Option<Value>[] }): JSX.Element {
+export function Choices<Value extends string>(
+  props: Labelled<Value> & { options: Option<Value>[] },
+): JSX.Element {
   const name = useId();
   return (
     <fieldset class="choices">
       <legend class="spoken">{props.label}</legend>
       {props.options.map(({ value, label, hint }) => (
         <label key={value} class="choice">
-          <input type="radio" name={name} checked={value === props.value} onChange={() => props.onChange(value)} />
+          <input
+            type="radio"
+            name={name}
+            checked={value === props.value}
+            onChange={() => props.onChange(value)}
+          />
           <span>
             <b>{label}</b>
             {hint && <span class="small quiet">{hint}</span>}

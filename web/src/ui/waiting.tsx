@@ -44,17 +44,24 @@ export function Spinner(): JSX.Element {
   );
 }
 
-export function Loaded<T>(props: { from: Loading<T>; children: (value: T) => ComponentChildren }): JSX.Element {
+export function Loaded<T>(props: {
+  from: Loading<T>;
+  children: (value: T) => ComponentChildren;
+}): ComponentChildren {
   const { value, error, reload } = props.from;
   if (error) {
     const retry = <Button onClick={reload}>{t("retry")}</Button>;
     return <Empty icon={CloudOff} tone="alarm" title={t("load.failed")} lead={error} action={retry} />;
   }
-  return value === undefined ? <Spinner /> : <>{props.children(value)}</>;
+  return value === undefined ? <Spinner /> : props.children(value);
 }
 
 /** One attempt at a time at something that can fail. */
-export function useAttempt(): { busy: boolean; error?: string; attempt: (work: () => Promise<unknown>) => void } {
+export function useAttempt(): {
+  busy: boolean;
+  error?: string;
+  attempt: (work: () => Promise<unknown>) => void;
+} {
   const [state, setState] = useState<{ busy: boolean; error?: string }>({ busy: false });
   const attempt = (work: () => Promise<unknown>): void => {
     if (state.busy) return;

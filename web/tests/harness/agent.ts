@@ -20,7 +20,9 @@ export class ScriptedAgent {
 
   static async create(): Promise<ScriptedAgent> {
     const agent = new ScriptedAgent();
-    agent.served = await serve((request, body, response) => agent.receive(request.headers.authorization, body, response));
+    agent.served = await serve((request, body, response) =>
+      agent.receive(request.headers.authorization, body, response),
+    );
     return agent;
   }
 
@@ -117,7 +119,8 @@ export class ScriptedAgent {
 
   async fills(values: Record<string, string>): Promise<void> {
     const fields = [];
-    for (const [label, value] of Object.entries(values)) fields.push({ target: await this.finds(`textbox "${label}`), value });
+    for (const [label, value] of Object.entries(values))
+      fields.push({ target: await this.finds(`textbox "${label}`), value });
     await this.uses("browser_fill_form", { fields });
   }
 }

@@ -38,7 +38,10 @@ export const test = base.extend<Fixtures>({
   page: async ({ page }, use) => {
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(String(error.stack)));
-    page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
+    page.on(
+      "console",
+      (message) => message.text().includes("Content Security Policy") && faults.push(message.text()),
+    );
     await use(page);
     expect(faults).toEqual([]);
   },
@@ -81,7 +84,12 @@ export async function visit(page: Page, path: string): Promise<void> {
 }
 
 /** The agent fills in the site's message form and presses Send. */
-export async function proposeMessage(agent: ScriptedAgent, site: Site, to: string, message: string): Promise<void> {
+export async function proposeMessage(
+  agent: ScriptedAgent,
+  site: Site,
+  to: string,
+  message: string,
+): Promise<void> {
   await agent.opens(site.origin);
   await agent.fills({ To: to, Message: message });
   await agent.presses('button "Send"');
@@ -95,11 +103,20 @@ export async function inspect(page: Page, name: string): Promise<void> {
   await expect(page.locator(".loading, .card-answers [aria-disabled=true]")).toHaveCount(0);
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
   const faults = await page.evaluate(async () => {
-    await Promise.allSettled(document.getAnimations().flatMap((one) => (one instanceof CSSTransition ? [one.finished] : [])));
-    const { violations } = await (window as unknown as { axe: typeof axe }).axe.run({ resultTypes: ["violations"], preload: false });
-    const wide = [...document.querySelectorAll(".scrolls, dialog")].filter((pane) => pane.scrollWidth > pane.clientWidth);
+    await Promise.allSettled(
+      document.getAnimations().flatMap((one) => (one instanceof CSSTransition ? [one.finished] : [])),
+    );
+    const { violations } = await (window as unknown as { axe: typeof axe }).axe.run({
+      resultTypes: ["violations"],
+      preload: false,
+    });
+    const wide = [...document.querySelectorAll(".scrolls, dialog")].filter(
+      (pane) => pane.scrollWidth > pane.clientWidth,
+    );
     return [
-      ...violations.flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`)),
+      ...violations.flatMap(({ id, nodes }) =>
+        nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`),
+      ),
       ...wide.map((pane) => `too wide: ${pane.className}`),
     ];
   });
@@ -110,7 +127,10 @@ export async function inspect(page: Page, name: string): Promise<void> {
 async function photograph(page: Page, path: string): Promise<void> {
   const size = page.viewportSize() ?? PHONE.viewport;
   const wasDark = await page.evaluate(() => matchMedia("(prefers-color-scheme: dark)").matches);
-  for (const [device, viewport] of Object.entries({ desktop: { width: 1280, height: 800 }, phone: PHONE.viewport })) {
+  for (const [device, viewport] of Object.entries({
+    desktop: { width: 1280, height: 800 },
+    phone: PHONE.viewport,
+  })) {
     await page.setViewportSize(viewport);
     await expect(page.locator(".card-answers [aria-disabled=true]")).toHaveCount(0);
     for (const colorScheme of ["light", "dark"] as const) {

@@ -42,7 +42,7 @@ export class Installation {
   }
 
   async signInLink(): Promise<string> {
-    return (await this.command()).match(/http\S+#sign-in=\S+/)?.[0] ?? "";
+    return JSON.parse(await this.command("device", "pair", "--json")).url;
   }
 
   async crash(): Promise<void> {

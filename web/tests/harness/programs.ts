@@ -11,9 +11,13 @@ import { setTimeout as pause } from "node:timers/promises";
 export const repository = resolve(import.meta.dirname, "../../..");
 export const chromium =
   process.env.TAPFIRST_CHROMIUM ??
-  execFileSync("sh", ["-c", "command -v chromium || command -v chromium-browser || command -v google-chrome"], {
-    encoding: "utf8",
-  }).trim();
+  execFileSync(
+    "sh",
+    ["-c", "command -v chromium || command -v chromium-browser || command -v google-chrome"],
+    {
+      encoding: "utf8",
+    },
+  ).trim();
 
 export interface Served {
   origin: string;
@@ -23,7 +27,9 @@ export interface Served {
 export async function serve(
   respond: (request: IncomingMessage, body: string, response: ServerResponse) => unknown,
 ): Promise<Served> {
-  const server: Server = createServer(async (request, response) => respond(request, await text(request), response));
+  const server: Server = createServer(async (request, response) =>
+    respond(request, await text(request), response),
+  );
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     origin: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
@@ -38,7 +44,12 @@ export async function freePort(): Promise<string> {
 }
 
 /** Resolves once the program answers at `origin`. */
-export async function launch(command: string, args: string[], env: NodeJS.ProcessEnv, origin: string): Promise<ChildProcess> {
+export async function launch(
+  command: string,
+  args: string[],
+  env: NodeJS.ProcessEnv,
+  origin: string,
+): Promise<ChildProcess> {
   const program = spawn(command, args, { env, stdio: ["ignore", "ignore", "pipe"] });
   let said = "";
   program.stderr.on("data", (chunk) => {
@@ -46,7 +57,8 @@ export async function launch(command: string, args: string[], env: NodeJS.Proces
   });
   await once(program, "spawn");
   while (!(await fetch(origin).catch(() => undefined))) {
-    if (program.exitCode !== null) throw new Error(`${command} ended with status ${program.exitCode}: ${said}`);
+    if (program.exitCode !== null)
+      throw new Error(`${command} ended with status ${program.exitCode}: ${said}`);
     await pause(50);
   }
   return program;

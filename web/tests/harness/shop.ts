@@ -21,10 +21,16 @@ export interface Shop {
 export async function startShop(): Promise<Shop> {
   const [data, port] = [await mkdtemp(join(tmpdir(), "tapfirst-shop-")), await freePort()];
   const origin = `http://127.0.0.1:${port}`;
-  const shop = await launch(join(repository, "tests/apps/shop.sh"), ["serve", data, port], process.env, origin);
+  const shop = await launch(
+    join(repository, "tests/apps/shop.sh"),
+    ["serve", data, port],
+    process.env,
+    origin,
+  );
   return {
     origin,
-    orders: () => JSON.parse(execFileSync("python3", ["-c", TOTALS, join(data, "shop.db")], { encoding: "utf8" })),
+    orders: () =>
+      JSON.parse(execFileSync("python3", ["-c", TOTALS, join(data, "shop.db")], { encoding: "utf8" })),
     close: () => end(shop).then(() => rm(data, { recursive: true, force: true })),
   };
 }

@@ -18,7 +18,11 @@ const MESSAGE = `<title>Post office</title><h1>Write a message</h1>
 
 /** A small site that remembers what reached it. */
 export async function startSite(): Promise<Site> {
-  const [pages, received, requested]: [Site["pages"], Site["received"], string[]] = [{ "/": MESSAGE }, [], []];
+  const [pages, received, requested]: [Site["pages"], Site["received"], string[]] = [
+    { "/": MESSAGE },
+    [],
+    [],
+  ];
   const served = await serve((request, body, response) => {
     requested.push(request.url ?? "");
     if (request.method === "POST") received.push(Object.fromEntries(new URLSearchParams(body)));
