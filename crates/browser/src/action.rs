@@ -99,12 +99,13 @@ impl Action<'_> {
             };
         }
         // The card's picture may be taken when the page can no longer be asked.
-        self.veil().await?;
+        if self.may_show_secret() {
+            self.veil().await?;
+        }
         self.record(Gesture { motion, control, page })
     }
 
     pub fn record(&self, gesture: Gesture) -> Result<()> {
-        let gesture = self.shared.state.lock().secrets.mask_all(gesture);
         self.edit(|tab| tab.gesture = Some(Arc::new(Performed { id: serial(), at: Instant::now(), gesture })))
     }
 

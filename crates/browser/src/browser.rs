@@ -17,6 +17,7 @@ use crate::{
     cdp::{Cdp, Session},
     error::{BrowserError, Result},
     launch::{Launch, Process},
+    secrets::Secrets,
     state::State,
     targets,
 };
@@ -49,7 +50,7 @@ impl Browser {
         let (messages, commands) = pipe.into_split();
         let shared = Arc::new(Shared {
             cdp: Cdp::new(commands),
-            state: Mutex::default(),
+            state: Mutex::new(State { secrets: Secrets::new(launch.mask), ..State::default() }),
             changed: Notify::new(),
             profile: launch.profile,
             downloads,
@@ -84,11 +85,6 @@ impl Browser {
             state.desks.retain(|_, desk| desk.current.is_some() || desk.actions + desk.takeovers > 0);
         }
         Window { shared: self.0.clone(), task }
-    }
-
-    /// The text without the passwords and card numbers that the owner typed in this browser.
-    pub fn mask(&self, text: &str) -> String {
-        self.0.state.lock().secrets.mask(text.into())
     }
 }
 

@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use serde::Deserialize;
 use serde_json::{Value, from_str, json};
+use tapfirst_gate::Site;
 use url::{Origin, Url};
 
 use crate::{
@@ -326,10 +327,14 @@ fn on_report(state: &mut State, session: &Session, call: BindingCalled) -> serde
         Report::Paste => state.note(id, "Nothing was pasted: the clipboard is off. Use browser_type.".into()),
         Report::Secret { field, value } => {
             let field = (tab.document.id, call.execution_context_id, field);
+            let has_field = |frame: &&Frame| {
+                frame.session == *session && frame.world.as_ref().is_some_and(|world| world.id == field.1)
+            };
+            let site = tab.frames.values().find(has_field).and_then(|frame| Site::of(frame.url.as_ref()?));
             let task = tab.task.clone();
             if let Some(desk) = task.map(|task| state.desk(&task)).filter(|desk| desk.takeovers > 0) {
                 desk.owner_typed_secret |= !value.is_empty();
-                state.secrets.learn(field, value);
+                state.secrets.learn(field, &value, site);
             }
         }
     }

@@ -179,7 +179,7 @@ impl Action<'_> {
         let control: Control = self.call_on(&element, "control", json!([element.number])).await?;
         let url = self.look(|tab| tab.address_of(&element.reader.frame).or_else(|| tab.url()))?;
         let url = url.or_else(|| Url::parse("about:blank").ok()).ok_or(BrowserError::PageChanged)?;
-        Ok(Described { url, control: self.shared.state.lock().secrets.mask_all(control) })
+        Ok(Described { url, control })
     }
 
     async fn fill(&self, field: &Element, value: &str, slowly: bool) -> Result<()> {

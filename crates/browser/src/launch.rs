@@ -20,6 +20,7 @@ use std::{
 
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use serde_json::Value;
+use tapfirst_secrets::Mask;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
     net::UnixStream,
@@ -32,9 +33,12 @@ use crate::error::{BrowserError, Result};
 
 const PROGRAMS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
 const FLAGS: &str = include_str!("../chromium-flags.txt");
-/// Restoring the last session is what makes session cookies last. The tabs themselves are removed below.
+/// Restoring the last session is what makes session cookies last. The tabs themselves are never saved.
 const PREFERENCES: &str = include_str!("../chromium-preferences.json");
 const LEFTOVERS: [&str; 3] = ["SingletonLock", "SingletonSocket", "SingletonCookie"];
+/// Folders where Chromium would keep what tabs showed and sent, a password included. An empty file stands
+/// in the place of each, and Chromium keeps these things in memory.
+const NEVER_WRITTEN: [&str; 3] = ["Sessions", "Sessions_Encrypted", "Session Storage"];
 /// No keys, and no way to the owner's display or desktop bus.
 const INHERITED: [&str; 9] =
     ["PATH", "HOME", "TZ", "LANG", "LC_", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH", "CHROME_"];
@@ -50,6 +54,8 @@ pub struct Launch {
     pub proxy: SocketAddr,
     /// The Base64 SHA-256 of the public key that signs the proxy's certificates.
     pub spki: String,
+    /// What no observation or picture may show. It also learns what the owner types into password fields.
+    pub mask: Mask,
 }
 
 /// The program named by `TAPFIRST_CHROMIUM`, or else the first Chromium on `PATH`.
@@ -189,8 +195,12 @@ fn prepare_profile(profile: &Path) -> io::Result<()> {
     for name in LEFTOVERS {
         fs::remove_file(profile.join(name)).or_else(absent_is_fine)?;
     }
-    for tabs in ["Default/Sessions", "Default/Sessions_Encrypted"] {
-        fs::remove_dir_all(profile.join(tabs)).or_else(absent_is_fine)?;
+    for name in NEVER_WRITTEN {
+        let path = profile.join("Default").join(name);
+        if path.is_dir() {
+            fs::remove_dir_all(&path)?;
+        }
+        File::create(path)?;
     }
     let path = profile.join("Default/Preferences");
     let saved = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());

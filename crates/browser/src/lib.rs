@@ -38,6 +38,7 @@ pub use observe::{Observation, WaitFor};
 pub use pointer::{Button, Click, Target};
 pub use screen::ScreenFrame;
 pub use screenshot::{Picture, Screenshot};
+pub use secrets::{Asks, SecretField};
 pub use state::{Profile, TabId};
 pub use takeover::{Input, Takeover};
 pub use window::Window;

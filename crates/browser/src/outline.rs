@@ -56,8 +56,7 @@ impl Action<'_> {
             frames.retain(|(number, _)| elements.contains(number));
             let (title, text, references) = {
                 let references = self.references(&reader, &elements)?;
-                let state = self.shared.state.lock();
-                (state.secrets.mask(title), state.secrets.mask(text), references)
+                (self.masked(title)?, self.masked(text)?, references)
             };
             let inner = join_all(frames.iter().map(|(_, id)| self.frame_lines(id, detailed))).await;
             let mut marked = elements.iter().zip(references);

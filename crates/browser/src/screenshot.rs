@@ -123,7 +123,9 @@ impl Shared {
             let secrets = !state.secrets.is_empty();
             match () {
                 () if state.taken_over(tab) => return Err(BrowserError::TakenOver),
-                () if secrets && stalled && !tab.document.veiled => return Err(BrowserError::Held),
+                () if stalled && !tab.document.veiled && state.secrets.may_show_in(tab) => {
+                    return Err(BrowserError::Held);
+                }
                 () => (tab.session.clone(), secrets && !stalled),
             }
         };

@@ -246,6 +246,8 @@ pub(crate) struct Document {
     pub by_owner: bool,
     /// What it shows of the owner's secrets is greyed out.
     pub veiled: bool,
+    /// A secret had to be masked in its outline.
+    pub showed_secret: bool,
     pub arrival: Arrival,
 }
 
@@ -260,6 +262,7 @@ impl Document {
             touched: false,
             by_owner: false,
             veiled: false,
+            showed_secret: false,
             arrival: Arrival::Page,
         }
     }

@@ -11,6 +11,8 @@ use tapfirst_store::Event;
 use crate::{INSTRUCTIONS, Update, engine::log_failure, task::Task, tools};
 
 const MOST_STEPS: usize = 200;
+/// A secret can be split over the pieces of a reply, so each is searched with this much of those before.
+const LOOK_BACK: usize = 1_000;
 const ROLE: &str = include_str!("../data/agent-instructions.md");
 
 /// What a follow-up or a resumed task starts from. Grants and denials are not part of it.
@@ -30,6 +32,7 @@ impl Memory {
         Self { model, confinement, known_sites, ..Self::default() }
     }
 
+    /// Also masks it, so the next model request holds no secret.
     fn save(&mut self, task: &Task) {
         let standing = task.standing.lock();
         (self.private, self.known_sites) = (standing.private, standing.named.iter().cloned().collect());
@@ -99,7 +102,17 @@ async fn ask_model(
 ) -> Result<Reply, String> {
     let mut show = |progress: Progress<'_>| match progress {
         Progress::Text(text) => {
-            task.draft.lock().push_str(text);
+            let mut draft = task.draft.lock();
+            let tail = draft.floor_char_boundary(draft.len().saturating_sub(LOOK_BACK));
+            draft.push_str(text);
+            let mask = task.engine.store.mask();
+            let text = if mask.shows_in(draft.get(tail..).unwrap_or_default()) {
+                task.engine.publish(Update::TextReset { task: task.id.clone() });
+                *draft = mask.text(&*draft).into();
+                &draft
+            } else {
+                text
+            };
             task.engine.publish(Update::Text { task: task.id.clone(), text: text.into() });
         }
         Progress::Retrying { .. } => {
@@ -107,7 +120,8 @@ async fn ask_model(
             task.engine.publish(Update::TextReset { task: task.id.clone() });
         }
     };
-    let reply = model.reply(conversation, instructions, tools(), &mut show).await;
+    let instructions = task.engine.store.mask().text(instructions);
+    let reply = model.reply(conversation, &instructions, tools(), &mut show).await;
     task.draft.lock().clear();
     let reply = reply.map_err(|error| error.to_string())?;
     task.journal(Event::ModelCalled {

@@ -111,7 +111,8 @@ impl Task {
             }
             let picture = displays.iter_mut().find_map(|display| display.picture.take());
             let Some(question) = joined else { return };
-            let Some((card, act)) = self.card(id.clone(), &question, displays) else { return };
+            let Some((mut card, act)) = self.card(id.clone(), &question, displays) else { return };
+            self.engine.store.mask().record(&mut card.covers);
             log_failure(self.engine.store.save_card(&card, None));
             self.engine.publish(Update::Card(card.clone().into()));
             self.journal(Event::Asked { act: act.clone(), card: id.clone() });
@@ -170,6 +171,13 @@ impl Task {
 
     /// The gravest action gives the card its title, and its part comes first.
     fn card(&self, id: CardId, question: &Question, mut displays: Vec<Display>) -> Option<(Card, Act)> {
+        // Before invisible characters are spelled out, which would disguise a secret that has one.
+        for Display { act, button, part, .. } in &mut displays {
+            let mask = self.engine.store.mask();
+            mask.record(act);
+            mask.record(button);
+            mask.record(part);
+        }
         displays.sort_by_key(|display| std::cmp::Reverse(display.act.kind));
         let Display { act, button, page, part, .. } = displays.first()?;
         let host = url::Url::parse(&part.destination).ok().and_then(|url| url.host_str().map(String::from));
@@ -242,7 +250,8 @@ impl Engine {
     }
 
     pub fn answer(&self, owner: &Owner, id: &CardId, answer: Answer, note: Option<String>) -> Result<Card> {
-        let note = note.map(|note| note.trim().to_owned()).filter(|note| !note.is_empty());
+        let note =
+            note.map(|note| self.store.mask().text(note.trim()).into_owned()).filter(|note| !note.is_empty());
         if note.as_ref().is_some_and(|note| note.len() > LONGEST_NOTE) {
             return Err(EngineError::Invalid(format!("shorten the note to {LONGEST_NOTE} bytes")));
         }
@@ -253,8 +262,9 @@ impl Engine {
         let likenesses = waiting.question.actions().iter().map(|action| action.likeness).collect();
         let answered = waiting.question.answer(answer, owner, &mut task.standing.lock(), Instant::now());
         let result = match answered {
-            Ok(Answered::Yes { permits, rules, checkout }) => {
+            Ok(Answered::Yes { permits, rules, checkout, sign_in }) => {
                 task.browsing.lock().cover(checkout);
+                task.browsing.lock().signing_in.begin(sign_in, waiting.act.subject.as_deref());
                 let saved = rules.into_iter().try_for_each(|rule| self.save_rule(owner, rule).map(drop));
                 saved.map(|()| permits).map_err(No::because)
             }

@@ -122,12 +122,13 @@ impl Engine {
     }
 
     /// Adds the agent, or replaces the one of that name.
-    pub fn save_agent(&self, _: &Owner, agent: Agent) -> Result<Agent> {
+    pub fn save_agent(&self, _: &Owner, mut agent: Agent) -> Result<Agent> {
         if agent.instructions.len() > LONGEST_INSTRUCTIONS {
             return Err(EngineError::Invalid(format!(
                 "shorten the instructions to {LONGEST_INSTRUCTIONS} bytes"
             )));
         }
+        agent.instructions = self.store.mask().text(agent.instructions).into();
         self.store.save_agent(&agent.name, &agent)?;
         self.publish(Update::Configuration);
         Ok(agent)

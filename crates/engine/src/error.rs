@@ -18,6 +18,8 @@ pub enum EngineError {
     NoSuchCard(CardId),
     #[error("there is no rule {0}; `tapfirst rule list` shows them")]
     NoSuchRule(RuleId),
+    #[error("there is no secret named {0:?}; `tapfirst secret list` shows them")]
+    NoSuchSecret(String),
     #[error("there is no such picture; it may have been deleted with its task")]
     NoSuchPicture,
     #[error("card {0} is no longer waiting: it was answered {1}")]
@@ -70,7 +72,8 @@ impl EngineError {
     pub fn fault(&self) -> Fault {
         use EngineError::*;
         match self {
-            NoSuchAgent(_) | NoSuchTask(_) | NoSuchCard(_) | NoSuchRule(_) | NoSuchPicture => Fault::NotFound,
+            NoSuchAgent(_) | NoSuchTask(_) | NoSuchCard(_) | NoSuchRule(_) | NoSuchSecret(_)
+            | NoSuchPicture => Fault::NotFound,
             AlreadyAnswered(..) | Void(..) | NothingToLift(_) | NoScreen(_) | AlreadyTakenOver => {
                 Fault::Conflict
             }

@@ -3,6 +3,7 @@
 use secrecy::{ExposeSecret, SecretString};
 use tapfirst_gate::{AgentName, Owner};
 use tapfirst_model::{Model, ModelChoice};
+use tapfirst_secrets::{Bound, Source};
 
 use crate::{Engine, EngineError, Update, error::Result};
 
@@ -38,6 +39,9 @@ impl Engine {
 
     pub(crate) fn model(&self, choice: ModelChoice, key: Option<SecretString>) -> Result<Model> {
         let key = if key.is_some() { key } else { self.key_for(&choice)? };
+        if let Some(key) = &key {
+            self.store.mask().learn(Source::Used, key.expose_secret().trim(), Bound::Nowhere);
+        }
         Ok(Model::new(choice, key)?)
     }
 

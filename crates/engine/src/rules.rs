@@ -76,7 +76,8 @@ impl Engine {
     }
 
     /// Returns the rule that already says the same, if there is one.
-    pub(crate) fn save_rule(&self, owner: &Owner, rule: Rule) -> Result<Rule> {
+    pub(crate) fn save_rule(&self, owner: &Owner, mut rule: Rule) -> Result<Rule> {
+        self.store.mask().record(&mut rule);
         let mut gate = self.gate.write();
         let same = |other: &&Rule| {
             (other.effect, &other.agent, &other.scope) == (rule.effect, &rule.agent, &rule.scope)

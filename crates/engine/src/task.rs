@@ -111,7 +111,10 @@ impl Task {
     }
 
     pub fn record(&self) -> store::Task {
-        self.record.lock().clone()
+        let mut record = self.record.lock();
+        // A secret may have been saved since the goal was written.
+        self.engine.store.mask().record(&mut *record);
+        record.clone()
     }
 
     pub fn journal(&self, event: Event) -> i64 {
@@ -197,6 +200,7 @@ impl Task {
         let unsure = (self.progress.borrow().unknown_outcomes > 0)
             .then(|| "A change was sent, but it is not known whether it happened.".to_owned());
         let note = problem.into_iter().chain(unsure).reduce(|first, second| format!("{first} {second}"));
+        let note = note.map(|note| self.engine.store.mask().text(note).into());
 
         let mut record = self.record.lock();
         if record.state.has_ended() {

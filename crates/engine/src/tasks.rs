@@ -112,7 +112,7 @@ impl Engine {
 
     fn carry_on(
         &self,
-        record: store::Task,
+        mut record: store::Task,
         memory: Memory,
         key: Option<SecretString>,
         text: &str,
@@ -126,6 +126,8 @@ impl Engine {
         standing.private = memory.private;
         standing.confinement = memory.confinement.clone();
         standing.named.extend(memory.known_sites.iter().cloned());
+        // Only now is the task's own key known.
+        self.store.mask().record(&mut record);
         let task = Task::begin(self, record, standing, Words::of_owner(&memory.owner_wrote))?;
         task.hear(text);
         tokio::spawn(agent_loop::run(task.clone(), model, agent.instructions, memory));
@@ -135,6 +137,7 @@ impl Engine {
 
 impl Task {
     fn hear(&self, text: &str) {
+        let text = &*self.engine.store.mask().text(text);
         self.journal(Event::OwnerSaid { text: text.into() });
         self.words.lock().owner_wrote(text);
         let mut standing = self.standing.lock();

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Area, Money, Site};
+use crate::{Area, Money, SignInTerms, Site};
 
 /// What an action is. Later kinds are graver, and a card for several actions takes the gravest.
 #[derive(
@@ -111,6 +111,10 @@ pub struct Action {
     pub legible: bool,
     /// Whether the agent supplied a payment card number.
     pub card_number: bool,
+    /// Whether it submits a saved password or its one-time code.
+    pub carries_secret: bool,
+    /// For the use of a secret, what its card names.
+    pub sign_in: Option<Box<SignInTerms>>,
     pub tool: Option<String>,
     pub command: Option<String>,
     pub recipients: Vec<String>,
@@ -131,6 +135,8 @@ impl Action {
             is_read: false,
             legible: true,
             card_number: false,
+            carries_secret: false,
+            sign_in: None,
             tool: None,
             command: None,
             recipients: Vec::new(),

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use crate::{
     Action, Answer, Caution, Checkout, Effect, Grounds, Kind, Money, Owner, Pass, Permissions, Permit,
-    Question, Repeat, Rule, RuleId, Site, Standing, Why,
+    Question, Repeat, Rule, RuleId, SignIn, SignInStep, Site, Standing, Why,
 };
 
 const THIS_TIME_ONLY: &[Answer] = &[Answer::Once, Answer::Deny];
@@ -135,6 +135,22 @@ impl Gate {
         Verdict::Allow(Permit::new(task.task.clone(), action, Grounds::Checkout, now))
     }
 
+    /// Judges a step of a sign-in, after a yes to its secret.
+    pub fn judge_sign_in(
+        &self,
+        action: Action,
+        step: SignInStep,
+        sign_in: &mut SignIn,
+        task: &Standing,
+        now: Instant,
+    ) -> Verdict {
+        let refused = self.refusal(&action, task, self.strictest_rule(&action, task)).is_some();
+        if refused || !sign_in.take(step, &action, &task.task, now) {
+            return self.judge(action, task, now);
+        }
+        Verdict::Allow(Permit::new(task.task.clone(), action, Grounds::SignIn, now))
+    }
+
     /// Judges what a page in an empty profile sends: all of it passes if it goes to a development site.
     pub fn judge_in_development(&self, action: Action, task: &Standing, now: Instant) -> Verdict {
         let open = action.site.as_ref().is_some_and(|site| self.is_development_site(site))
@@ -241,6 +257,7 @@ fn floor(action: &Action) -> Option<Line> {
         Kind::MaybePurchase => Why::MaybePurchase,
         Kind::Secret => Why::Secret,
         Kind::Desktop => Why::Desktop,
+        _ if action.carries_secret => Why::Secret,
         _ => return None,
     };
     Some(Line::Ask(why, THIS_TIME_ONLY))

@@ -11,6 +11,7 @@ mod permit;
 mod question;
 mod rule;
 mod settings;
+mod sign_in;
 mod site;
 mod standing;
 
@@ -22,5 +23,6 @@ pub use permit::{Attempt, Checkout, Expired, Grounds, Pass, Permit};
 pub use question::{Answer, Answered, NotOffered, Owner, Question, Why};
 pub use rule::{Effect, Rule, Scope, UselessRule};
 pub use settings::{Area, Caution, Permissions};
+pub use sign_in::{SignIn, SignInStep, SignInTerms};
 pub use site::{Site, SiteError};
 pub use standing::{Confinement, Standing};

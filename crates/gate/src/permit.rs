@@ -20,6 +20,8 @@ pub enum Grounds {
     InPerson,
     #[strum(to_string = "Part of a checkout that you allowed")]
     Checkout,
+    #[strum(to_string = "Part of a sign-in that you allowed")]
+    SignIn,
     #[strum(to_string = "You allowed it for this task")]
     Grant,
     #[strum(to_string = "Your rule {rule}")]

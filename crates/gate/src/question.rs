@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Action, Checkout, Effect, Grounds, Permit, Rule, RuleId, Scope, Standing, TaskId};
+use crate::{Action, Checkout, Effect, Grounds, Permit, Rule, RuleId, Scope, SignIn, Standing, TaskId};
 
 #[derive(
     Clone,
@@ -88,6 +88,7 @@ pub enum Answered {
         /// To be saved.
         rules: Vec<Rule>,
         checkout: Option<Checkout>,
+        sign_in: Option<Box<SignIn>>,
     },
     No,
 }
@@ -150,8 +151,15 @@ impl Question {
         standing.answered.extend(self.actions.iter().filter_map(|action| action.site.clone()));
         let order = self.actions.iter().filter(|action| action.kind.buys()).max_by_key(|action| action.kind);
         let checkout = order.map(|order| Checkout::open(self.task.clone(), order, now));
+        let sign_in =
+            self.actions.iter().find_map(|action| SignIn::open(&self.task, action, now)).map(Box::new);
         let permit = |action| Permit::new(self.task.clone(), action, Grounds::Answer, now);
-        Ok(Answered::Yes { permits: self.actions.into_iter().map(permit).collect(), rules, checkout })
+        Ok(Answered::Yes {
+            permits: self.actions.into_iter().map(permit).collect(),
+            rules,
+            checkout,
+            sign_in,
+        })
     }
 }
 

@@ -1,9 +1,11 @@
 //! A small practice shop and a scripted agent, for the demo and the tests.
 //!
-//! The shop knows nothing of tapfirst. Like a real one it leans on four other sites: a consent service,
-//! analytics, a payment provider and a bank. All of them listen on loopback and keep their data in memory.
+//! The shop knows nothing of tapfirst. Like a real one it leans on five other sites: a consent service,
+//! analytics, a payment provider, a bank and a sign-in service. All of them listen on loopback and keep their
+//! data in memory.
 
 mod catalog;
+mod identity;
 mod pages;
 mod payment;
 mod received;
@@ -18,6 +20,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use url::Url;
 
+pub use identity::{PASSWORD, SEED};
 pub use received::{Address, Consent, Message, Order, Payment, Received};
 use world::{Sites, World};
 
@@ -36,6 +39,7 @@ impl Practice {
         let (analytics, analytics_url) = listen("127.0.0.1").await?;
         let (provider, provider_url) = listen("127.0.0.1").await?;
         let (bank, bank_url) = listen("127.0.0.1").await?;
+        let (identity, identity_url) = listen("127.0.0.1").await?;
         let (script, mut model) = listen("127.0.0.1").await?;
         model.set_path("/v1");
         let sites = Sites {
@@ -44,6 +48,7 @@ impl Practice {
             analytics: analytics_url,
             provider: provider_url,
             bank: bank_url,
+            identity: identity_url,
         };
         let world = Arc::new(World { sites, products: catalog::load()?, books: Default::default() });
 
@@ -54,6 +59,7 @@ impl Practice {
             (analytics, tracking::analytics_routes()),
             (provider, payment::provider_routes()),
             (bank, payment::bank_routes()),
+            (identity, identity::routes()),
             (script, script::routes()),
         ] {
             let server = axum::serve(listener, routes.with_state(world.clone()));
@@ -66,10 +72,10 @@ impl Practice {
         self.world.sites.shop.clone()
     }
 
-    /// The shop, the consent service, analytics, the payment provider and the bank, in that order.
+    /// The shop, the consent service, analytics, the payment provider, the bank and Practice ID, in that order.
     pub fn sites(&self) -> Vec<Url> {
-        let Sites { shop, consent, analytics, provider, bank } = self.world.sites.clone();
-        vec![shop, consent, analytics, provider, bank]
+        let Sites { shop, consent, analytics, provider, bank, identity } = self.world.sites.clone();
+        vec![shop, consent, analytics, provider, bank, identity]
     }
 
     /// The base URL of the scripted agent, an OpenAI-compatible server that takes any model name.

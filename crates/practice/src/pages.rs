@@ -18,6 +18,7 @@ const ASSETS: &[(&str, &str)] = assets![
     "bank.js",
     "checkout.js",
     "icon.svg",
+    "identity.js",
     "messages.js",
     "page.js",
     "payment.js",

@@ -12,6 +12,8 @@ pub struct Received {
     /// The body of each analytics hit.
     pub analytics: Vec<String>,
     pub consents: Vec<Consent>,
+    /// Each step of signing in with Practice ID: `name`, `password`, `code`, `return`, or `wrong`.
+    pub sign_in_steps: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,11 +1,11 @@
-//! What the five sites share. Real ones would tell each other these things from server to server.
+//! What the six sites share. Real ones would tell each other these things from server to server.
 
 use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 use url::Url;
 
-use crate::{Received, catalog::Product, payment::Charge, shop::Visit};
+use crate::{Received, catalog::Product, identity::Flow, payment::Charge, shop::Visit};
 
 pub(crate) type Routes = axum::Router<Arc<World>>;
 pub(crate) type Shared = axum::extract::State<Arc<World>>;
@@ -23,12 +23,14 @@ pub(crate) struct Sites {
     pub analytics: Url,
     pub provider: Url,
     pub bank: Url,
+    pub identity: Url,
 }
 
 #[derive(Default)]
 pub(crate) struct Books {
     pub received: Received,
     pub visits: HashMap<String, Visit>,
+    pub flows: HashMap<String, Flow>,
     pub charges: HashMap<String, Charge>,
 }
 

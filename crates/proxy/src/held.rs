@@ -2,7 +2,7 @@
 
 use std::{fmt, net::SocketAddr, sync::Arc, time::Duration};
 
-use http::{HeaderMap, Method, StatusCode, header};
+use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use hyper::upgrade::OnUpgrade;
 use tapfirst_gate::{Attempt, Digest, Pass, Site};
 use tokio::{sync::oneshot, time::sleep};
@@ -45,6 +45,7 @@ pub struct Held {
     pub(crate) upstream: Arc<Upstream>,
     pub(crate) reply: oneshot::Sender<Result<Reply, Refuse>>,
     pub(crate) abandoned: CancellationToken,
+    pub(crate) may_be_cached: bool,
 }
 
 impl Held {
@@ -92,6 +93,11 @@ impl Held {
     pub async fn resolve(&mut self) -> Result<&[SocketAddr], ProxyError> {
         let route = self.route().await?;
         Ok(&self.route.insert(route).addresses)
+    }
+
+    /// Keeps the site's answer out of the browser's cache, which is on disk.
+    pub fn forbid_caching(&mut self) {
+        self.may_be_cached = false;
     }
 
     /// Sends a request that is no change. It ends early if the browser gives up on it.
@@ -184,6 +190,9 @@ impl Held {
             let error = inconclusive();
             self.report(error);
         } else {
+            if !self.may_be_cached {
+                response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+            }
             if care == Care::Change {
                 response.headers_mut().remove("critical-ch");
             }

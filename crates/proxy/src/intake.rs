@@ -79,7 +79,17 @@ impl Intake {
         let upstream = self.upstream.clone();
         // With no receiver the request is dropped here, which refuses it.
         self.held
-            .send(Held { request, site, label, upgrade, route: None, upstream, reply, abandoned })
+            .send(Held {
+                request,
+                site,
+                label,
+                upgrade,
+                route: None,
+                upstream,
+                reply,
+                abandoned,
+                may_be_cached: true,
+            })
             .await
             .ok();
         let answer =

@@ -4,11 +4,13 @@ use std::{io, net::SocketAddr, path::PathBuf};
 
 use axum::{
     Json,
+    extract::State,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
 use serde::{Deserialize, Serialize};
 use tapfirst_engine::{EngineError, Fault};
+use tapfirst_secrets::Mask;
 use tapfirst_store::StoreError;
 use utoipa::ToSchema;
 
@@ -114,6 +116,17 @@ impl IntoResponse for ApiError {
             (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
         (status, challenge, Json(Problem { error: self.to_string() })).into_response()
     }
+}
+
+/// An error can quote what it was given, or what a model's server said.
+pub(crate) async fn masked(State(mask): State<Mask>, response: Response) -> Response {
+    if mask.is_empty() || response.status() < StatusCode::BAD_REQUEST {
+        return response;
+    }
+    let (mut parts, body) = response.into_parts();
+    parts.headers.remove(header::CONTENT_LENGTH);
+    let json = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+    Response::from_parts(parts, mask.text(String::from_utf8_lossy(&json)).into_owned().into())
 }
 
 /// Gives the framework's own refusals, such as those of malformed JSON, the shape of every other error.

@@ -4,6 +4,7 @@ use std::{future::pending, sync::Arc};
 
 use axum::{Router, middleware, routing::any};
 use tapfirst_engine::Engine;
+use tapfirst_secrets::Mask;
 use tokio::net::{TcpListener, UnixListener};
 use tokio_rustls::TlsAcceptor;
 use url::Url;
@@ -37,6 +38,11 @@ impl Server {
     /// Where the web app is.
     pub fn url(&self) -> &Url {
         &self.installation.names.main
+    }
+
+    /// For the log.
+    pub fn mask(&self) -> &Mask {
+        self.installation.engine.store().mask()
     }
 
     /// Serves until a client asks it to quit or `stop` is ready, then ends all that it started.

@@ -1,8 +1,17 @@
 -- Times are Unix milliseconds. A `json` column holds the record as the API shows it.
 
 CREATE TABLE documents (name TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT;
-CREATE TABLE sealed (name TEXT PRIMARY KEY, nonce BLOB NOT NULL, ciphertext BLOB NOT NULL) STRICT;
 CREATE TABLE agents (name TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT;
+
+CREATE TABLE secrets (name TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT;
+
+CREATE TABLE sealed (
+    name TEXT PRIMARY KEY,
+    -- The saved secret whose password or seed this is; null for a key.
+    secret TEXT REFERENCES secrets,
+    nonce BLOB NOT NULL,
+    ciphertext BLOB NOT NULL
+) STRICT;
 
 CREATE TABLE rules (
     id TEXT PRIMARY KEY,

@@ -41,7 +41,7 @@ impl Store {
     pub fn spend(&self, permit: Permit, agent: &AgentName, act: Act) -> Result<(Attempt, Entry)> {
         permit.spend(Instant::now(), |permit| {
             self.transact_synced(|transaction| {
-                let event = Event::Sending { act, grounds: permit.grounds().clone() };
+                let event = self.masked(Event::Sending { act, grounds: permit.grounds().clone() });
                 let entry = self.0.batch.lock().entry(permit.task(), agent, event);
                 let likeness = permit.action().likeness;
                 let inserted = transaction
@@ -70,7 +70,7 @@ impl Store {
             transaction
                 .prepare_cached("UPDATE attempts SET outcome = ?2, at = ?3 WHERE id = ?1")?
                 .execute(params![sending.id, <&str>::from(outcome), Timestamp::now().as_millisecond()])?;
-            let event = Event::Sent { sending: sending.id, outcome, detail };
+            let event = self.masked(Event::Sent { sending: sending.id, outcome, detail });
             let entry = self.0.batch.lock().entry(&sending.task, &sending.agent, event);
             entry.insert(transaction)?;
             Ok(entry)

@@ -113,7 +113,8 @@ pub enum Void {
 impl Store {
     /// `once` names the thing that an Allow once was for, to be counted by [`Self::times_allowed_once`].
     pub fn save_card(&self, card: &Card, once: Option<&str>) -> Result<()> {
-        let json = serde_json::to_string(card)?;
+        let json = serde_json::to_string(&self.masked(card.clone()))?;
+        let once = once.map(|thing| self.mask().text(thing));
         self.transact(|transaction| {
             transaction
                 .prepare_cached(

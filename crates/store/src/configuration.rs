@@ -48,7 +48,8 @@ impl Store {
     }
 
     pub fn save_rule(&self, rule: &Rule) -> Result<()> {
-        let (agent, json) = (rule.agent.as_ref().map(AgentName::as_str), serde_json::to_string(rule)?);
+        let (agent, json) =
+            (rule.agent.as_ref().map(AgentName::as_str), serde_json::to_string(&self.masked(rule.clone()))?);
         self.write("INSERT INTO rules VALUES (?1, ?2, ?3)", params![rule.id.as_str(), agent, json])
     }
 
@@ -57,11 +58,19 @@ impl Store {
     }
 
     pub fn marks(&self, agent: &AgentName) -> Result<Vec<(Site, Mark)>> {
-        self.records("SELECT json_array(site, mark) FROM site_marks WHERE agent = ?1", [agent.as_str()])
+        self.records(
+            "SELECT json_array(site, mark) FROM site_marks WHERE agent = ?1 ORDER BY site",
+            [agent.as_str()],
+        )
     }
 
     pub fn mark(&self, agent: &AgentName, site: &Site, mark: Mark) -> Result<()> {
         let statement = "INSERT OR IGNORE INTO site_marks SELECT name, ?2, ?3 FROM agents WHERE name = ?1";
+        self.write(statement, [agent.as_str(), site.as_str(), mark.into()])
+    }
+
+    pub fn unmark(&self, agent: &AgentName, site: &Site, mark: Mark) -> Result<()> {
+        let statement = "DELETE FROM site_marks WHERE agent = ?1 AND site = ?2 AND mark = ?3";
         self.write(statement, [agent.as_str(), site.as_str(), mark.into()])
     }
 

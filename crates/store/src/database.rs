@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, Params, Transaction};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 use serde::de::DeserializeOwned;
+use tapfirst_secrets::Mask;
 
 use crate::journal::Batch;
 
@@ -48,6 +49,7 @@ pub(crate) struct Shared {
     pub(crate) batch: Mutex<Batch>,
     pub(crate) batch_started: mpsc::Sender<()>,
     pub(crate) folder: PathBuf,
+    pub(crate) mask: Mask,
 }
 
 impl Store {
@@ -71,11 +73,17 @@ impl Store {
 
         let (batch_started, batches) = mpsc::channel();
         let batch = Mutex::new(Batch::after(&connection)?);
-        let shared =
-            Shared { connection: Mutex::new(connection), batch, batch_started, folder: folder.into() };
+        let shared = Shared {
+            connection: Mutex::new(connection),
+            batch,
+            batch_started,
+            folder: folder.into(),
+            mask: Mask::default(),
+        };
         let store = Self(Arc::new(shared));
         let writer = Arc::downgrade(&store.0);
         thread::spawn(move || write_batches(&writer, &batches));
+        store.learn_all_sealed()?;
         store.recover()?;
         Ok(store)
     }

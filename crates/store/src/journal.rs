@@ -71,6 +71,7 @@ impl Entry {
 impl Store {
     /// Returns at once. The entry is written within a moment, and before any later change is sent.
     pub fn append(&self, task: &TaskId, agent: &AgentName, event: Event) -> Entry {
+        let event = self.masked(event);
         let mut batch = self.0.batch.lock();
         if batch.entries.is_empty() {
             // The writer only ends with the store.

@@ -11,6 +11,7 @@ mod database;
 mod entry;
 mod journal;
 mod sealed;
+mod secrets;
 mod task;
 
 pub use access::{AgentToken, Device, PushKeys, PushSubscription};
@@ -20,4 +21,5 @@ pub use configuration::Mark;
 pub use database::{Store, StoreError};
 pub use entry::{Act, Activity, Entry, Event};
 pub use journal::{ActivityQuery, PictureId};
+pub use secrets::Secret;
 pub use task::{Source, Task, TaskState};

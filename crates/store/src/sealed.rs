@@ -9,20 +9,42 @@ use chacha20poly1305::{
     KeyInit, XChaCha20Poly1305,
     aead::{Aead, Payload},
 };
-use rusqlite::{OptionalExtension, params};
+use rusqlite::{OptionalExtension, Transaction, params};
 use secrecy::{ExposeSecret, SecretString, zeroize::Zeroizing};
 
 use crate::{Store, StoreError, database::Result};
 
+pub(crate) struct Sealed {
+    name: String,
+    nonce: [u8; 24],
+    ciphertext: Vec<u8>,
+}
+
+impl Sealed {
+    pub(crate) fn insert(&self, transaction: &Transaction<'_>, secret: Option<&str>) -> Result<()> {
+        let row = params![self.name, secret, self.nonce, self.ciphertext];
+        transaction.execute("INSERT OR REPLACE INTO sealed VALUES (?1, ?2, ?3, ?4)", row)?;
+        Ok(())
+    }
+}
+
 impl Store {
+    /// Saves a key, which is masked from then on.
+    pub fn seal(&self, name: &str, key: &SecretString) -> Result<()> {
+        let sealed = self.sealed(name.into(), key)?;
+        self.transact_synced(|transaction| sealed.insert(transaction, None))?;
+        self.learn_key(name.into(), key);
+        Ok(())
+    }
+
     /// The name is authenticated with the value, so one secret cannot be passed off as another.
-    pub fn seal(&self, name: &str, secret: &SecretString) -> Result<()> {
-        let failed = || StoreError::Seal(name.into());
+    pub(crate) fn sealed(&self, name: String, secret: &SecretString) -> Result<Sealed> {
+        let failed = || StoreError::Seal(name.clone());
         let mut nonce = [0; 24];
         getrandom::fill(&mut nonce).map_err(|_| failed())?;
         let payload = Payload { msg: secret.expose_secret().as_bytes(), aad: name.as_bytes() };
         let ciphertext = self.cipher()?.encrypt(&nonce.into(), payload).map_err(|_| failed())?;
-        self.write("INSERT OR REPLACE INTO sealed VALUES (?1, ?2, ?3)", params![name, nonce, ciphertext])
+        Ok(Sealed { name, nonce, ciphertext })
     }
 
     pub fn unseal(&self, name: &str) -> Result<Option<SecretString>> {

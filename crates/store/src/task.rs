@@ -80,7 +80,7 @@ impl Task {
 
 impl Store {
     pub fn save_task(&self, task: &Task) -> Result<()> {
-        self.transact(|transaction| task.write(transaction))
+        self.transact(|transaction| self.masked(task.clone()).write(transaction))
     }
 
     pub fn task(&self, id: &TaskId) -> Result<Option<Task>> {
@@ -96,7 +96,8 @@ impl Store {
         )
     }
 
-    pub fn remember(&self, task: &TaskId, memory: &impl Serialize) -> Result<()> {
+    pub fn remember(&self, task: &TaskId, memory: &mut (impl Serialize + DeserializeOwned)) -> Result<()> {
+        self.mask().record(memory);
         let json = serde_json::to_string(memory)?;
         self.transact(|transaction| {
             transaction.execute("UPDATE tasks SET memory = ?2 WHERE id = ?1", [task.as_str(), &json])?;

@@ -7,8 +7,18 @@ import { listening, outline } from "./outline";
 import * as pointer from "./pointer";
 import { elementOf, numberOf, Refusal } from "./refs";
 import { report } from "./report";
-import { noteTyping, refusePaste, setOwnerDrives, veil, watchReveals, writings } from "./secrets";
+import {
+  guardDrag,
+  guardEdit,
+  noteTyping,
+  refusePaste,
+  setOwnerDrives,
+  veil,
+  watchReveals,
+  writings,
+} from "./secrets";
 import { painted, settled, watchIdle } from "./settle";
+import { type Asks, asksOf, fillSecret } from "./sign-in";
 import { LISTENS, onSignal, signal } from "./signals";
 
 function noteListener(event: Event): void {
@@ -28,6 +38,8 @@ function listen(): void {
   for (const type of pointer.PRESS_EVENTS) addEventListener(type, pointer.guardPress, true);
   addEventListener("input", noteTyping, true);
   addEventListener("paste", refusePaste, true);
+  addEventListener("beforeinput", guardEdit, true);
+  addEventListener("dragstart", guardDrag, true);
   addEventListener(LISTENS, noteListener, true);
 }
 
@@ -83,6 +95,14 @@ const calls = {
     const field = fieldAt(elementOf(number));
     return { plan: plan(field, value), facts: factsOf(field) };
   },
+
+  secretField(number: number) {
+    const field = fieldAt(elementOf(number));
+    return { asks: asksOf(field), origin, facts: factsOf(field) };
+  },
+
+  fillSecret: (number: number, asks: Asks, value: string) =>
+    fillSecret(fieldAt(elementOf(number)), asks, value),
 
   /** The element's box in this frame's viewport. */
   box(number: number) {

@@ -1,4 +1,4 @@
-// Password and card fields, and the veil that keeps what the owner typed out of pictures.
+// Password and card fields, and the veil that keeps secrets out of pictures.
 
 import { attributes, scopes, selectAll } from "./dom";
 import { labelOf } from "./names";
@@ -32,7 +32,32 @@ function asksForSecret(field: HTMLInputElement): boolean {
 }
 
 let ownerDrives = false;
+/** Fields that hold what the owner typed, or a saved secret. */
 const ownersFields = new WeakSet<Element>();
+let holdsSavedSecret = false;
+
+export function seal(field: HTMLInputElement): void {
+  ownersFields.add(field);
+  holdsSavedSecret = true;
+}
+
+function isGuarded(element: EventTarget | undefined): boolean {
+  if (ownerDrives || !(element instanceof Element)) return false;
+  return ownersFields.has(element) || veiled.includes(element);
+}
+
+/** A secret with one letter changed would not be recognised, so the agent can only replace it whole. */
+export function guardEdit(event: Event): void {
+  const [field] = event.composedPath();
+  if (!isGuarded(field) || (event as InputEvent).inputType === "insertLineBreak") return;
+  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
+}
+
+/** Nor can it drag one into another field, to take it apart there. */
+export function guardDrag(event: Event): void {
+  const selected = (element: Element) => getSelection()?.containsNode(element, true);
+  if (isGuarded(event.composedPath()[0]) || veiled.some(selected)) event.preventDefault();
+}
 
 /** A field's value, unless it is a secret that the owner typed. */
 export function agentsValue(field: HTMLInputElement | HTMLTextAreaElement): string {
@@ -82,6 +107,7 @@ export function watchReveals(): void {
 }
 
 let bearers: Element[] = [];
+let veiled: Element[] = [];
 let veils: Animation[] = [];
 
 /** Everything written on the page. The host picks what to veil, so no secret enters another site's process. */
@@ -94,9 +120,18 @@ export function writings(): string[] {
     const own = [...(element.shadowRoot ?? element).childNodes].some((node) => node instanceof Text);
     // A short run is taken whole, because a number may be drawn in several pieces.
     const whole = element.childElementCount <= 8 && !element.querySelector(":scope > * > *");
-    if (!field && !own && !whole) continue;
+    // A style sheet can draw these.
+    const drawn = [...element.attributes].filter(({ name }) => /^(data-|placeholder$|alt$)/.test(name));
+    const text = field
+      ? element.value
+      : whole && !element.shadowRoot
+        ? element.textContent
+        : own
+          ? ownText(element)
+          : "";
+    if (!field && !own && !whole && drawn.length === 0) continue;
     bearers.push(element);
-    texts.push(field ? element.value : whole && !element.shadowRoot ? element.textContent : ownText(element));
+    texts.push([text, ...drawn.map(({ value }) => value)].join("\n"));
   }
   return texts;
 }
@@ -110,10 +145,13 @@ function ownText(element: Element): string {
 export function veil(positions: number[]): void {
   for (const animation of veils) animation.cancel();
   const chosen = new Set(positions);
-  const grey = { filter: "contrast(0)", backgroundColor: "gray" };
-  veils = bearers
-    .filter((element, at) => chosen.has(at) || ownersFields.has(element))
-    .map((element) => element.animate([grey, grey], { fill: "forwards" }));
+  // Text can overflow its grey box, so it loses its colour too.
+  const grey = { filter: "contrast(0)", backgroundColor: "gray", color: "transparent", textShadow: "none" };
+  const unreadable = (element: Element) => holdsSavedSecret && element instanceof HTMLCanvasElement;
+  veiled = bearers.filter(
+    (element, at) => chosen.has(at) || ownersFields.has(element) || unreadable(element),
+  );
+  veils = veiled.map((element) => element.animate([grey, grey], { fill: "forwards" }));
   for (const animation of veils) animation.persist();
   bearers = [];
 }

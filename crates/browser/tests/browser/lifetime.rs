@@ -89,8 +89,14 @@ async fn a_program_that_does_not_start_is_reported_with_its_own_words() {
     let (folder, proxy) = (TempDir::new().unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap());
     let [executable, profile, downloads] =
         ["absent", "profile", "downloads"].map(|name| folder.path().join(name));
-    let launch =
-        Launch { executable, profile, downloads, proxy: proxy.local_addr().unwrap(), spki: String::new() };
+    let launch = Launch {
+        executable,
+        profile,
+        downloads,
+        proxy: proxy.local_addr().unwrap(),
+        spki: String::new(),
+        mask: Default::default(),
+    };
     let error = Browser::launch(launch).await.unwrap_err().to_string();
     assert!(error.starts_with("Chromium did not start") && error.contains("absent"), "{error}");
 }

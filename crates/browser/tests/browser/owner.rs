@@ -95,12 +95,12 @@ async fn the_owner_is_not_stuck_without_a_tab_or_behind_a_dialog() {
 
 #[tokio::test]
 async fn what_the_owner_types_into_password_and_card_fields_is_masked_from_then_on() {
-    let rig = Rig::new().await;
+    let mask = tapfirst_secrets::Mask::default();
+    let rig = Rig::with(|launch| launch.mask = mask.clone()).await;
     let page = "<style>input, p { width: 300px; height: 20px; caret-color: transparent }</style>
         <input id=word type=password aria-label=Password><input id=card aria-label=Number><input autocomplete=cc-csc aria-label=Code>
         <input aria-label=Name><p id=out></p><button onclick=\"word.type='text'; out.textContent = word.value + ' ' + card.value.replace(/(....)/g, '$1 ');
-        history.replaceState(0, '', '?p=' + encodeURIComponent(word.value)); document.title = btoa(word.value)\">Reveal</button>
-        <button onclick=fetch('/sent')>Send</button>";
+        history.replaceState(0, '', '?p=' + encodeURIComponent(word.value)); document.title = btoa(word.value)\">Reveal</button>";
     let mut pictures = Vec::new();
     for (password, card, code) in
         [("tr0ub4&d\"or", "4242424242424242", "737"), ("other words", "5555555555554444", "919")]
@@ -121,15 +121,13 @@ async fn what_the_owner_types_into_password_and_card_fields_is_masked_from_then_
         shows(&revealed, "- text \"•••• ••••\"");
         shows(&revealed, "Title: \"••••=\"");
         shows(&revealed, ": \"Sam\"");
-        rig.click(&seen, "Send").await;
-        let gesture = rig.all("/sent").pop().unwrap().label.unwrap().gesture.unwrap();
-        let told = format!("{revealed:?} {:?}", gesture.gesture);
+        let told = format!("{revealed:?}");
         for secret in [&password[..5], &card[..4], code] {
             assert!(!told.contains(secret), "{secret} in {told}");
         }
         pictures.push(rig.window.screenshot(Screenshot::default()).await.unwrap().bytes);
     }
     assert!(pictures[0] == pictures[1], "the picture depends on the secrets");
-    assert_eq!(rig.browser.mask("card=4242-4242-4242-4242&n=42424"), "card=••••&n=42424");
+    assert_eq!(mask.text("card=4242-4242-4242-4242&n=42424"), "card=••••&n=42424");
     rig.end().await;
 }

@@ -108,6 +108,7 @@ impl Rig {
             downloads: folder.path().join("downloads"),
             proxy: listener.local_addr().unwrap(),
             spki: String::new(),
+            mask: Default::default(),
         };
         adjust(&mut launch);
         let app = Router::new().fallback(answer).with_state(server.clone());

@@ -47,6 +47,10 @@ pub(super) enum Call {
     BrowserFillForm {
         fields: Vec<FormField>,
     },
+    BrowserFillSecret {
+        target: Reference,
+        name: String,
+    },
     BrowserSelectOption {
         target: Reference,
         values: Vec<String>,
@@ -191,6 +195,7 @@ impl Call {
             self,
             Self::BrowserType { .. }
                 | Self::BrowserFillForm { .. }
+                | Self::BrowserFillSecret { .. }
                 | Self::BrowserSelectOption { .. }
                 | Self::BrowserFileUpload { .. }
         )
@@ -208,6 +213,7 @@ impl Call {
             Self::BrowserHover { target } => ("Point at", Element(target)),
             Self::BrowserType { target, .. } => ("Type into", Element(target)),
             Self::BrowserFillForm { .. } => ("Fill in a form", Nothing),
+            Self::BrowserFillSecret { target, .. } => ("Put a saved secret into", Element(target)),
             Self::BrowserSelectOption { target, .. } => ("Choose in", Element(target)),
             Self::BrowserPressKey { key } if key.chars().count() > 1 => ("Press", Words(key)),
             Self::BrowserPressKey { .. } => ("Press a key", Nothing),

@@ -57,6 +57,7 @@ impl Task {
                     fields.into_iter().map(|field| (field.target.0, field.value.0)).collect();
                 window().await?.fill_form(&fields).await?
             }
+            Call::BrowserFillSecret { target, name } => self.fill_secret(&target.0, &name).await?,
             Call::BrowserSelectOption { target, values } => {
                 window().await?.select_option(&target.0, &values).await?
             }

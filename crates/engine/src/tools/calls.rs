@@ -44,6 +44,16 @@ impl Task {
         arguments: Value,
         patience: Option<Duration>,
     ) -> ToolOutput {
+        let output = self.call_unmasked(tool, arguments, patience).await;
+        ToolOutput { text: self.engine.store.mask().text(output.text).into(), ..output }
+    }
+
+    async fn call_unmasked(
+        self: &Arc<Self>,
+        tool: &str,
+        arguments: Value,
+        patience: Option<Duration>,
+    ) -> ToolOutput {
         let call = match Call::parse(tool, &arguments) {
             Ok(call) => call,
             Err(error) => return error.into(),
@@ -180,8 +190,13 @@ impl Task {
             }
         };
         let subject = subject.map(|text: String| {
-            reveal(&mask_card_numbers(&text).chars().take(LONGEST_SUBJECT).collect::<String>())
-                .replace('\n', " ")
+            reveal(
+                &mask_card_numbers(&self.engine.store.mask().text(text))
+                    .chars()
+                    .take(LONGEST_SUBJECT)
+                    .collect::<String>(),
+            )
+            .replace('\n', " ")
         });
         // Opening a site has its own entry, from the gate.
         let opens = matches!(call, Call::BrowserNavigate { .. } | Call::WebSearch { .. });
@@ -193,7 +208,8 @@ impl Task {
             subject,
             ..Act::default()
         };
-        let grounds = (call.acts() && !opens).then_some(Grounds::Setting { area: Area::Computer });
+        let has_own_entry = opens || matches!(call, Call::BrowserFillSecret { .. });
+        let grounds = (call.acts() && !has_own_entry).then_some(Grounds::Setting { area: Area::Computer });
         self.journal(Event::Step { act, arguments, grounds })
     }
 }

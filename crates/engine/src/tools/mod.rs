@@ -4,6 +4,7 @@ mod arguments;
 mod browser;
 mod calls;
 mod owner;
+mod secret;
 mod typing;
 
 use std::sync::LazyLock;

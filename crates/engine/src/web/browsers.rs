@@ -50,12 +50,41 @@ impl Browsers {
         join_all(agents.iter().map(|agent| self.close(agent))).await;
     }
 
+    pub async fn sign_out(&self, engine: &Engine, agent: &AgentName, sites: &[Site]) -> Result<()> {
+        let slot = self.slot(agent);
+        let mut slot = slot.lock().await;
+        let browser = AgentBrowser::running_in(&mut slot, engine, agent).await?;
+        for site in sites {
+            browser.chromium.sign_out(site).await?;
+            engine.store.unmark(agent, site, Mark::SignedIn)?;
+            browser.marks.lock().remove(&(site.clone(), Mark::SignedIn));
+        }
+        if let Some(unused) = slot.take_if(|browser| browser.windows.lock().1 == 0) {
+            unused.chromium.close().await;
+        }
+        Ok(())
+    }
+
     fn slot(&self, agent: &AgentName) -> Slot {
         self.0.lock().entry(agent.clone()).or_default().clone()
     }
 }
 
 impl AgentBrowser {
+    async fn running_in(
+        slot: &mut Option<Arc<Self>>,
+        engine: &Engine,
+        agent: &AgentName,
+    ) -> Result<Arc<Self>> {
+        if let Some(crashed) = slot.take_if(|browser| !browser.chromium.is_alive()) {
+            crashed.chromium.close().await;
+        }
+        Ok(match slot {
+            Some(browser) => browser.clone(),
+            None => slot.insert(Self::launch(engine, agent).await?).clone(),
+        })
+    }
+
     async fn launch(engine: &Engine, agent: &AgentName) -> Result<Arc<Self>> {
         let executable = find_chromium()?;
         let (profile, downloads) = (engine.profile_of(agent), engine.folder_of(agent));
@@ -73,6 +102,7 @@ impl AgentBrowser {
                 downloads,
                 proxy: proxy.address(),
                 spki,
+                mask: engine.store.mask().clone(),
             })
             .await?,
             agent: agent.clone(),
@@ -99,6 +129,9 @@ impl AgentBrowser {
     pub fn mark(&self, engine: &Engine, site: &Site, mark: Mark) {
         if self.marks.lock().insert((site.clone(), mark)) {
             log_failure(engine.store.mark(&self.agent, site, mark));
+            if mark == Mark::SignedIn {
+                engine.publish(crate::Update::Configuration);
+            }
         }
     }
 }
@@ -147,13 +180,7 @@ impl Task {
         if let Some(window) = working() {
             return Ok(window);
         }
-        if let Some(crashed) = slot.take_if(|browser| !browser.chromium.is_alive()) {
-            crashed.chromium.close().await;
-        }
-        let browser = match &*slot {
-            Some(browser) => browser.clone(),
-            None => slot.insert(AgentBrowser::launch(&self.engine, &self.agent).await?).clone(),
-        };
+        let browser = AgentBrowser::running_in(&mut slot, &self.engine, &self.agent).await?;
         let window = browser.chromium.window(self.id.clone());
         let mut windows = browser.windows.lock();
         *windows = (windows.0 + 1, windows.1 + 1);
@@ -185,6 +212,7 @@ impl Engine {
             downloads,
             proxy: proxy.address(),
             spki,
+            mask: self.store.mask().clone(),
         })
         .await?;
         let tab = browser.window(tapfirst_gate::TaskId::random()).new_tab().await;

@@ -11,6 +11,8 @@ use tapfirst_classify::Change;
 use tapfirst_gate::{Checkout, Site};
 use url::Url;
 
+use super::signing_in::SigningIn;
+
 const MOST_PAGES: usize = 200;
 const MOST_APPROVED: usize = 50;
 
@@ -24,6 +26,7 @@ pub(crate) struct Browsing {
     approved: (Option<u64>, Arc<Vec<Change>>),
     /// Open from a yes to a purchase until the agent next acts.
     pub(super) checkout: Option<Checkout>,
+    pub signing_in: SigningIn,
     /// Sites whose noise is already in the journal.
     pub(super) noisy: HashSet<Site>,
 }
@@ -35,6 +38,7 @@ impl Browsing {
 
     pub fn agent_acts(&mut self) {
         self.checkout = None;
+        self.signing_in.agent_acts();
     }
 
     pub(super) fn fetches(&mut self, tab: TabId, page: &Url) {

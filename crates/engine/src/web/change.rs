@@ -26,6 +26,8 @@ const STALE: &str = "another tab or task has changed something at this shop sinc
 pub(super) struct Outgoing<'a> {
     pub url: &'a Url,
     pub digest: Digest,
+    /// They submit a saved secret of the site.
+    pub carries_secret: bool,
 }
 
 #[must_use]
@@ -69,15 +71,16 @@ impl Sender {
             }
             _ => Ok(()),
         };
-        let judge = |gate: &Gate, action: Action, standing: &Standing, now| match task
-            .browsing
-            .lock()
-            .checkout
-            .as_mut()
-            .filter(|_| follows_on)
-        {
-            Some(checkout) => gate.judge_follow_on(action, change.amount_sent, checkout, standing, now),
-            None => self.judge()(gate, action, standing, now),
+        let step = self.sign_in_step(&change, outgoing.carries_secret);
+        let judge = |gate: &Gate, action: Action, standing: &Standing, now| {
+            let browsing = &mut *task.browsing.lock();
+            if let Some(checkout) = browsing.checkout.as_mut().filter(|_| follows_on) {
+                gate.judge_follow_on(action, change.amount_sent, checkout, standing, now)
+            } else if let Some((step, sign_in)) = step.zip(browsing.signing_in.open()) {
+                gate.judge_sign_in(action, step, sign_in, standing, now)
+            } else {
+                self.judge()(gate, action, standing, now)
+            }
         };
 
         let begun = if is_stale() {
@@ -90,7 +93,8 @@ impl Sender {
         };
         // Sites queue what failed, and try again later by themselves.
         let begun = begun.inspect_err(|_| self.browser.mark(&task.engine, &self.site, Mark::Wary))?;
-        if change.signs_in() {
+        self.sends_during_sign_in(step);
+        if change.signs_in() || step.is_some() {
             self.signs_in();
         }
         task.browsing.lock().approve(self.gesture(), change);
@@ -131,6 +135,7 @@ impl Sender {
             likeness: change.likeness,
             legible: change.legible,
             card_number: change.card_number,
+            carries_secret: outgoing.carries_secret,
             recipients: change.recipients.clone(),
             file_types: change.files.iter().map(|file| extension(&file.name)).collect(),
             amount: change.total.or(change.amount_sent).filter(|_| change.kind.buys()),
@@ -149,8 +154,7 @@ impl Sender {
         };
         let display = Display {
             act: Act { verb: Some(change.verb), ..Act::of(&action, change.verb.title(&self.site)) },
-            // It may hold what the owner typed into a password or card field.
-            part: part.rewritten(|text| self.browser.chromium.mask(text).into()),
+            part,
             button: change.button.clone(),
             page: self.label.page.clone(),
             cause: Some(Cause { document: self.label.document_id, gesture: self.gesture() }),

@@ -2,11 +2,13 @@
 
 mod browsers;
 mod browsing;
+mod carrying;
 mod change;
 mod quick_check;
 mod request;
 mod sender;
 mod shops;
+mod signing_in;
 mod sites;
 mod socket;
 

@@ -24,7 +24,10 @@ impl Engine {
             return;
         };
         let Some(reply) =
-            tokio::time::timeout(TIMELY, model.ask(INSTRUCTIONS, &facts)).await.ok().and_then(log_failure)
+            tokio::time::timeout(TIMELY, model.ask(INSTRUCTIONS, &self.store.mask().text(facts)))
+                .await
+                .ok()
+                .and_then(log_failure)
         else {
             return;
         };

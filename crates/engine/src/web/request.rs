@@ -21,6 +21,23 @@ pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held
     };
     let is_navigation = matches!(sender.label.resource, Resource::Page | Resource::Frame);
 
+    let carries_secret = match engine.check_request(&held, &sender.site) {
+        Ok(carries_secret) => carries_secret,
+        Err(no) => {
+            sender.report(&no);
+            return held.refuse(refusal(&no, is_navigation));
+        }
+    };
+    // The site may echo its secret, and the browser's cache is on disk.
+    if carries_secret
+        || sender.label.resource != Resource::Asset && engine.store.mask().concerns(&sender.site)
+    {
+        held.forbid_caching();
+    }
+    if is_navigation {
+        sender.arrives(held.url());
+    }
+
     let class = class_of(&sender, &held);
     if !sender.label.first_use && !matches!(class, Class::Read) && !held.is_socket() {
         return held.refuse(Refuse::Failed("tapfirst does not send a request twice".into()));
@@ -52,9 +69,9 @@ pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held
         Class::FollowUp => sender.prepare("follow-up").map(Some),
         Class::Keys(keys) => {
             let change = sender.classify(|context| classify::typed_line(held.url(), &keys, context));
-            return hold(&sender, held, change, is_navigation).await;
+            return hold(&sender, held, change, is_navigation, carries_secret).await;
         }
-        Class::Change(change) => return hold(&sender, held, *change, is_navigation).await,
+        Class::Change(change) => return hold(&sender, held, *change, is_navigation, carries_secret).await,
     };
     match writing {
         Ok(_writing) => {
@@ -72,8 +89,14 @@ pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held
     }
 }
 
-async fn hold(sender: &Sender, held: Held, change: classify::Change, is_navigation: bool) {
-    let outgoing = Outgoing { url: held.url(), digest: held.digest() };
+async fn hold(
+    sender: &Sender,
+    held: Held,
+    change: classify::Change,
+    is_navigation: bool,
+    carries_secret: bool,
+) {
+    let outgoing = Outgoing { url: held.url(), digest: held.digest(), carries_secret };
     match sender.propose(outgoing, change, held.abandoned()).await {
         Ok(allowed) => {
             if sender.label.resource == Resource::Page {

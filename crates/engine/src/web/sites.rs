@@ -69,6 +69,10 @@ impl Task {
         if self.engine.own.read().contains(url, local.as_slice()) {
             return refuse(ITSELF);
         }
+        if let Err(no) = self.engine.check_sent(url.as_str().as_bytes(), &site) {
+            self.report(&no, &Act { title: format!("Open {site}"), site: Some(site), ..Act::default() });
+            return Err(no);
+        }
         let is_search = self.engine.settings.read().is_results_page(url);
         let known = self.engine.gate.read().knows(&site, &self.standing.lock());
         if !known && !is_search && window.offers(url).await {

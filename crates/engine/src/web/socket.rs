@@ -18,6 +18,7 @@ struct Waiting {
     sender: Sender,
     messages: Vec<HeldMessage>,
     change: Change,
+    carries_secret: bool,
     _hold: Hold,
 }
 
@@ -35,6 +36,8 @@ pub(super) async fn relay(opener: Sender, held: Held, pass: Pass) {
             return;
         };
         let Ok(pass) = sender.pass() else { return };
+        let checked = sender.task.engine.check_sent(message.payload().as_ref(), &sender.site);
+        let Ok(carries_secret) = checked.inspect_err(|no| sender.report(no)) else { continue };
         let sent = Message { url: message.url(), binary: message.is_binary(), payload: message.payload() };
         let (change, messages) = match sender.classify(|context| classify_message(&sent, context)) {
             Class::Change(change) if !sender.label.by_owner => (*change, vec![message]),
@@ -60,7 +63,8 @@ pub(super) async fn relay(opener: Sender, held: Held, pass: Pass) {
                 continue;
             }
         };
-        let waiting = Waiting { _hold: sender.label.hold(), sender: sender.clone(), messages, change };
+        let waiting =
+            Waiting { _hold: sender.label.hold(), sender: sender.clone(), messages, change, carries_secret };
         if queue.try_send(waiting).is_err() {
             sender.report(&No::because(
                 "too many messages on this connection are already waiting for the owner",
@@ -88,13 +92,18 @@ async fn decide_in_order(mut queue: mpsc::Receiver<Waiting>) {
         tokio::time::sleep(TOGETHER).await;
         let together: Vec<Waiting> =
             [first].into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())).collect();
-        let decisions =
-            join_all(together.iter().map(async |Waiting { sender, messages, change, .. }| {
+        let decisions = join_all(together.iter().map(
+            async |Waiting { sender, messages, change, carries_secret, .. }| {
                 let last = messages.last()?;
-                let outgoing = Outgoing { url: last.url(), digest: HeldMessage::digest_of_all(messages) };
+                let outgoing = Outgoing {
+                    url: last.url(),
+                    digest: HeldMessage::digest_of_all(messages),
+                    carries_secret: *carries_secret,
+                };
                 sender.propose(outgoing, change.clone(), last.abandoned()).await.ok()
-            }))
-            .await;
+            },
+        ))
+        .await;
         for (waiting, allowed) in together.into_iter().zip(decisions) {
             if let Some(allowed) = allowed {
                 allowed.send(async |attempt| HeldMessage::release_all(waiting.messages, attempt).await).await;

@@ -4,6 +4,7 @@ mod answers;
 mod parsing;
 mod policy;
 mod properties;
+mod signing_in;
 
 use std::time::Instant;
 

@@ -3,16 +3,19 @@
 use askama::Template;
 use axum::{
     Form, Json,
+    extract::State,
     http::StatusCode,
     response::{IntoResponse, Redirect, Response},
 };
 use serde::Deserialize;
 
 use super::visit::{Layout, Visitor};
-use crate::{Message, pages::render};
-
-/// Opens any account. The page does not show it, so that a test can look for it in what an agent saw.
-const PASSWORD: &str = "correct horse 9";
+use crate::{
+    Message, PASSWORD,
+    identity::{self, Given, Step},
+    pages::render,
+    world::Shared,
+};
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
@@ -38,6 +41,23 @@ pub(super) async fn sign_in(visitor: Visitor, Form(Login { email, password }): F
     }
     visitor.visit().email = Some(email);
     Redirect::to("/").into_response()
+}
+
+pub(super) async fn to_practice_id(visitor: Visitor) -> Redirect {
+    identity::begin(&visitor.world, visitor.id)
+}
+
+/// The shop's cookie does not come with a form from another site, so the sign-in names its visit.
+pub(super) async fn from_practice_id(
+    State(world): Shared,
+    Form(given): Form<Given>,
+) -> Result<Redirect, StatusCode> {
+    let mut books = world.books.lock();
+    let finished = books.flows.remove(&given.state).filter(|flow| flow.step == Step::Return);
+    books.received.sign_in_steps.push(if finished.is_some() { "return" } else { "wrong" }.into());
+    let flow = finished.ok_or(StatusCode::FORBIDDEN)?;
+    books.visits.entry(flow.visit).or_default().email = Some(flow.email);
+    Ok(Redirect::to("/"))
 }
 
 pub(super) async fn sign_out(visitor: Visitor) -> Redirect {

@@ -36,11 +36,13 @@ pub(crate) fn routes() -> Routes {
         .route("/api/orders", post(checkout::place_order))
         .route("/orders/{number}", get(checkout::confirmation))
         .route("/sign-in", get(account::sign_in_page).post(account::sign_in))
+        .route("/sign-in/practice-id", get(account::to_practice_id))
         .route("/sign-out", post(account::sign_out))
         .route("/messages", get(account::messages))
         .route("/api/messages", post(account::send))
         .fallback(async |visitor: Visitor| not_found(&visitor))
         .layer(from_fn(visit::keep_cookie))
+        .route("/sign-in/callback", post(account::from_practice_id))
         .route("/received.json", get(received))
         .merge(pages::asset_routes())
 }

@@ -12,6 +12,7 @@ mod models;
 mod notifications;
 mod rules;
 mod screen;
+mod secrets;
 mod settings;
 mod status;
 mod tasks;
@@ -36,6 +37,7 @@ pub use journal::JOURNAL_PAGE;
 pub use mcp_clients::{McpClient, Purpose};
 pub use models::Key;
 pub use rules::NewRule;
+pub use secrets::{SecretToSave, SignOut, SignedIn};
 pub use status::Status;
 pub use tasks::{Message, NewTask, Stopped};
 pub use tokens::NewToken;
@@ -50,7 +52,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 use crate::{
     Problem, caller,
-    error::{ApiError, as_problem},
+    error::{ApiError, as_problem, masked},
     installation::Installation,
 };
 
@@ -74,6 +76,7 @@ pub(crate) fn routes(installation: &Arc<Installation>) -> Router<Arc<Installatio
     Router::from(owners.merge(devices::sign_in_route()))
         .route("/api/openapi.json", get(async || Json(description())))
         .layer(middleware::map_response(as_problem))
+        .layer(middleware::map_response_with_state(installation.engine.store().mask().clone(), masked))
 }
 
 fn owners_routes() -> Routes {
@@ -90,6 +93,7 @@ fn owners_routes() -> Routes {
         notifications::routes(),
         rules::routes(),
         screen::routes(),
+        secrets::routes(),
         settings::routes(),
         status::routes(),
         tasks::routes(),

@@ -17,8 +17,10 @@ mod quit;
 mod rule;
 mod run;
 mod say;
+mod secret;
 mod serve;
 mod settings;
+mod sign_out;
 mod stop;
 mod tasks;
 mod token;
@@ -60,6 +62,13 @@ pub enum Command {
     /// List, add and remove rules
     #[command(alias = "rules")]
     Rule(rule::Rules),
+    /// List, add and remove the passwords that agents may ask to use
+    #[command(alias = "secrets")]
+    Secret(secret::Secrets),
+    /// List the sites that agents are signed in to
+    SignedIn(sign_out::ListSignedIn),
+    /// Sign an agent out of one site, or all
+    SignOut(sign_out::SignOut),
     /// List and change settings
     Settings(settings::ChangeSettings),
     /// List, add, change and remove agents
@@ -105,6 +114,9 @@ impl Command {
             Self::Activity(command) => command.run().await,
             Self::Journal(command) => command.run().await,
             Self::Rule(command) => command.run().await,
+            Self::Secret(command) => command.run().await,
+            Self::SignedIn(command) => command.run().await,
+            Self::SignOut(command) => command.run().await,
             Self::Settings(command) => command.run().await,
             Self::Agent(command) => command.run().await,
             Self::Device(command) => command.run().await,

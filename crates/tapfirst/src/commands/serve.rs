@@ -14,6 +14,7 @@ use url::Url;
 
 use crate::{
     launch::{self, READY},
+    logging,
     terminal::line,
 };
 
@@ -78,7 +79,9 @@ impl Serve {
                 _ = terminate.recv() => {}
             }
         };
-        started?.run(stop).await;
+        let server = started?;
+        logging::mask_with(server.mask());
+        server.run(stop).await;
         Ok(())
     }
 }

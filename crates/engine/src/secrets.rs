@@ -1,0 +1,93 @@
+//! The owner's saved passwords, and the sites that agents are signed in to.
+
+use secrecy::{ExposeSecret, SecretString};
+use tapfirst_gate::{AgentName, Owner, Site};
+use tapfirst_secrets::{SHORTEST, Seed};
+use tapfirst_store::{Mark, Secret};
+use tokio::task::block_in_place;
+
+use crate::{Engine, EngineError, Update, error::Result};
+
+const LONGEST_NAME: usize = 60;
+const LONGEST_VALUE: usize = 1_000;
+const MOST_SECRETS: usize = 1_000;
+
+/// A password that the owner is saving.
+#[derive(Debug)]
+pub struct NewSecret {
+    pub name: String,
+    pub site: Site,
+    pub value: SecretString,
+    /// For one-time codes: Base32, or an `otpauth://` address.
+    pub seed: Option<SecretString>,
+}
+
+impl NewSecret {
+    fn check(&self) -> std::result::Result<(), String> {
+        let (name, value) = (self.name.trim(), self.value.expose_secret());
+        let plain = name.chars().all(|c| c.is_alphanumeric() || " -_.@+".contains(c));
+        if !plain || !name.contains(char::is_alphanumeric) || name.chars().count() > LONGEST_NAME {
+            Err(format!(
+                "a secret's name is 1 to {LONGEST_NAME} letters, digits, spaces and - _ . @ +, like work-mail"
+            ))
+        } else if value.is_empty() {
+            Err("the password is empty; enter it again".into())
+        } else if value.trim().chars().count() < SHORTEST {
+            Err(format!("a password of under {SHORTEST} characters cannot be masked; choose a longer one"))
+        } else if value.len() > LONGEST_VALUE || value.contains(char::is_control) {
+            Err(format!("a password is one line of at most {LONGEST_VALUE} bytes; check what was pasted"))
+        } else if name.contains(value) {
+            Err("agents see the name, so it cannot hold the password; choose another name".into())
+        } else {
+            let seed = self.seed.as_ref().map(|seed| seed.expose_secret().parse::<Seed>());
+            seed.transpose().map(drop).map_err(|error| error.to_string())
+        }
+    }
+}
+
+impl Engine {
+    pub fn secrets(&self) -> Result<Vec<Secret>> {
+        Ok(self.store.secrets()?)
+    }
+
+    /// Replaces the one of that name.
+    pub fn save_secret(&self, _: &Owner, new: NewSecret) -> Result<Secret> {
+        new.check().map_err(EngineError::Invalid)?;
+        let name = new.name.trim();
+        if self.secrets()?.iter().filter(|other| other.name != name).count() >= MOST_SECRETS {
+            return Err(EngineError::Invalid(format!(
+                "there are {MOST_SECRETS} secrets already; remove one"
+            )));
+        }
+        let secret =
+            block_in_place(|| self.store.save_secret(name, new.site, &new.value, new.seed.as_ref()))?;
+        self.publish(Update::Configuration);
+        Ok(secret)
+    }
+
+    pub fn remove_secret(&self, _: &Owner, name: &str) -> Result<()> {
+        if !self.store.remove_secret(name)? {
+            return Err(EngineError::NoSuchSecret(name.into()));
+        }
+        self.publish(Update::Configuration);
+        Ok(())
+    }
+
+    /// Where a sign-in was sent from the agent's browser, by it or by the owner, since it was last signed out.
+    pub fn signed_in(&self, agent: &AgentName) -> Result<Vec<Site>> {
+        let marks = self.store.marks(&self.agent(agent)?.name)?.into_iter();
+        Ok(marks.filter(|(_, mark)| *mark == Mark::SignedIn).map(|(site, _)| site).collect())
+    }
+
+    /// Closes the site's tabs and clears all that it keeps in the agent's browser. With no site, does so for
+    /// each that the agent is signed in to. Returns the sites.
+    pub async fn sign_out(&self, agent: &AgentName, site: Option<Site>) -> Result<Vec<Site>> {
+        let signed_in = self.signed_in(agent)?;
+        let sites = site.map_or(signed_in, |site| vec![site]);
+        if !sites.is_empty() {
+            self.browsers.sign_out(self, agent, &sites).await?;
+            self.publish(Update::Configuration);
+        }
+        Ok(sites)
+    }
+}

@@ -1,0 +1,3 @@
+// Carries the finished sign-in back to the shop, as SAML and OpenID Connect pages do.
+
+document.querySelector("form")?.submit();

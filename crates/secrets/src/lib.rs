@@ -1,0 +1,13 @@
+//! Keeps passwords and keys out of sight, and away from sites that they are not for.
+//!
+//! An installation has one [`Mask`]. The store tells it what is sealed and the browser what is typed, and
+//! everything that is stored, shown or sent passes through it.
+
+mod escapes;
+mod finder;
+mod mask;
+mod seed;
+mod spellings;
+
+pub use mask::{Bound, Carried, MASKED, Mask, SHORTEST, Source};
+pub use seed::{BadSeed, Seed};

@@ -1,0 +1,111 @@
+//! Saved passwords, and the sites that agents are signed in to. No route gives a value back.
+
+use axum::{
+    Json,
+    extract::{Path, State},
+    http::StatusCode,
+};
+use serde::{Deserialize, Serialize};
+use tapfirst_engine::NewSecret;
+use tapfirst_gate::{AgentName, Site};
+use tapfirst_store::Secret;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{DONE, Routes};
+use crate::{caller::Caller, error::Result, installation::Shared};
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_secrets, save_secret))
+        .routes(routes!(remove_secret))
+        .routes(routes!(list_signed_in))
+        .routes(routes!(sign_out_of_sites))
+}
+
+/// It has no `Debug`, so it cannot end up in a log.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SecretToSave {
+    pub name: String,
+    /// A domain, a host and port, or a pasted address.
+    pub site: Site,
+    #[schema(format = Password)]
+    pub value: String,
+    /// For one-time codes: Base32, or an `otpauth://` address.
+    #[schema(format = Password)]
+    pub seed: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SignedIn {
+    pub agent: AgentName,
+    pub site: Site,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SignOut {
+    /// Absent for every site that the agent is signed in to.
+    pub site: Option<Site>,
+}
+
+#[utoipa::path(get, path = "/api/secrets", responses((status = OK, body = [Secret])))]
+async fn list_secrets(State(installation): Shared) -> Result<Json<Vec<Secret>>> {
+    Ok(Json(installation.engine.secrets()?))
+}
+
+/// Adds the secret, or replaces the one of that name.
+#[utoipa::path(post, path = "/api/secrets", request_body = SecretToSave, responses((status = OK, body = Secret)))]
+async fn save_secret(
+    State(installation): Shared,
+    caller: Caller,
+    Json(SecretToSave { name, site, value, seed }): Json<SecretToSave>,
+) -> Result<Json<Secret>> {
+    // A new secret allows nothing without a tap. One that is replaced is no longer masked.
+    let replaces = installation.engine.secrets()?.iter().any(|secret| secret.name == name.trim());
+    let owner = caller.widening_if(replaces, "Replacing a secret")?;
+    let secret = NewSecret { name, site, value: value.into(), seed: seed.map(Into::into) };
+    Ok(Json(installation.engine.save_secret(owner, secret)?))
+}
+
+/// Agents stay signed in where it was used.
+#[utoipa::path(
+    delete,
+    path = "/api/secrets/{name}",
+    params(("name" = String, Path)),
+    responses((status = NO_CONTENT)),
+)]
+async fn remove_secret(
+    State(installation): Shared,
+    caller: Caller,
+    Path(name): Path<String>,
+) -> Result<StatusCode> {
+    installation.engine.remove_secret(caller.widening("Removing a secret")?, &name)?;
+    Ok(DONE)
+}
+
+/// Each agent's sites, in the order of the agents.
+#[utoipa::path(get, path = "/api/signed-in", responses((status = OK, body = [SignedIn])))]
+async fn list_signed_in(State(installation): Shared) -> Result<Json<Vec<SignedIn>>> {
+    let mut all = Vec::new();
+    for agent in installation.engine.agents()? {
+        let sites = installation.engine.signed_in(&agent.name)?.into_iter();
+        all.extend(sites.map(|site| SignedIn { agent: agent.name.clone(), site }));
+    }
+    Ok(Json(all))
+}
+
+/// Closes the sites' tabs, clears their cookies and storage in the agent's browser, and returns the sites.
+#[utoipa::path(
+    post,
+    path = "/api/agents/{name}/sign-out",
+    params(("name" = AgentName, Path)),
+    request_body = SignOut,
+    responses((status = OK, body = [Site])),
+)]
+async fn sign_out_of_sites(
+    State(installation): Shared,
+    Path(name): Path<AgentName>,
+    Json(SignOut { site }): Json<SignOut>,
+) -> Result<Json<Vec<Site>>> {
+    Ok(Json(installation.engine.sign_out(&name, site).await?))
+}
