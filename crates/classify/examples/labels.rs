@@ -27,7 +27,7 @@ fn main() -> Result<()> {
         let [language, class, label, ..] = line.split('\t').collect::<Vec<_>>()[..] else {
             bail!("line {} needs a language, a class and a text, with tabs between them", number + 1);
         };
-        let is_tuning = Digest::of([label]).as_bytes()[0] % 2 == 0;
+        let is_tuning = Digest::of([label]).as_bytes()[0].is_multiple_of(2);
         let (purchases, others) = if is_tuning { &mut halves[0] } else { &mut halves[1] };
         let is_purchase = class == "purchase";
         let kind = press(label, language)?;

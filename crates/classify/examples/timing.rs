@@ -37,15 +37,18 @@ fn main() -> Result<()> {
         ("a message, with its card", post("POST /api/messages", "Send", JSON, message)),
         ("an order, with its card", post("POST /checkout/preview/", "Place order", FORM, &order)),
     ];
-    println!("{:>10.0} µs  the first request, which sets up the word lists", micros(time(usual[6].1, 1)?));
+    println!("{:>10.0} µs  the first request, which sets up the word lists", micros(median(usual[6].1, 1)?));
     for (name, case) in usual {
-        println!("{:>10.2} µs  {name}", micros(time(case, 2_001)?));
+        println!("{:>10.2} µs  {name}", micros(median(case, 2_001)?));
     }
     for size in [10_000, 100_000, 1_000_000, 8_000_000] {
         let text = format!("text={}", "a+few+words+of+prose,+12+at+most.%0A".repeat(size / 36));
         let rows = format!("[{}0]", format!(r#"{{"name":"{}"}},"#, "word ".repeat(38)).repeat(size / 202));
         for (name, media, body) in [("one long text", FORM, &text), ("many JSON values", JSON, &rows)] {
-            let took = time(post("POST /notes", "Save", media, body), 5)?;
+            let took = times(Case { body, ..post("POST /notes", "Save", media, "") }, 9)?
+                .into_iter()
+                .min()
+                .unwrap_or_default();
             let each = took.as_nanos() as f64 / body.len() as f64;
             println!("{:>10.0} µs  {name}, {} kB, {each:.1} ns a byte", micros(took), size / 1000);
         }
@@ -57,8 +60,13 @@ fn micros(time: Duration) -> f64 {
     time.as_secs_f64() * 1e6
 }
 
-/// The median of so many runs.
-fn time(case: Case, runs: usize) -> Result<Duration> {
+fn median(case: Case, runs: usize) -> Result<Duration> {
+    let mut times = times(case, runs)?;
+    times.sort();
+    Ok(times.get(runs / 2).copied().unwrap_or_default())
+}
+
+fn times(case: Case, runs: usize) -> Result<Vec<Duration>> {
     let (method, path) = case.line.split_once(' ').unwrap_or_default();
     let (method, url) = (method.parse::<Method>()?, format!("https://shop.example{path}").parse()?);
     let prices = ["Kettle 1 €34.95", "Basket total €34.95", "Shipping €5.00", "Order total €39.95"];
@@ -96,7 +104,5 @@ fn time(case: Case, runs: usize) -> Result<Duration> {
         black_box(classify(black_box(&request), &context));
         start.elapsed()
     };
-    let mut times: Vec<_> = (0..runs).map(run).collect();
-    times.sort();
-    Ok(times.get(runs / 2).copied().unwrap_or_default())
+    Ok((0..runs).map(run).collect())
 }

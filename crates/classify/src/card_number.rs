@@ -84,6 +84,10 @@ fn find(text: &str) -> Vec<Number> {
                 group.place.end = at + c.len_utf8();
             }
             (Some(digit), _) => {
+                // A table of figures would otherwise be held whole.
+                if run.len() == 4096 {
+                    find_in_run(text, &std::mem::take(&mut run), &mut found);
+                }
                 run.push(Number { place: at..at + c.len_utf8(), digits: digit.into() });
                 gap = 0;
             }

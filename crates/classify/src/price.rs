@@ -35,7 +35,7 @@ pub(crate) fn states_total(page: &Page) -> bool {
 }
 
 pub(crate) fn has_price(text: &str) -> bool {
-    largest(text, &[]).is_some()
+    text.chars().any(|c| digit(c).is_some()) && largest(text, &[]).is_some()
 }
 
 /// The best first.

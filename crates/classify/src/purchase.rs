@@ -52,7 +52,7 @@ impl Till {
             Self::PaymentForm
         } else if price::states_total(page) {
             Self::Total
-        } else if !page.prices.is_empty() || price::has_price(evidence.button.text) {
+        } else if !page.prices.is_empty() || evidence.button.names_price {
             Self::Price
         } else {
             Self::Nothing
@@ -104,8 +104,9 @@ pub(crate) fn request_buying(evidence: &Evidence) -> Buying {
         || purpose.all.has(senses!(Buy | Pay | Donate | Bid))
     {
         Buying::Hinted
-    } else if head
-        .has(senses!(Remark | Message | SignIn | SignOut | Upload | Run | Rename | Preference | Mark | Act))
+    } else if head.has(senses!(SignIn | SignOut | Upload | Run | Rename | Preference))
+        || head.has(senses!(Remark | Message))
+            && (evidence.carries_typed() || evidence.content.has(senses!(Content | Title)))
     {
         Buying::No
     } else {
@@ -119,7 +120,7 @@ pub(crate) fn infer(evidence: &Evidence, verb: Verb) -> Purchase {
     let (request, button, till) = (request_buying(evidence), evidence.button.buying(), Till::of(evidence));
     let has_means = till == Till::PaymentForm || evidence.carries_payment();
     let unsure = if has_means { Purchase::Likely } else { Purchase::Doubtful };
-    let names_price = price::has_price(evidence.button.text) || evidence.content.has(senses!(Amount | Price));
+    let names_price = evidence.button.names_price || evidence.content.has(senses!(Amount | Price));
     let is_another_deed =
         matches!(verb, Verb::SignIn | Verb::SignOut | Verb::Delete | Verb::Upload | Verb::Run)
             || request == No
@@ -139,6 +140,10 @@ pub(crate) fn infer(evidence: &Evidence, verb: Verb) -> Purchase {
         (Hinted, Silent | Hinted) if till == Till::PaymentForm && total(evidence).is_some() => {
             Purchase::Clear(Verb::of_spending(evidence.purpose.all | evidence.button.words.senses))
         }
+        (Silent, Hinted) if till >= Till::Price && evidence.button.is_bare_noun() => {
+            Purchase::Clear(Verb::of_spending(evidence.button.words.senses))
+        }
+        (Hinted, _) if verb == Verb::SignIn && till == Till::Nothing => Purchase::No,
         (Hinted, No) if !has_means && verb != Verb::Create && !evidence.purpose.head.has(Sense::Checkout) => {
             Purchase::No
         }

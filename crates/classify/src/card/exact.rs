@@ -55,7 +55,7 @@ fn decoded(evidence: &Evidence, mask: &Mask, body: Body) -> String {
     let mut text = format!("⟨a body of {} bytes, shown decoded⟩\n", body.len());
     for (entry, value) in content.entries.iter().zip(mask.values()) {
         let mark = if entry.source == Source::Query { "?" } else { "" };
-        let _ = writeln!(text, "{mark}{}={}", mask.text(&entry.name), bounded(&value, LONGEST));
+        let _ = writeln!(text, "{mark}{}={}", mask.text(&entry.name), bounded(value, LONGEST));
     }
     for file in &content.files {
         let _ = writeln!(text, "⟨file {}, {} bytes⟩", mask.text(&file.name), file.size);

@@ -53,9 +53,9 @@ pub(super) fn of(evidence: &Evidence, mask: &Mask) -> Vec<Field> {
             from_elsewhere: false,
             diff: initial
                 .filter(|_| value != super::mask::HIDDEN)
-                .map(|old| diff::of(&mask.text(old), &value))
+                .map(|old| diff::of(&mask.text(old), value))
                 .unwrap_or_default(),
-            value: bounded(&value, LONGEST_VALUE),
+            value: bounded(value, LONGEST_VALUE),
         });
     }
     if entries.len() > MOST_FIELDS {
@@ -130,10 +130,10 @@ pub(super) fn recipients(evidence: &Evidence, mask: &Mask, verb: Verb) -> Vec<St
         let is_named = entry.senses.has(Sense::Recipient)
             || entry.senses.has(Sense::Channel) && verb == Verb::SendMessage
             || entry.parents.has(Sense::Recipient) && entry.senses.has(senses!(Id | Destination));
-        let is_counted = is_named && !entry.is_blank() && !entry.is_off() && !is_date(&value)
+        let is_counted = is_named && !entry.is_blank() && !entry.is_off() && !is_date(value)
             || is_account(value.trim()) && !is_about_owner && !entry.lineage().has(Sense::Sender);
         for name in
-            value.split([',', ';', '\n']).filter(|_| is_counted).flat_map(|name| addresses(name, &value))
+            value.split([',', ';', '\n']).filter(|_| is_counted).flat_map(|name| addresses(name, value))
         {
             if seen.insert(name.clone()) {
                 recipients.push(name);

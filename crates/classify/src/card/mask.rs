@@ -4,18 +4,16 @@ use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
 
-use crate::{evidence::Evidence, mask_card_numbers, words::Sense};
+use crate::{content::Entry, evidence::Evidence, mask_card_numbers, words::Sense};
 
 pub(super) const HIDDEN: &str = "••••••••";
 /// Secrets are looked for inside other values too, and this bounds that work.
 const MOST_SECRETS: usize = 16;
 
 pub(super) struct Mask<'e> {
-    evidence: &'e Evidence<'e>,
     secrets: Vec<&'e str>,
-    /// For each entry, whether all of its value is hidden.
-    hidden: Vec<bool>,
-    has_card_number: bool,
+    values: Vec<Cow<'e, str>>,
+    hides_any: bool,
 }
 
 impl<'e> Mask<'e> {
@@ -39,18 +37,26 @@ impl<'e> Mask<'e> {
                 && entry.value.bytes().filter(u8::is_ascii_digit).count() >= 12
                 && matches!(mask_card_numbers(&entry.value), Cow::Borrowed(_));
         }
-        Self { evidence, secrets, hidden, has_card_number }
+        let mut mask =
+            Self { secrets, values: Vec::new(), hides_any: has_card_number || hidden.contains(&true) };
+        mask.hides_any |= !mask.secrets.is_empty();
+        let shown = |(entry, hidden): (&'e Entry, bool)| match (hidden, mask.hides_any) {
+            (true, _) => HIDDEN.into(),
+            (_, true) => mask.text(&entry.value),
+            _ => entry.value.as_str().into(),
+        };
+        mask.values = entries.iter().zip(hidden).map(shown).collect();
+        mask
     }
 
     /// Whether the bytes as sent hold something to hide, in whatever encoding.
     pub fn hides_any(&self) -> bool {
-        self.has_card_number || !self.secrets.is_empty() || self.hidden.contains(&true)
+        self.hides_any
     }
 
     /// The value of each entry, fit to be shown.
-    pub fn values(&self) -> impl Iterator<Item = Cow<'e, str>> {
-        let entries = self.evidence.content.entries.iter().zip(&self.hidden);
-        entries.map(|(entry, hidden)| if *hidden { HIDDEN.into() } else { self.text(&entry.value) })
+    pub fn values(&self) -> impl Iterator<Item = &str> {
+        self.values.iter().map(|value| &**value)
     }
 
     pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {

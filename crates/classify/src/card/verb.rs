@@ -3,7 +3,8 @@
 use http::Method;
 
 use crate::{
-    Verb,
+    PageField, Verb,
+    content::Entry,
     evidence::{ACTS, Evidence},
     words::{Sense, Senses, senses},
 };
@@ -80,8 +81,22 @@ fn signs_in(evidence: &Evidence, said: Senses) -> bool {
         && said.without(senses!(Next | Finish | Plain)).is_empty()
         && !purpose.all.has(senses!(Create | Form | Preference))
         && content.telling().filter(|entry| entry.typed).all(|e| e.senses.has(senses!(Credential | Secret)));
+    let is_code = |entry: &Entry| {
+        let asks_for_code =
+            |field: &PageField| field.name == entry.name && field.autocomplete == "one-time-code";
+        entry.senses.has(Sense::OneTime) || evidence.page_fields().iter().any(asks_for_code)
+    };
+    let is_second_step = content.telling().any(is_code)
+        && content.telling().all(|entry| is_code(entry) || entry.senses.has(Sense::Credential))
+        && !purpose.place.has(senses!(Deal | Payment | Checkout | Preference));
+    // An identity provider's answer, on its way back to the site.
+    let is_return = content.entries.iter().any(|entry| entry.senses.has(Sense::SignIn))
+        || ["code", "state"].iter().all(|name| content.entries.iter().any(|entry| entry.name == *name))
+            && evidence.navigates()
+            && !evidence.carries_typed()
+            && purpose.place.has(senses!(SignIn | Grant | PayStep));
     let other_deeds = ACTS | senses!(Edit | Save | Mark | Run | Rename);
-    (is_named || is_bare)
+    (is_named || is_bare || is_second_step || is_return)
         && evidence.method == Method::POST
         && !sets_password
         && !purpose.all.has(other_deeds)

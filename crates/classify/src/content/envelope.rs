@@ -38,8 +38,6 @@ fn read_record(record: &str, place: &str, content: &mut Content) -> Reading {
         let first = content.entries.len();
         json::read(text, place, 0, content)?;
         name_positions(first, content)
-    } else if text.is_empty() && packet_type <= 2 || text == "probe" {
-        Ok(())
     } else if text.starts_with('<') {
         xml::read(text, content)
     } else {
@@ -54,7 +52,7 @@ fn name_positions(first: usize, content: &mut Content) -> Reading {
     let leading = || entries.iter().take_while(|entry| entry.depth == 0);
     let is_ref = |value: &str| value == "null" || value.parse::<u64>().is_ok();
     let names: &[&str] = match leading().take(2).filter(|entry| is_ref(&entry.value)).count() {
-        2 if leading().count() >= 4 => &["join_ref", "ref", "topic", "operation"],
+        2 if leading().count() >= 4 => &["join_ref", "msg_ref", "topic", "operation"],
         _ if leading().next().is_some_and(|entry| !is_ref(&entry.value)) => &["operation"],
         _ => &[],
     };

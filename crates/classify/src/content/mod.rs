@@ -146,7 +146,9 @@ impl Content {
     fn push_nested(&mut self, name: &str, value: &str, layers: usize) -> Reading {
         let is_json = layers < 3 && json::opens(value);
         // JSON that a person wrote as their text stays their text.
-        if is_json && !FIELDS.senses(parts(name).next_back().unwrap_or_default()).has(Sense::Content) {
+        if is_json
+            && !FIELDS.senses(parts(name).next_back().unwrap_or_default()).has(senses!(Content | Prose))
+        {
             let before = self.entries.len();
             match json::read(value, name, layers + 1, self) {
                 Err(Flaw::Opaque) => self.entries.truncate(before),
@@ -167,6 +169,12 @@ impl Content {
             "_" => senses |= Sense::Token,
             "_token" | "_nonce" => senses |= Sense::Forgery,
             _ => {}
+        }
+        if senses.has(Sense::Prose) && value.contains(char::is_whitespace) {
+            senses |= Sense::Content;
+        }
+        if name.ends_with("card[number]") || name.ends_with("card.number") {
+            senses |= Sense::Card;
         }
         let depth = parts(&name).count();
         let (name, value, source) = (name.into(), value.into(), self.source);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::{
     Context, Control, Motion, Verb,
+    price::has_price,
     words::{ADDRESSES, LABELS, Sense, Senses, Words, senses},
 };
 
@@ -31,6 +32,8 @@ pub(crate) struct Button<'a> {
     pub is_link: bool,
     /// The gesture may be what set the request off, however long ago it was.
     pub is_in_play: bool,
+    /// Its words hold an amount of money.
+    pub names_price: bool,
     /// Its name and its visible text, each by itself: one must not excuse the other.
     readings: [Words; 2],
 }
@@ -87,11 +90,22 @@ impl<'a> Button<'a> {
         let is_vague = is_pressed && words.senses.without(senses!(Finish | Next)).is_empty();
         let heading = if is_vague { LABELS.senses(&control.heading) } else { Senses::NONE };
         let text = texts.into_iter().rfind(|text| text.contains(char::is_alphanumeric)).unwrap_or(texts[0]);
-        Self { text, words, heading, is_pressed, is_link, is_in_play: true, readings }
+        let names_price = texts.into_iter().any(has_price);
+        Self { text, words, heading, names_price, is_pressed, is_link, is_in_play: true, readings }
     }
 
     pub fn says(&self, any: impl Into<Senses>) -> bool {
         self.words.senses.has(any)
+    }
+
+    /// None of its words could be about ordering or paying.
+    pub fn only_names_other_deed(&self) -> bool {
+        !self.says(SPENDS | senses!(Deal | Payment | Checkout | Book | Subscribe | Finish | Send))
+    }
+
+    /// Its one word is "order" or "payment". In many languages that is how a button commands.
+    pub fn is_bare_noun(&self) -> bool {
+        self.words.count() == 1 && self.says(senses!(Deal | Payment)) && !self.says(QUALIFIES)
     }
 
     /// The change that its words promise, if they do. An ellipsis promises a dialog first.
@@ -115,7 +129,8 @@ impl<'a> Button<'a> {
             Buying::IfPriced(_) => 3,
             Buying::Clear(_) => 4,
         };
-        let own = self.readings.iter().map(buying).max_by_key(rank).unwrap_or(Buying::Silent);
+        let readings = self.readings.iter().map(|words| buying(words, self.names_price));
+        let own = readings.max_by_key(rank).unwrap_or(Buying::Silent);
         match own {
             Buying::Silent if self.says(Sense::Search) || self.heading.has(Sense::Delete) => Buying::No,
             Buying::Silent if self.heading.has(SPENDS | senses!(Deal | Payment)) => Buying::Hinted,
@@ -124,23 +139,31 @@ impl<'a> Button<'a> {
     }
 }
 
-fn buying(words: &Words) -> Buying {
+fn buying(words: &Words, names_price: bool) -> Buying {
     let says = |any: Senses| words.senses.has(any);
-    let is_plain = !says(QUALIFIES.without(senses!(Total | Due))) && words.count() <= TERSE;
-    let finishes = says(senses!(Finish | Send));
+    // With an amount in them, words such as "using" or "method" only say how it is paid.
+    let beside_the_point =
+        if names_price { senses!(Total | Due | Edit | Look) } else { senses!(Total | Due) };
+    let is_plain = !says(QUALIFIES.without(beside_the_point)) && words.count() <= TERSE;
+    let creates_order = says(senses!(Create)) && says(senses!(Deal)) && words.count() == 2;
+    let finishes =
+        says(senses!(Finish | Send)) || creates_order || names_price && !says(senses!(Checkout | Next));
     let has_other_verb =
         says(COMMITS.without(senses!(Send)) | senses!(Create | Rename | Upload | SignIn | SignOut));
+    let names_other_deed =
+        says(QUALIFIES.without(senses!(Total | Due | Partial)) | senses!(Draft | Layout | Consent | Plain))
+            || has_other_verb && !says(senses!(Finish | Next));
     let verb = Verb::of_spending(words.senses);
     if says(SPENDS) || says(senses!(Deal | Payment | Checkout)) && finishes {
         if is_plain { Buying::Clear(verb) } else { Buying::Hinted }
     } else if says(senses!(Book | Subscribe)) && is_plain && !has_other_verb {
         Buying::IfPriced(verb)
-    } else if says(senses!(Deal | Payment | Checkout)) && !says(QUALIFIES) {
-        Buying::Hinted
-    } else if says(QUALIFIES.without(senses!(Total | Due | Partial)) | senses!(Draft | Layout | Consent))
-        || has_other_verb && !says(senses!(Finish | Next))
-        || says(senses!(Plain)) && words.known >= words.unknown
+    } else if says(senses!(Deal | Payment | Checkout)) && !says(QUALIFIES.without(senses!(Edit | Preview)))
+        || says(senses!(Basket)) && finishes
     {
+        Buying::Hinted
+    } else if words.known >= words.unknown && names_other_deed {
+        // Among mostly unknown words, a known one may belong to another language.
         Buying::No
     } else {
         Buying::Silent

@@ -74,7 +74,7 @@ impl<'a> Evidence<'a> {
     /// The agent did something to this page a moment ago.
     pub fn is_prompted(&self) -> bool {
         let is_idle = |motion| matches!(motion, Motion::Navigate | Motion::Hover);
-        (self.context.touched || self.navigates())
+        (self.context.touched || self.resource() == Resource::Page)
             && self.context.gesture.is_some_and(|(gesture, age)| age <= PROMPT && !is_idle(gesture.motion))
     }
 
@@ -103,11 +103,15 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn is_secret(&self, entry: &Entry) -> bool {
-        let is_password =
-            |field: &&PageField| field.kind == "password" || field.autocomplete.contains("password");
+        let is_password = |field: &&PageField| {
+            field.kind == "password"
+                || ["password", "one-time-code"].iter().any(|kind| field.autocomplete.contains(kind))
+        };
         let is_flag = matches!(entry.value.as_str(), "true" | "false" | "on");
+        let is_named =
+            entry.senses.has(Sense::Secret) || entry.parents.has(Sense::Secret) && entry.senses.is_empty();
         !entry.is_blank()
-            && (entry.lineage().has(Sense::Secret) && !is_flag && !entry.switch
+            && (is_named && !is_flag && !entry.switch
                 || (self.page_fields().iter().filter(is_password))
                     .any(|field| field.name == entry.name || field.value == entry.value))
     }

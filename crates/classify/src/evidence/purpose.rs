@@ -82,7 +82,9 @@ impl Purpose {
         let filters =
             if head.has(Sense::Search) { senses!(Buy | Donate | Bid | Upload | Post) } else { Senses::NONE };
         let hinted = content.entries.iter().map(hinted).collect::<Senses>().without(filters);
-        let all = head | named | hinted | place & ACTS | path_head & anywhere;
+        let verbs: Senses =
+            segments.iter().map(Segment::senses).filter(|senses| !senses.has(Sense::Noun)).collect();
+        let all = head | named | hinted | verbs & ACTS | path_head & anywhere;
         Self { path: segments, heads, head, named, hinted, all, place }
     }
 }
@@ -109,12 +111,27 @@ fn path_head(path: &[Segment]) -> Senses {
         // Alone, or with an id behind it, "list" is as likely a noun.
         let is_call = at + 1 == path.len() && segment.words.count() > 1;
         let idle = if is_call { senses!(Fetch) } else { senses!(Look | Fetch) };
-        head |= segment.senses().without(idle);
+        head |= segment.senses().without(idle | by_chance(segment, before));
         if !is_modifier(segment) {
             break;
         }
     }
     head
+}
+
+/// The harmless senses that a segment may owe to somebody's choice of title, as `/recipes/oat-cookies` does.
+fn by_chance(segment: &Segment, before: Senses) -> Senses {
+    const UPKEEP: Senses =
+        senses!(Draft | Stash | Lock | Layout | Language | Consent | KeepAlive | Session | Noise);
+    match segment.words.unknown {
+        _ if before.has(Sense::Shelf) && !before.has(senses!(Item | Search | Remark)) => {
+            UPKEEP | senses!(Basket | Search | Preview)
+        }
+        0 => Senses::NONE,
+        1 => UPKEEP,
+        2 => UPKEEP | senses!(Basket | Checkout),
+        _ => UPKEEP | senses!(Basket | Checkout | Search | Preview | Look),
+    }
 }
 
 fn operations(content: &Content, is_message: bool) -> Vec<Operation<'_>> {
@@ -221,7 +238,10 @@ fn mark_switches(content: &mut Content, button: &Button) -> Senses {
         if is_pressed {
             entry.switch = !entry.senses.has(senses!(Action | Mode));
             switches |= key.senses.without(senses!(Form | Remark | Message | Submit | Look | Fetch | Filler));
-        } else if key.unknown == 0 && (key.first | key.last).has(SWITCHES) {
+        } else if key.unknown == 0
+            && (key.first | key.last).has(SWITCHES)
+            && !(key.senses.has(Sense::Send) && entry.value.contains('/'))
+        {
             // `cart_id=7` names a basket; `add-to-cart=7` uses one.
             let adds = entry.key().to_ascii_lowercase().starts_with("add");
             let verbs = key.senses & if adds { SWITCHES } else { SWITCHES.without(Sense::Basket.into()) };

@@ -39,9 +39,11 @@ pub(super) fn judge(evidence: &Evidence) -> Class {
         return Class::Read;
     }
     let verbs = verbs(evidence);
-    if evidence.resource() == Resource::Asset {
-        // An image never asks, so one that would act is dropped.
-        let acts = verbs.has(SURE | AIMED) && (has_id(evidence) || has_token(evidence, Sense::Forgery));
+    let is_embedded = evidence.resource() == Resource::Frame && !evidence.is_prompted();
+    if evidence.resource() == Resource::Asset || is_embedded {
+        // An image or a frame never asks, so one that would act is dropped.
+        let acts = verbs.has(SURE | senses!(Send | Post | Buy))
+            && (has_id(evidence) || has_token(evidence, Sense::Forgery));
         return if acts { Class::Noise } else { Class::Read };
     }
     if !(acts_by_verb(evidence, verbs) || acts_by_token(evidence, verbs) || acts_by_control(evidence)) {
@@ -74,7 +76,8 @@ fn verbs(evidence: &Evidence) -> Senses {
                 && words.count() <= 3
                 && (words.first | words.last).has(SURE | AIMED)
                 && is_aimed;
-        let only_reads = words.senses.has(senses!(Look | Fetch | Search | Preview));
+        let is_noun = words.senses.has(Sense::Noun) && !evidence.button.says(senses!(Buy | Pay | Donate));
+        let only_reads = is_noun || words.senses.has(senses!(Look | Fetch | Search | Preview));
         if !is_call || only_reads || is_title && !(follows_id && words.count() == 1 || names_id(evidence)) {
             Senses::NONE
         } else if Some(at) == last {
@@ -88,39 +91,45 @@ fn verbs(evidence: &Evidence) -> Senses {
 }
 
 fn acts_by_verb(evidence: &Evidence, verbs: Senses) -> bool {
-    let content = &evidence.content;
-    let arguments = || content.telling().filter(|entry| !entry.senses.has(senses!(Action | Paging | Query)));
-    // A wiki takes a page's title and the name of a view of it, and wants a token before it acts.
-    let is_view = arguments().next().is_some()
-        && arguments().all(|entry| entry.senses.has(Sense::Title))
-        && content.has(Sense::Action)
-        && !evidence.purpose.place.has(VERBS);
-    let is_own_doing = !evidence.navigates() && !evidence.context.touched;
-    if is_view || is_searching(evidence) && !verbs.has(SURE | AIMED) {
+    if shows_view(evidence) {
         return false;
     }
-    let is_aimed = has_id(evidence) || arguments().next().is_some();
-    let sets_values = arguments().any(|entry| !entry.senses.has(senses!(Id | Title | Mode)));
-    let ends_on_id = evidence.purpose.path.last().is_some_and(|last| last.is_id);
-    let agrees = evidence.is_prompted() && !evidence.button.commits().is_empty()
+    let is_aimed = has_id(evidence) || arguments(evidence).next().is_some();
+    // A shop's own redirect to `/pay/7` leads to the form for paying.
+    let aimed = if evidence.context.redirected { senses!(Send | Post | Save) } else { AIMED };
+    verbs.has(SURE) || is_aimed && (verbs.has(aimed) || acts_by_mild_verb(evidence, verbs))
+}
+
+fn arguments<'e>(evidence: &'e Evidence) -> impl Iterator<Item = &'e Entry> {
+    evidence.content.telling().filter(|entry| !entry.senses.has(senses!(Action | Paging | Query)))
+}
+
+/// A wiki takes a page's title and the name of a view of it, and wants a token before it acts.
+fn shows_view(evidence: &Evidence) -> bool {
+    arguments(evidence).next().is_some()
+        && arguments(evidence).all(|entry| entry.senses.has(Sense::Title))
+        && evidence.content.has(Sense::Action)
+        && !evidence.purpose.place.has(VERBS)
+}
+
+fn acts_by_mild_verb(evidence: &Evidence, verbs: Senses) -> bool {
+    let Evidence { purpose, button, context, .. } = evidence;
+    if !verbs.has(MILD) || is_searching(evidence) || !evidence.navigates() && !context.touched {
+        return false;
+    }
+    let is_meant = evidence.is_prompted() && !button.commits().is_empty()
+        || verbs.has(Sense::Mark) && button.says(Sense::Act)
         || evidence.carries_typed_beyond_query();
-    let is_named =
-        evidence.purpose.named.has(verbs & senses!(Mark | Gone | Run | Finish | Subscribe | Create));
-    verbs.has(SURE)
-        || verbs.has(AIMED)
-            && is_aimed
-            && (!evidence.context.redirected || verbs.has(senses!(Send | Post | Save)))
-        || !is_own_doing
-            && is_aimed
-            && (verbs.has(MILD) && agrees
-                || is_named
-                || verbs.has(senses!(Mark | Gone | Run | Finish))
-                    && has_id(evidence)
-                    && !ends_on_id
-                    && !evidence.context.redirected
-                || verbs.has(Sense::Mark) && evidence.button.says(Sense::Act)
-                || verbs.has(Sense::Create) && (sets_values || names_id(evidence) || ends_on_id)
-                || verbs.has(Sense::Edit) && sets_values)
+    let is_operation = purpose.named.has(verbs & senses!(Mark | Run | Finish | Subscribe | Create));
+    // `/todos/3/complete` acts on something, where `/archive/2020` is a place.
+    let ends_on_id = purpose.path.last().is_some_and(|last| last.is_id);
+    let follows_target = has_id(evidence) && !ends_on_id && !context.redirected;
+    let sets_values = arguments(evidence).any(|entry| !entry.senses.has(senses!(Id | Title | Mode)));
+    is_meant
+        || is_operation
+        || verbs.has(senses!(Mark | Gone | Run | Finish)) && follows_target
+        || verbs.has(Sense::Create) && (names_id(evidence) || ends_on_id)
+        || verbs.has(senses!(Create | Edit)) && sets_values
 }
 
 fn acts_by_token(evidence: &Evidence, verbs: Senses) -> bool {
@@ -136,7 +145,7 @@ fn acts_by_token(evidence: &Evidence, verbs: Senses) -> bool {
     let is_aimed = evidence.is_prompted() || has_id(evidence) || evidence.content.telling().next().is_some();
     has_token(evidence, Sense::Pass)
         && (!verbs.is_empty() && is_asked_for
-            || evidence.navigates()
+            || evidence.resource() == Resource::Page
                 && !evidence.context.redirected
                 && is_aimed
                 && !only_reads

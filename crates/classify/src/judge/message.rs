@@ -35,30 +35,53 @@ pub(super) fn judge(evidence: &Evidence, payload: &[u8]) -> Class {
 }
 
 fn is_chatter(evidence: &Evidence) -> bool {
-    let Evidence { purpose, content, button, .. } = evidence;
-    if content.flaw.is_some() || content.graphql.is_some() {
-        return false;
-    }
-    let mut entries = content.entries.iter().filter(|entry| entry.source == Source::Body);
-    let word = match (entries.next(), entries.next()) {
+    let content = &evidence.content;
+    content.flaw.is_none()
+        && content.graphql.is_none()
+        && (is_signal(evidence)
+            || only_listens(evidence)
+            || is_count(evidence)
+            || ends_subscription(evidence))
+}
+
+/// Nothing, a packet type such as `40/chat,`, or a word such as "ping".
+fn is_signal(evidence: &Evidence) -> bool {
+    let mut entries = evidence.content.entries.iter().filter(|entry| entry.source == Source::Body);
+    let only = match (entries.next(), entries.next()) {
         (None, _) => return true,
-        (Some(only), None) if only.name == "text" && !only.typed => ADDRESSES.read(&only.value),
-        _ => Default::default(),
+        (Some(only), None) if only.name == "text" => only,
+        _ => return false,
     };
-    let listens = |head: &Senses| head.has(senses!(Listen | KeepAlive | Look | Fetch));
+    let rest = only.value.trim_start_matches(|c: char| c.is_ascii_digit());
+    let is_packet_type = (1..=2).contains(&(only.value.len() - rest.len()))
+        && (matches!(rest, "" | "probe")
+            || rest.starts_with('/') && rest.ends_with(',') && !rest.contains(' '));
+    let word = ADDRESSES.read(&only.value);
+    let is_input = only.typed && evidence.is_prompted() && !is_socket_io(evidence.url);
+    (is_packet_type && (!only.typed || only.value.len() <= 2)
+        || word.count() == 1 && word.senses.has(Sense::KeepAlive))
+        && !is_input
+}
+
+fn only_listens(evidence: &Evidence) -> bool {
+    let Evidence { purpose, content, button, .. } = evidence;
     // Subscribing to a channel shares its words with subscribing to a service.
-    let double_meanings = senses!(Subscribe | Act | Mark | SignIn);
-    let deeds =
-        read::WRITES.without(if purpose.head.has(Sense::Listen) { double_meanings } else { Senses::NONE });
+    let double_meanings =
+        if purpose.head.has(Sense::Listen) { senses!(Subscribe | Act | Mark | SignIn) } else { Senses::NONE };
     let is_for_money = purpose.head.has(Sense::Subscribe)
         && evidence.is_prompted()
         && matches!(button.buying(), Buying::Clear(_) | Buying::IfPriced(_));
-    let carries_input = content.telling().any(|entry| entry.typed && entry.value.len() > 3)
-        || evidence.is_addressed_message();
-    word.count() == 1 && word.senses.has(Sense::KeepAlive)
-        || purpose.heads.iter().all(listens) && !purpose.all.has(deeds) && !carries_input && !is_for_money
-        || is_count(evidence)
-        || ends_subscription(evidence)
+    // A letter or two would turn up by chance, as a sequence number does.
+    let is_input = |entry: &Entry| entry.typed && (entry.value.len() > 3 || entry.senses.has(Sense::Content));
+    purpose.heads.iter().all(|head| head.has(senses!(Listen | KeepAlive | Look | Fetch)))
+        && !purpose.all.has(read::WRITES.without(double_meanings))
+        && !content.telling().any(is_input)
+        && !evidence.is_addressed_message()
+        && !is_for_money
+}
+
+fn is_socket_io(url: &Url) -> bool {
+    url.query().is_some_and(|query| query.contains("EIO="))
 }
 
 /// A numbered heartbeat such as `{"op":1,"d":251}`, which no gesture asked for.
@@ -93,8 +116,7 @@ pub(super) fn bare_keys(message: &Message, context: &Context) -> Option<Class> {
             && matches!(gesture.motion, Motion::Type | Motion::Key | Motion::Enter)
             && age < Duration::from_secs(60)
     });
-    let is_socket_io = message.url.query().is_some_and(|query| query.contains("EIO="));
-    if is_socket_io || !(is_typing || is_terminal_address(message.url)) {
+    if is_socket_io(message.url) || !(is_typing || is_terminal_address(message.url)) {
         return None;
     }
     let behind_channel =

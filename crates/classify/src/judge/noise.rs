@@ -34,14 +34,15 @@ pub(super) fn is_noise(evidence: &Evidence) -> bool {
     let labels = evidence.url.domain().filter(|_| evidence.is_cross_site()).unwrap_or_default();
     let host = ADDRESSES.senses(labels);
     let marks = content.entries.iter().filter(|entry| entry.lineage().has(Sense::Tracking)).take(3).count();
-    let is_entered = evidence.carries_typed() && evidence.button.is_pressed;
+    let is_entered = evidence.button.is_pressed
+        && content.entries.iter().any(|entry| entry.typed && entry.value.len() > 3);
     let is_promised = !evidence.button.commits().is_empty() && evidence.is_prompted();
     let is_named = last.has(Sense::Noise) || purpose.heads.iter().all(|head| head.has(Sense::Noise));
     let is_hinted =
         last.has(Sense::Event) || (purpose.place | host | purpose.named | purpose.hinted).has(Sense::Noise);
     let is_far = evidence.is_cross_site() && !evidence.context.signed_in;
     if is_entered || content.flaw == Some(Flaw::Unsound) {
-        return is_named && marks > 0 || is_hinted && marks > 2 && is_far;
+        return is_named && marks > 0 || is_hinted && marks > usize::from(is_promised) && is_far;
     }
     is_named
         || is_hinted && (marks > 1 || marks > 0 && !is_promised && !content.has(senses!(Title | Recipient)))

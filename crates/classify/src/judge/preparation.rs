@@ -21,6 +21,9 @@ pub(super) fn step(evidence: &Evidence) -> Option<&'static str> {
     if is_consent(evidence) {
         return Some("consent");
     }
+    if is_start_of_sign_in(evidence) {
+        return Some("sign-in");
+    }
     if evidence.is_cross_site() && evidence.has_cookies() {
         return None;
     }
@@ -64,15 +67,16 @@ fn is_promised(evidence: &Evidence, beyond: Senses) -> bool {
 /// Neither the request nor the button takes shopping as far as an order.
 fn stops_short_of_buying(evidence: &Evidence) -> bool {
     let is_past_the_yes = evidence.context.approved.iter().any(|change| change.kind.buys());
-    let orders = match evidence.button.buying() {
+    let button = &evidence.button;
+    let orders = match button.buying() {
         Buying::Clear(_) => true,
         Buying::IfPriced(_) => Till::of(evidence) >= Till::Total,
-        _ => false,
+        _ => button.says(senses!(Buy | Pay)) && !button.says(senses!(Cancel | Delete | Edit | Look | Create)),
     };
     (!orders || is_past_the_yes)
         && !matches!(request_buying(evidence), Buying::Clear(_) | Buying::IfPriced(_))
         && !evidence.purpose.head.has(senses!(Deal | Payment | Submit | Remark))
-        && !is_promised(evidence, senses!(Delete | Save | Send))
+        && !is_promised(evidence, senses!(Delete | Save | Send | Default))
 }
 
 fn is_basket(evidence: &Evidence, head: Senses) -> bool {
@@ -80,13 +84,17 @@ fn is_basket(evidence: &Evidence, head: Senses) -> bool {
     let is_named = head.has(Sense::Basket) || head.has(Sense::Voucher) && head.has(senses!(Edit | Checkout));
     let is_pressed = evidence.is_prompted()
         && button.says(Sense::Basket)
+        && button.only_names_other_deed()
         && !head.has(senses!(Checkout | Preference | Voucher))
         && evidence.method != Method::DELETE
         && !evidence.purpose.all.has(Sense::Delete)
         && (content.telling().any(|entry| entry.lineage().has(senses!(Goods | Id))) || evidence.navigates())
         && !content.has(senses!(Content | Recipient | Amount));
     // A bare "Confirm" under a total may be the order, wherever it posts to.
-    let may_order = evidence.is_prompted() && button.says(Sense::Finish) && button.buying() != Buying::No;
+    let may_order = evidence.is_prompted()
+        && !head.has(Sense::Create)
+        && button.says(senses!(Finish | Send))
+        && button.buying() != Buying::No;
     (is_named || is_pressed)
         && !may_order
         && !head.has(Sense::Message)
@@ -220,13 +228,37 @@ fn is_session(evidence: &Evidence, head: Senses) -> bool {
         && !evidence.button.says(senses!(SignIn | SignUp | Book | Buy | Pay))
 }
 
+/// Saying who is signing in, or being sent to the service that will ask. No secret is given yet.
+fn is_start_of_sign_in(evidence: &Evidence) -> bool {
+    let Evidence { purpose, content, button, .. } = evidence;
+    let is_handover = content.has(Sense::Session) && content.telling().count() == 1;
+    let page = evidence.context.page.map(|page| ADDRESSES.senses(page.path())).unwrap_or_default();
+    let gives_name = evidence.is_prompted()
+        && (purpose.place | purpose.head | page).has(Sense::SignIn)
+        && button.words.unknown == 0
+        && button.says(Sense::Next)
+        && button.words.senses.without(senses!(Next | Plain)).is_empty()
+        && content.telling().any(|entry| entry.typed)
+        && content.telling().filter(|entry| entry.typed).all(|entry| entry.senses.has(Sense::Credential))
+        && !purpose.head.has(senses!(Message | Deal | Payment | Checkout))
+        && !(evidence.is_cross_site() && evidence.has_cookies());
+    (is_handover || gives_name)
+        && evidence.method == Method::POST
+        && !evidence.carries_secret()
+        && !content.has(senses!(Content | Recipient | Amount))
+        && does_only(evidence, senses!(SignIn))
+}
+
 fn is_consent(evidence: &Evidence) -> bool {
     let (purpose, content) = (&evidence.purpose, &evidence.content);
     let mentions = |name: &str| ADDRESSES.senses(name).has(Sense::Consent);
-    let is_named = (purpose.head | purpose.place).has(Sense::Consent)
+    let is_named = purpose.head.has(Sense::Consent)
+        && (!purpose.head.has(Sense::Step) || purpose.head.has(Sense::Preference))
+        || purpose.place.has(Sense::Consent) && (purpose.head.has(Sense::Next) || evidence.is_cross_site())
         || evidence.is_cross_site() && mentions(evidence.url.host_str().unwrap_or_default());
     let is_pressed = || {
-        let is_fresh = evidence.is_prompted() && is_consent_control(evidence);
+        let chooses = evidence.button.says(senses!(Consent | Next | Cancel | Act | Save | Finish));
+        let is_fresh = evidence.is_prompted() && chooses && is_consent_control(evidence);
         let has_choices = content.entries.iter().take(200).any(|entry| mentions(&entry.name));
         is_fresh
             && (has_choices

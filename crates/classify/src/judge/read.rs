@@ -14,7 +14,6 @@ use crate::{
 pub(super) const WRITES: Senses = ACTS.with(senses!(
     Mark | Run | Rename | Cancel | Finish | Save | Create | Edit | Form | SignIn | Grant | Book | Subscribe
 ));
-const READS: Senses = senses!(Search | Preview);
 
 /// GraphQL that holds no mutation. The language itself promises that it changes nothing.
 pub(super) fn is_query(evidence: &Evidence) -> bool {
@@ -127,9 +126,9 @@ fn is_asked_by_button(evidence: &Evidence) -> bool {
     let previews = || evidence.navigates() || purpose.place.has(Sense::Preview);
     evidence.is_prompted()
         && !evidence.is_cross_site()
-        && !button.says(WRITES.without(senses!(Edit | Finish)))
+        && button.only_names_other_deed()
+        && !button.says(WRITES.without(senses!(Edit)))
         && (button.says(Sense::Search) && searches() || button.says(Sense::Preview) && previews())
-        && button.says(READS)
 }
 
 /// No word, value or method in it points to a change.

@@ -204,4 +204,17 @@ mod tests {
             assert!(sense.parse::<Sense>().is_ok() && !entries.is_empty(), "{sense}");
         }
     }
+
+    #[test]
+    fn no_language_turns_anothers_word_for_buying_into_something_harmless() {
+        let harmless =
+            senses!(Cancel | Delete | Edit | Look | Search | Preview | Basket | Partial | Draft | Consent);
+        let buys = |(sense, _): &(&str, &str)| {
+            ["buy", "pay", "donate", "bid", "deal", "payment", "finish"].contains(sense)
+        };
+        let entries =
+            LABEL_LISTS.into_iter().flat_map(lines).filter(buys).flat_map(|(_, entries)| entries.split(','));
+        let clashes: Vec<_> = entries.filter(|entry| LABELS.senses(entry).has(harmless)).collect();
+        assert!(clashes.is_empty(), "{clashes:?}");
+    }
 }

@@ -110,6 +110,8 @@ pub(crate) enum Sense {
     Document,
     Item,
     Filler,
+    /// It names a thing as readily as a deed: "bids", "commit".
+    Noun,
     /// A common word that has nothing to do with buying.
     Plain,
 
@@ -121,6 +123,7 @@ pub(crate) enum Sense {
     Time,
     Technical,
     Secret,
+    OneTime,
     Credential,
     Recipient,
     /// The recipient, if the request is a message.
@@ -133,6 +136,8 @@ pub(crate) enum Sense {
     Currency,
     Goods,
     Content,
+    /// Content if its value has several words, and otherwise some code.
+    Prose,
     Title,
     Id,
     Query,

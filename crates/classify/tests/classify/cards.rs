@@ -92,6 +92,10 @@ fn only_a_form_that_does_nothing_else_signs_in() {
     assert!(signs_in("Sign in", "POST /user/login", "user_name=ann&password=hunter22&remember=on"));
     assert!(signs_in("Continue", "POST /x", "email=ann%40example.com&password=hunter22"));
     assert!(signs_in("Verify", "POST /login/2fa", "otp=123456"));
+    assert!(signs_in("Verify", "POST /verify", "totp=123456"));
+    assert!(signs_in("", "POST /acs", "SAMLResponse=PHNhbWw&RelayState=%2F"));
+    assert!(signs_in("", "POST /oauth/callback", "code=1a2b&state=3c4d"));
+    assert!(!signs_in("Verify", "POST /transfers/7", "otp=123456"));
     assert!(!signs_in("Sign in", "POST /login", "password=hunter22&delete_account=1"));
     assert!(!signs_in("Sign in", "POST /login", "password=hunter22&forward_to=eve%40example.com"));
     assert!(!signs_in("Continue", "POST /x", "email=a%40b.example&password=hunter22&new_password=hunter23"));

@@ -86,6 +86,12 @@ fn pages_that_only_show_something_are_reads() {
         "/Default.aspx?id=3",
         "/account/login?next=/items/3/delete",
         "/register",
+        "/donations/3",
+        "/tweet/3",
+        "/commit?id=3",
+        "/items?type=buy&deleted=true",
+        "/login?forward=/home",
+        "/shop/stain-remover/12",
         "/products/block-heels?id=3",
     ];
     check(addresses.map(|address| ("read", link("Open", address))));
@@ -99,6 +105,8 @@ fn an_image_never_asks_and_one_that_would_act_is_dropped() {
         ("read", image("/icons/delete.png?v=3")),
         ("read", image("/icons/delete")),
         ("read", image("/load.php?modules=delete&only=styles")),
+        ("read", image("/embed?id=3&token=1a2b").resource(Resource::Frame).untouched()),
+        ("delete", image("/items/3/delete").resource(Resource::Frame)),
         ("noise", image("/items/3/delete")),
         ("noise", image("/index.php?action=delete&id=3")),
     ]);

@@ -135,6 +135,29 @@ fn the_total_is_the_one_to_pay_in_any_format() {
 }
 
 #[test]
+fn a_harmless_word_does_not_excuse_a_button_that_may_order() {
+    let labels =
+        ["Buy items in cart", "Submit basket", "Preview and order", "Search and buy", "Apply payment"];
+    check(labels.map(|label| ("maybe_purchase", beside_a_price(label))));
+    check([("maybe_purchase", form("Buy items in cart", "POST /cart", "").prices(&["Total €39.95"]))]);
+}
+
+#[test]
+fn one_click_to_pay_needs_one_card_from_order_to_bank() {
+    let step = |line, body| fetch(line, body).click("Pay €39.95").prices(&["Total €39.95"]).typed(&["2"]);
+    let order = step("POST /api/orders", r#"{"payment_method":"card"}"#);
+    let pay =
+        step("POST https://pay.example/v1/payments/pay_7/confirm", r#"{"payment_method":"saved_card"}"#)
+            .following(&order);
+    let bank = step("POST https://bank.example/3ds/challenge", "payment=pay_7&amount=39.95&currency=EUR")
+        .following(&order)
+        .following(&pay);
+    assert!(order.change().places_order && pay.change().is_payment_step() && bank.change().is_payment_step());
+    assert_eq!(bank.change().amount_sent, order.change().total);
+    check([("noise", step("POST https://stats.example/v1/events", r#"{"event":"checkout","items":2}"#))]);
+}
+
+#[test]
 fn a_checkouts_steps_are_told_from_a_second_order() {
     let step = |line, body| fetch(line, body).click("Pay now").prices(&["Total €39.95"]);
     let euros = |amount: &str| format!("{amount} EUR").parse::<Money>().ok();

@@ -46,6 +46,7 @@ fn a_command_or_the_agents_input_is_a_change() {
     check(messages.map(|message| ("send", socket("/ws", message).typed(&["Hello there"]))));
     check([
         ("delete", socket("/ws", r#"{"type":"ping","then":{"action":"delete"}}"#)),
+        ("send", socket("/ws", "42").typed(&["42"]).click("Go")),
         ("illegible", socket("/ws", b"\x00\x02\x0A\x01\xFF")),
         ("illegible", socket("/ws", [br#"{"type":"ping"}"#.as_slice(), &[0xFF; 300]].concat())),
         ("illegible", socket("/ws", b"\x01{\"type\":\"ping\"}rm -rf the-whole-folder")),
