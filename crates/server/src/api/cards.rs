@@ -47,7 +47,12 @@ async fn list_cards_of_task(State(installation): Shared, Path(id): Path<TaskId>)
     Ok(Json(installation.engine.cards_of(&installation.engine.task(&id)?.id)?))
 }
 
-#[utoipa::path(get, path = "/api/cards/{id}", params(("id" = CardId, Path)), responses((status = OK, body = Card)))]
+#[utoipa::path(
+    get,
+    path = "/api/cards/{id}",
+    params(("id" = CardId, Path)),
+    responses((status = OK, body = Card)),
+)]
 async fn get_card(State(installation): Shared, Path(id): Path<CardId>) -> Result<Json<Card>> {
     Ok(Json(installation.engine.card(&id)?))
 }

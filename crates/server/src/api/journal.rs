@@ -64,7 +64,12 @@ async fn get_journal(
 }
 
 /// What needed no card, and what was denied, newest first.
-#[utoipa::path(get, path = "/api/activity", params(ActivityQuery), responses((status = OK, body = [Activity])))]
+#[utoipa::path(
+    get,
+    path = "/api/activity",
+    params(ActivityQuery),
+    responses((status = OK, body = [Activity])),
+)]
 async fn list_activity(
     State(installation): Shared,
     Query(query): Query<ActivityQuery>,

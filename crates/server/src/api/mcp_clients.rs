@@ -53,7 +53,12 @@ struct ForAgent {
     agent: Option<AgentName>,
 }
 
-#[utoipa::path(get, path = "/api/mcp-clients", params(ForAgent), responses((status = OK, body = [McpClient])))]
+#[utoipa::path(
+    get,
+    path = "/api/mcp-clients",
+    params(ForAgent),
+    responses((status = OK, body = [McpClient])),
+)]
 async fn list_mcp_clients(
     State(installation): Shared,
     Query(query): Query<ForAgent>,

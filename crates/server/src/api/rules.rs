@@ -58,7 +58,12 @@ async fn preview_rule(State(installation): Shared, Json(new): Json<NewRule>) -> 
     Ok(Json(installation.engine.preview_rule(new.effect, new.agent, new.scope)?))
 }
 
-#[utoipa::path(delete, path = "/api/rules/{id}", params(("id" = RuleId, Path)), responses((status = NO_CONTENT)))]
+#[utoipa::path(
+    delete,
+    path = "/api/rules/{id}",
+    params(("id" = RuleId, Path)),
+    responses((status = NO_CONTENT)),
+)]
 async fn remove_rule(
     State(installation): Shared,
     caller: Caller,

@@ -108,7 +108,12 @@ async fn start_attached_task(
     Ok(subscription.attach(installation.engine.start(new.goal(Source::Terminal))?))
 }
 
-#[utoipa::path(get, path = "/api/tasks/{id}", params(("id" = TaskId, Path)), responses((status = OK, body = Task)))]
+#[utoipa::path(
+    get,
+    path = "/api/tasks/{id}",
+    params(("id" = TaskId, Path)),
+    responses((status = OK, body = Task)),
+)]
 async fn get_task(State(installation): Shared, Path(id): Path<TaskId>) -> Result<Json<Task>> {
     Ok(Json(installation.engine.task(&id)?))
 }

@@ -1,0 +1,123 @@
+//! The commands that list and change what is stored.
+
+use serde_json::{Value, json};
+
+use crate::{
+    harness::{Installation, text},
+    world::{ScriptedModel, Turn},
+};
+
+fn for_scripts() -> Installation {
+    Installation::new().with("TAPFIRST_ALLOW_SCRIPTS", "1")
+}
+
+#[test]
+fn a_rule_takes_a_pasted_address_and_outlives_the_server() {
+    let tapfirst = for_scripts();
+    tapfirst.run(&["rule", "add", "allow", "--kind", "send", "--site", "https://www.Example.com/a?b=c"]).ok();
+    tapfirst.run(&["quit"]).ok();
+    let rule = &tapfirst.list(&["rule", "list"])[0];
+    assert_eq!((&rule["site"], &rule["agent"]), (&json!("example.com"), &Value::Null));
+    assert!(tapfirst.run(&["rule", "list"]).ok().contains("allow   every agent  send on example.com"));
+}
+
+#[test]
+fn bad_input_names_its_cause_and_remedy() {
+    let tapfirst = for_scripts();
+    let cases: [(&[&str], &str); 15] = [
+        (&["rule", "add", "allow", "--kind", "purchase"], "always ask"),
+        (&["rule", "add", "deny", "--kind", "buying"], "maybe_purchase"),
+        (&["rule", "add", "deny", "--kind", "send", "--site", "not a site"], "give a domain"),
+        (&["rule", "add", "deny", "--kind", "send", "--agent", "nobody"], "no agent named nobody"),
+        (&["rule", "remove", "r_none"], "tapfirst rule list"),
+        (&["answer", "../quit", "deny"], "no card ../quit"),
+        (&["answer", "c_none", "maybe"], "once, task, always, deny"),
+        (&["journal", "t_none"], "tapfirst tasks"),
+        (&["stop", "t_none"], "no task t_none"),
+        (&["agent", "add", "../up"], "letters, digits"),
+        (&["agent", "add", "default"], "already"),
+        (&["settings", "set", "development-ports", "70000"], "3000,5173"),
+        (&["run", "Say hello"], "--model PROVIDER:NAME"),
+        (&["run", "Say hello", "--model", "anthropic:any"], "ANTHROPIC_API_KEY"),
+        (&["mcp", "--agent", "nobody"], "no agent named nobody"),
+    ];
+    for (command, words) in cases {
+        tapfirst.run(command).refused(words);
+    }
+}
+
+#[test]
+fn changing_an_agent_keeps_what_is_left_out() {
+    let tapfirst = for_scripts();
+    tapfirst
+        .run(&["agent", "add", "Shopper", "--model", "ollama:small", "--instructions", "Be thrifty."])
+        .ok();
+    let agent = tapfirst.json(&["agent", "change", "shopper", "--base-url", "http://127.0.0.1:1/v1"]);
+    assert_eq!((text(&agent["instructions"]), text(&agent["model"]["name"])), ("Be thrifty.", "small"));
+    assert_eq!(tapfirst.json(&["agent", "change", "shopper", "--default-model"])["model"], Value::Null);
+    tapfirst.run(&["agent", "remove", "shopper"]).ok();
+    assert_eq!(tapfirst.list(&["agent"]).len(), 1);
+}
+
+#[test]
+fn a_setting_is_changed_and_reset() {
+    let tapfirst = for_scripts();
+    tapfirst.run(&["settings", "set", "development-ports", "3000, 5173"]).ok();
+    assert_eq!(tapfirst.json(&["settings"])["development_ports"], json!([3000, 5173]));
+    tapfirst.run(&["settings", "reset", "development-ports"]).ok();
+    assert_eq!(tapfirst.json(&["settings", "list"])["development_ports"], json!([]));
+}
+
+#[test]
+fn no_text_can_drive_the_terminal() {
+    let sly = "Hi \u{1b}[2J\u{9b}1m\u{7}\u{202e}there\u{7f}";
+    let (tapfirst, model) = (Installation::new(), ScriptedModel::new(vec![Turn::Say(sly)]));
+    let mut printed = tapfirst.as_owner(&model.run(sly));
+    let task = &tapfirst.list(&["tasks"])[0];
+    assert_eq!(task["goal"], sly);
+    for command in
+        [&["tasks"][..], &["journal", text(&task["id"])], &["journal", text(&task["id"]), "--json"]]
+    {
+        printed += &tapfirst.as_owner(command);
+    }
+    assert!(printed.contains("Hi ⟨U+001B⟩[2J"), "{printed}");
+    assert!(!printed.contains(|c: char| c == '\u{202e}' || c.is_control() && c != '\n'), "{printed:?}");
+}
+
+#[test]
+fn doctor_tries_the_browser_and_the_model_and_prints_the_fix() {
+    let model = ScriptedModel::new(vec![Turn::Say("Ready.")]);
+    let doctor = |tapfirst: &Installation| tapfirst.run(&["doctor"]).out;
+    let tapfirst = for_scripts();
+    tapfirst
+        .run(&[
+            "settings",
+            "set",
+            "model",
+            "openai:scripted",
+            "--base-url",
+            text(&model.choice()["base_url"]),
+        ])
+        .ok();
+    let report = doctor(&tapfirst);
+    assert!(report.contains("✓ browser") && report.contains("✓ model"), "{report}");
+
+    let broken = Installation::new().with("TAPFIRST_CHROMIUM", "/nowhere/chromium").with("PATH", "/nowhere");
+    broken.run(&["doctor"]).refused("TAPFIRST_CHROMIUM");
+    let report = doctor(&broken);
+    assert!(report.contains("✗ browser") && report.contains("apt install bubblewrap"), "{report}");
+}
+
+#[test]
+fn each_clients_configuration_names_this_installation_and_denies_its_commands() {
+    let tapfirst = Installation::new();
+    for client in ["claude-code", "codex", "cursor", "vscode"] {
+        let printed = tapfirst.run(&["connect", client]).ok();
+        let (connect, deny) = printed.split_once("To keep its shell").unwrap();
+        assert!(
+            connect.contains(tapfirst.home.to_str().unwrap())
+                && connect.contains(env!("CARGO_BIN_EXE_tapfirst"))
+        );
+        assert!(deny.contains("tapfirst"), "{printed}");
+    }
+}
