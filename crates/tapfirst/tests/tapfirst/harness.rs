@@ -194,9 +194,14 @@ impl Running {
 
     #[track_caller]
     pub fn wait_for_nth(&self, times: usize, words: &str) -> String {
-        let found =
-            within_patience(|| Some(self.printed()).filter(|text| text.matches(words).count() >= times));
-        found.unwrap_or_else(|| panic!("{words:?} never came in:\n{}", self.printed()))
+        let has_come = || self.printed().matches(words).count() >= times;
+        within_patience(|| (has_come() || self.is_silent()).then_some(()));
+        assert!(has_come(), "{words:?} never came in:\n{}", self.printed());
+        self.printed()
+    }
+
+    fn is_silent(&self) -> bool {
+        self.out.reader.is_finished() && self.err.reader.is_finished()
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -212,8 +217,7 @@ impl Running {
 
     #[track_caller]
     pub fn wait(mut self) -> Finished {
-        let readers = [&self.out.reader, &self.err.reader];
-        let ended = || self.child.try_wait().unwrap().filter(|_| readers.iter().all(|it| it.is_finished()));
+        let ended = || self.child.try_wait().unwrap().filter(|_| self.is_silent());
         let status = within_patience(ended).unwrap_or_else(|| panic!("it never ended:\n{}", self.printed()));
         Finished { status, out: self.out.text(), err: self.err.text() }
     }

@@ -104,7 +104,7 @@ impl ScriptedModel {
             let taken = messages.iter().filter(|message| message["role"] == "assistant").count();
             ([(header::CONTENT_TYPE, "text/event-stream")], turns[taken].stream(messages))
         };
-        Self { server: Served::new(Router::new().route("/chat/completions", post(complete))), requests }
+        Self { server: Served::new(Router::new().route("/v1/chat/completions", post(complete))), requests }
     }
 
     /// The arguments that have it carry out this goal.
