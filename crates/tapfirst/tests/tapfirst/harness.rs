@@ -301,7 +301,7 @@ impl Events {
 
 /// For plain HTTP on loopback.
 pub fn client() -> reqwest::Client {
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+    reqwest::Client::builder().no_proxy().no_gzip().tls_certs_only([]).build().unwrap()
 }
 
 #[track_caller]
