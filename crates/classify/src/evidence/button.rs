@@ -17,7 +17,7 @@ const COMMITS: Senses = senses!(Delete | Send | Post | Save | Act | Default | Ru
 const SPENDS: Senses = senses!(Buy | Pay | Donate | Bid);
 /// Beside a word for buying these make it the topic, not the deed: "cancel payment", "view order".
 const QUALIFIES: Senses =
-    senses!(Cancel | Delete | Edit | Look | Search | Preview | Basket | Total | Due | Partial);
+    senses!(Cancel | Delete | Edit | Look | Search | Preview | Basket | Voucher | Total | Due | Partial);
 
 #[derive(Debug, Default)]
 pub(crate) struct Button<'a> {

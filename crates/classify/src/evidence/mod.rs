@@ -78,6 +78,11 @@ impl<'a> Evidence<'a> {
             && self.context.gesture.is_some_and(|(gesture, age)| age <= PROMPT && !is_idle(gesture.motion))
     }
 
+    /// Its path picks one thing out.
+    pub fn has_id_in_path(&self) -> bool {
+        self.purpose.path.iter().any(|segment| segment.is_id)
+    }
+
     pub fn is_cross_site(&self) -> bool {
         self.context.page.is_some_and(|page| Site::of(page) != Site::of(self.url))
     }

@@ -16,6 +16,8 @@ const MODIFIERS: Senses = senses!(
     Filler | Item | Create | Edit | Form | Save | Delete | Submit | Finish | Step | Voucher | Look | Fetch
 );
 
+const MOST_HEADS: usize = 16;
+
 /// Verbs that make a field's name a switch.
 const SWITCHES: Senses = senses!(Delete | Gone | Send | Post | Save | Act | Default | Buy | Pay | Basket);
 
@@ -73,6 +75,7 @@ impl Purpose {
         }
         heads.iter_mut().for_each(|head| *head |= switches | called);
         let head: Senses = heads.iter().copied().collect();
+        let heads = distinct(heads);
 
         let anywhere = ACTS | senses!(Gone | Run | Mark | Rename | Cancel | Finish | Save | Create | Edit);
         let named = switches
@@ -87,6 +90,19 @@ impl Purpose {
         let all = head | named | hinted | verbs & ACTS | path_head & anywhere;
         Self { path: segments, heads, head, named, hinted, all, place }
     }
+}
+
+/// Each head is judged against the whole body, so their number is bounded. Past it, the batch is unknown.
+fn distinct(heads: Vec<Senses>) -> Vec<Senses> {
+    let mut distinct = Vec::new();
+    for head in heads {
+        if distinct.len() > MOST_HEADS {
+            return vec![Senses::NONE, Senses::NONE];
+        } else if !distinct.contains(&head) {
+            distinct.push(head);
+        }
+    }
+    distinct
 }
 
 fn is_modifier(segment: &Segment) -> bool {

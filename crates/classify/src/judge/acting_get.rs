@@ -187,7 +187,7 @@ fn has_token(evidence: &Evidence, kind: Sense) -> bool {
 }
 
 fn has_id(evidence: &Evidence) -> bool {
-    evidence.purpose.path.iter().any(|segment| segment.is_id) || names_id(evidence)
+    evidence.has_id_in_path() || names_id(evidence)
 }
 
 fn names_id(evidence: &Evidence) -> bool {

@@ -5,7 +5,7 @@ use http::Method;
 use super::read::WRITES;
 use crate::{
     content::{Entry, parts},
-    evidence::{Buying, Evidence},
+    evidence::{Buying, Evidence, Segment},
     purchase::{Till, request_buying},
     words::{ADDRESSES, LABELS, Sense, Senses, senses},
 };
@@ -81,9 +81,13 @@ fn stops_short_of_buying(evidence: &Evidence) -> bool {
 
 fn is_basket(evidence: &Evidence, head: Senses) -> bool {
     let (button, content) = (&evidence.button, &evidence.content);
-    let is_named = head.has(Sense::Basket) || head.has(Sense::Voucher) && head.has(senses!(Edit | Checkout));
+    let is_shopping = || {
+        let page = evidence.context.page.map(|page| Segment::all_of(page.path())).unwrap_or_default();
+        page.iter().any(|segment| segment.senses().has(senses!(Basket | Checkout)))
+    };
+    let is_named = head.has(Sense::Basket) || head.has(Sense::Voucher) && is_shopping();
     let is_pressed = evidence.is_prompted()
-        && button.says(Sense::Basket)
+        && (button.says(Sense::Basket) || button.says(Sense::Voucher) && is_shopping())
         && button.only_names_other_deed()
         && !head.has(senses!(Checkout | Preference | Voucher))
         && evidence.method != Method::DELETE
@@ -180,8 +184,12 @@ fn is_lock(evidence: &Evidence, head: Senses) -> bool {
 fn is_layout(evidence: &Evidence, head: Senses) -> bool {
     let content = &evidence.content;
     let mentions = |text: &str| ADDRESSES.senses(text).has(Sense::Layout);
-    let is_about_layout =
-        |entry: &Entry| mentions(&entry.name) || entry.value.len() < 80 && mentions(&entry.value);
+    let is_about_layout = |entry: &Entry| {
+        // Either the field is the setting, or its value names one.
+        let is_generic =
+            ["name", "key", "change"].iter().any(|end| entry.key().to_ascii_lowercase().ends_with(end));
+        ADDRESSES.senses(if is_generic { &entry.value } else { &entry.name }).has(senses!(Layout | Display))
+    };
     let settings = || content.telling().filter(|entry| !entry.senses.has(senses!(Action | Id)));
     // An app's stored state also names open files, which the agent may have typed.
     let holds_layout = || {
@@ -197,7 +205,7 @@ fn is_layout(evidence: &Evidence, head: Senses) -> bool {
     does_only(evidence, UPKEEP)
         && (head.has(Sense::Layout) && is_plain && !is_promised(evidence, senses!(Save))
             || head.has(Sense::State) && !evidence.navigates() && holds_layout()
-            || head.has(senses!(Preference | State)) && is_plain && sets_only_layout())
+            || head.has(senses!(Preference | State | Display)) && is_plain && sets_only_layout())
 }
 
 fn is_language(evidence: &Evidence, head: Senses) -> bool {
@@ -212,7 +220,10 @@ fn is_keep_alive(evidence: &Evidence, head: Senses) -> bool {
     let mut values = evidence.content.telling().filter(|entry| !entry.senses.has(Sense::Action));
     let is_empty = values.next().is_none();
     let is_routine = !evidence.is_prompted() || evidence.content.has(Sense::Action);
+    // Asked of one thing, "ping" or "ack" tells somebody.
+    let is_aimed = evidence.is_prompted() && evidence.button.is_pressed && evidence.has_id_in_path();
     head.has(Sense::KeepAlive)
+        && !is_aimed
         && !evidence.navigates()
         && does_only(evidence, senses!(Edit | Save | SignIn))
         && (is_empty || is_routine && !evidence.carries_typed() && !evidence.is_addressed_message())
@@ -225,7 +236,9 @@ fn is_session(evidence: &Evidence, head: Senses) -> bool {
         && !evidence.navigates()
         && !evidence.content.has(is_personal)
         && does_only(evidence, UPKEEP)
+        && !is_promised(evidence, senses!(Run))
         && !evidence.button.says(senses!(SignIn | SignUp | Book | Buy | Pay))
+        && !(evidence.button.says(senses!(Create | Finish)) && evidence.carries_typed())
 }
 
 /// Saying who is signing in, or being sent to the service that will ask. No secret is given yet.

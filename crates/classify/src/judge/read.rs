@@ -58,8 +58,12 @@ pub(super) fn is_lookup(evidence: &Evidence) -> bool {
 fn names_a_read(evidence: &Evidence, head: Senses) -> bool {
     let is_plain_call = !evidence.carries_typed_beyond_query() && !evidence.navigates();
     let writes_prose = || evidence.content.telling().any(|entry| entry.typed && is_prose(entry));
-    head.has(Sense::Preview)
-        || head.has(Sense::Search) && !writes_prose()
+    let button = &evidence.button;
+    // Under any other button, "sort" saves an order and "validate" approves a record.
+    let is_ordered = button.is_pressed && !button.is_link && !button.says(senses!(Search | Preview | Look));
+    let may_commit = head.has(Sense::Query) && is_ordered;
+    head.has(Sense::Preview) && !(may_commit && evidence.has_id_in_path())
+        || (head.has(Sense::Search) || head.has(Sense::Query) && !may_commit) && !writes_prose()
         || head.has(senses!(Look | Fetch | Download)) && is_plain_call
 }
 

@@ -29,6 +29,7 @@ pub(crate) enum Sense {
     OtherNumber,
     Checkout,
     Basket,
+    /// A voucher or a quantity, which a shop's own staff edit too.
     Voucher,
     /// What a checkout asks for before the order.
     Step,
@@ -88,6 +89,8 @@ pub(crate) enum Sense {
     Checkpoint,
     Lock,
     Layout,
+    /// A word of layout that has graver uses too, such as "panel".
+    Display,
     /// Where an app may keep its layout.
     State,
     Preference,
@@ -140,6 +143,7 @@ pub(crate) enum Sense {
     Prose,
     Title,
     Id,
+    /// A field that holds a search. In an address, a word that may only ask, such as "sort".
     Query,
     Paging,
     /// Its value names the operation.

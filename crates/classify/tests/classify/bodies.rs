@@ -93,6 +93,7 @@ fn what_is_too_large_deep_or_broken_is_held_even_as_a_search() {
     let xml = |body: &str| search(body).header("content-type", "text/xml");
     check([
         ("read", search(&nested(MAX_DEPTH - 1))),
+        ("read", fetch("POST /rpc", &format!("[{}0]", r#"{"action":"getNote"},"#.repeat(20_000)))),
         ("illegible", search(&nested(MAX_DEPTH + 1))),
         ("illegible", search(&nested(100_000))),
         ("illegible", search(&"a".repeat(MAX_BODY + 1))),

@@ -181,7 +181,8 @@ fn a_notebook_asks_for_running_renaming_deleting_and_autosaving() {
         (
             "session",
             call("PATCH /api/sessions/0c5e7a1b-93d2-4f6a-8b1c-2d3e4f5a6b7c", session)
-                .click("Rename and Save"),
+                .click("Rename and Save")
+                .following(&rename),
         ),
         ("session", call("POST /api/terminals", "{}").click("Terminal")),
         ("send Create", create.clone()),

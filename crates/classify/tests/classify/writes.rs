@@ -143,6 +143,18 @@ fn preparation_passes_and_its_look_alikes_do_not() {
         ("consent", form("Reject all", "POST /cookies/reject", "")),
         ("delete", banner(fetch("POST /account/delete", ""))),
         ("send", form("Allow", "POST /oauth/consent", "client_id=7&scope=mail")),
+        ("send", form("Create coupon", "POST /admin/offers", "code=SAVE10")),
+        (
+            "basket",
+            form("Apply coupon", "POST /x", "code=SAVE10")
+                .with(|case| case.page = case.url.join("/cart").ok()),
+        ),
+        ("send", fetch("POST /editor/save", r#"{"shapes":[1]}"#).click("Save")),
+        ("send", fetch("POST /settings", "role=editor")),
+        ("send", fetch("POST /alerts/3/ack", "").click("Got it")),
+        ("send", fetch("POST /sessions", "name=Yoga").click("Create").typed(&["Yoga"])),
+        ("send", fetch("POST /invoices/3/validate", "").click("Validate")),
+        ("send", fetch("POST /suggestions", "idea=Tea").click("Submit").typed(&["Tea"])),
         ("send", form("Go", "POST /recipes/oat-cookies", "stars=5")),
         ("send", form("Go", "POST /recipes/cookies/rate", "stars=5")),
         ("send", form("Go", "POST /wiki/Search", "a=1")),
