@@ -1,4 +1,4 @@
-//! Pictures of a tab, with the owner's secrets greyed out.
+//! Pictures of a tab, with secrets greyed out.
 
 use std::time::Duration;
 
@@ -123,6 +123,8 @@ impl Shared {
             let secrets = !state.secrets.is_empty();
             match () {
                 () if state.taken_over(tab) => return Err(BrowserError::TakenOver),
+                // The very click that stalled it may have made it show the secret.
+                () if stalled && tab.document.was_given_secret => return Err(BrowserError::Held),
                 () if stalled && !tab.document.veiled && state.secrets.may_show_in(tab) => {
                     return Err(BrowserError::Held);
                 }

@@ -138,6 +138,7 @@ impl Window {
             secrets.mask.learn(Source::Used, value.expose_secret(), Bound::To(site.clone()));
         }
         action.touch()?;
+        action.edit(|tab| tab.document.was_given_secret = true)?;
         action.perform(Motion::Type, &element.reader, field.facts).await?;
         match action
             .call_on(&element, "fillSecret", json!([element.number, asks, value.expose_secret()]))

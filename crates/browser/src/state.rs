@@ -248,6 +248,8 @@ pub(crate) struct Document {
     pub veiled: bool,
     /// A secret had to be masked in its outline.
     pub showed_secret: bool,
+    /// A saved secret was typed into it.
+    pub was_given_secret: bool,
     pub arrival: Arrival,
 }
 
@@ -263,6 +265,7 @@ impl Document {
             by_owner: false,
             veiled: false,
             showed_secret: false,
+            was_given_secret: false,
             arrival: Arrival::Page,
         }
     }

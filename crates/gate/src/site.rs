@@ -63,6 +63,8 @@ impl FromStr for Site {
         url.as_ref()
             .and_then(Self::of)
             .filter(|site| !site.0.contains(['*', ',', ';']) && !site.0.starts_with(['.', ':']))
+            // A name with a masked secret in it must not turn into some other site.
+            .filter(|site| !bare.contains('•') || !site.0.contains("xn--"))
             .ok_or_else(|| SiteError(text.into()))
     }
 }

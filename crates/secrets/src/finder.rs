@@ -11,8 +11,6 @@ use crate::{
 
 /// Only this much of each spelling is indexed, which keeps the index small. The rest is compared on a hit.
 const HEAD: usize = 8;
-/// What follows text that was cut short. The part before the cut gives away much of a secret.
-const CUT: &[u8] = "…".as_bytes();
 const LONGEST_NUMBER: usize = 32;
 
 pub(crate) struct Finder {
@@ -69,10 +67,11 @@ impl Finder {
     }
 }
 
+/// Only a whole secret counts. If a part did, a page could find the rest one character at a time, by seeing
+/// which of its guesses are masked or refused.
 fn place_of(spelling: &Spelling, bytes: &[u8], start: usize) -> Option<Range<usize>> {
-    let same = spelling.bytes.iter().zip(bytes.get(start..)?).take_while(|(own, seen)| own == seen).count();
-    let end = start + same;
-    if same < spelling.bytes.len() && !bytes.get(end..)?.starts_with(CUT) {
+    let end = start + spelling.bytes.len();
+    if bytes.get(start..end)? != spelling.bytes {
         return None;
     }
     let neighbours = [start.checked_sub(1).and_then(|at| bytes.get(at)), bytes.get(end)];

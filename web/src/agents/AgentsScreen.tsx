@@ -5,6 +5,7 @@ import { configured, newestTasks } from "../api/live";
 import type { Agent } from "../api/types";
 import { Composer } from "../conversation/Composer";
 import { startTask } from "../home/HomeScreen";
+import { SignedInSites } from "../secrets/SignedIn";
 import { type ScreenProps, to } from "../shell/route";
 import { OlderTasks, TaskList } from "../tasks/TasksScreen";
 import { Button } from "../ui/Button";
@@ -64,6 +65,7 @@ function AgentScreen({ agent }: { agent: Agent }): JSX.Element {
         {own.length > 0 ? <TaskList tasks={own} /> : <p class="none-yet">{t("tasks.none")}</p>}
         <OlderTasks />
       </Section>
+      <SignedInSites agent={agent.name} />
       {editing && <AgentDialog agent={agent} onClose={() => setEditing(false)} />}
     </Page>
   );

@@ -4,6 +4,7 @@ import { Ban, Check, CircleSlash, TriangleAlert } from "lucide-preact";
 import type { JSX } from "preact";
 import { useId, useRef } from "preact/hooks";
 import type { Card, Why } from "../api/types";
+import { partsOf } from "../secrets/terms";
 import { Fold, Notice, Tile } from "../ui/layout";
 import { Picture } from "../ui/Picture";
 import { facts, list, money, when } from "../words/format";
@@ -88,7 +89,7 @@ function Body({ card }: { card: Card }): JSX.Element {
         </div>
       )}
       <div class="card-lines">
-        {card.parts.map((part, index) => (
+        {partsOf(card).map((part, index) => (
           <Sent key={index} part={part} />
         ))}
         <dl class="lines">

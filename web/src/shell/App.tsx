@@ -4,6 +4,7 @@ import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from "preact/hoo
 import { token } from "../api/client";
 import { listen, unreachable } from "../api/events";
 import { apply, configuration, waitingCards, waitingCount } from "../api/live";
+import { SignOutOffer } from "../secrets/SignedIn";
 import { SignIn, signInLink } from "../sign-in/SignIn";
 import { Button } from "../ui/Button";
 import { Empty, Page } from "../ui/layout";
@@ -52,6 +53,7 @@ function SignedIn(): JSX.Element {
         )}
         <Complaint />
       </div>
+      <SignOutOffer />
       <p class="spoken" role="status">
         {newest && t("card.announce", { title: titleOf(newest) })}
       </p>

@@ -4,6 +4,7 @@ import { Square } from "lucide-preact";
 import type { JSX } from "preact";
 import { api } from "../api/client";
 import { newestTasks, runningTasks } from "../api/live";
+import { offerSignOut } from "../secrets/SignedIn";
 import { StateIcon } from "../tasks/State";
 import { Button } from "../ui/Button";
 import { complain } from "../ui/waiting";
@@ -49,7 +50,17 @@ export function Sidebar({ here }: { here: string }): JSX.Element {
       {running > 0 && (
         <div class="running">
           <span class="grow small">{counted("tasks.running", running)}</span>
-          <Button look="danger" compact icon={Square} onClick={() => api.POST("/api/stop").catch(complain)}>
+          <Button
+            look="danger"
+            compact
+            icon={Square}
+            onClick={() =>
+              api
+                .POST("/api/stop")
+                .then(() => offerSignOut())
+                .catch(complain)
+            }
+          >
             {t("stop.all")}
           </Button>
         </div>

@@ -4,6 +4,7 @@ import {
   Bell,
   Bot,
   Inbox,
+  KeyRound,
   type LucideIcon,
   MessagesSquare,
   MonitorSmartphone,
@@ -23,6 +24,7 @@ import { ModelsScreen } from "../models/ModelsScreen";
 import { NotificationsScreen } from "../notifications/NotificationsScreen";
 import { OutsideAgentsScreen } from "../outside-agents/OutsideAgentsScreen";
 import { PermissionsScreen } from "../permissions/PermissionsScreen";
+import { SecretsScreen } from "../secrets/SecretsScreen";
 import { SettingsScreen } from "../settings/SettingsScreen";
 import { TasksScreen } from "../tasks/TasksScreen";
 import type { Phrase } from "../words/language";
@@ -50,6 +52,7 @@ export const MAIN: Destination[] = [
 // biome-ignore format: a line each
 const SETTINGS: Destination[] = [
   { path: "permissions", icon: ShieldCheck, name: "permissions", about: "permissions.about", screen: PermissionsScreen },
+  { path: "secrets", icon: KeyRound, name: "secrets", about: "secrets.about", screen: SecretsScreen },
   { path: "models", icon: Sparkles, name: "models", about: "models.about", screen: ModelsScreen },
   { path: "outside-agents", icon: Plug, name: "outside", about: "outside.about", screen: OutsideAgentsScreen },
   { path: "devices", icon: MonitorSmartphone, name: "devices", about: "devices.about", screen: DevicesScreen },

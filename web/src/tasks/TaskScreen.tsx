@@ -8,6 +8,7 @@ import type { Entry, Task } from "../api/types";
 import { Conversation } from "../conversation/Conversation";
 import { Journal } from "../journal/Journal";
 import { Screen } from "../screen/Screen";
+import { offerSignOut } from "../secrets/SignedIn";
 import { to } from "../shell/route";
 import { Tabs } from "../shell/Tabs";
 import { Button } from "../ui/Button";
@@ -51,7 +52,12 @@ export function TaskScreen({ id, view }: { id: string; view: string }): JSX.Elem
             look={hasEnded(task) ? "plain" : "danger"}
             compact
             icon={Square}
-            onClick={() => api.POST("/api/tasks/{id}/stop", about(id)).catch(complain)}
+            onClick={() =>
+              api
+                .POST("/api/tasks/{id}/stop", about(id))
+                .then(() => offerSignOut(task.agent))
+                .catch(complain)
+            }
           >
             {t(hasEnded(task) ? "stop.browser" : "stop")}
           </Button>

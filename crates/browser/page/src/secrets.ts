@@ -49,8 +49,11 @@ function isGuarded(element: EventTarget | undefined): boolean {
 /** A secret with one letter changed would not be recognised, so the agent can only replace it whole. */
 export function guardEdit(event: Event): void {
   const [field] = event.composedPath();
-  if (!isGuarded(field) || (event as InputEvent).inputType === "insertLineBreak") return;
-  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
+  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) {
+    if (isGuarded(field)) field.select();
+  } else if (field instanceof Element && veiled.some((element) => field.contains(element))) {
+    getSelection()?.selectAllChildren(field);
+  }
 }
 
 /** Nor can it drag one into another field, to take it apart there. */

@@ -76,6 +76,9 @@ pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held
     match writing {
         Ok(_writing) => {
             drop(hold_page);
+            if carries_secret {
+                sender.signs_in();
+            }
             if sender.label.resource == Resource::Page {
                 sender.fetches_page(held.url());
             }

@@ -7,10 +7,10 @@ use base64::{
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde::{Deserialize, Serialize};
-use tapfirst_gate::Kind;
+use tapfirst_gate::{Kind, Site};
 use tapfirst_secrets::{Bound, MASKED, Mask, Source};
 
-use crate::{PASSWORD, knowing};
+use crate::{PASSWORD, knowing, site};
 
 const ESCAPERS: [fn(&str) -> String; 8] = [
     |text| text.into(),
@@ -55,12 +55,11 @@ fn base64_is_masked_at_every_alignment_also_around_and_inside_escapes() {
 }
 
 #[test]
-fn a_password_is_masked_in_upper_case_in_hexadecimal_and_when_cut_short() {
+fn a_password_is_masked_in_upper_case_and_hexadecimal_but_no_part_of_it_is() {
     let mask = knowing("correct horse 9");
     assert_eq!(mask.text("CORRECT HORSE 9!"), "••••!");
     assert_eq!(mask.text("0x636f727265637420686f7273652039"), "0x••••");
-    assert_eq!(mask.text("It is correct horse…"), "It is ••••…");
-    assert_eq!(mask.text("the correct horse won"), "the correct horse won");
+    assert_eq!(mask.text("correct horse…"), "correct horse…");
 }
 
 #[test]
@@ -102,9 +101,15 @@ fn a_record_keeps_its_own_words_when_the_password_is_one_of_them() {
     struct Record {
         before: String,
         kind: Kind,
+        site: Site,
         after: Vec<String>,
     }
-    let record = |word: &str| Record { before: word.into(), kind: Kind::Delete, after: vec![word.into()] };
+    let record = |word: &str| Record {
+        before: word.into(),
+        kind: Kind::Delete,
+        site: site("delete.example"),
+        after: vec![word.into()],
+    };
     let mut masked = record("delete");
     assert!(knowing("delete").record(&mut masked));
     assert_eq!(masked, record(MASKED));

@@ -37,7 +37,7 @@ pub use journal::JOURNAL_PAGE;
 pub use mcp_clients::{McpClient, Purpose};
 pub use models::Key;
 pub use rules::NewRule;
-pub use secrets::{SecretToSave, SignOut, SignedIn};
+pub use secrets::{SecretToSave, SignOut, SignedInSite};
 pub use status::Status;
 pub use tasks::{Message, NewTask, Stopped};
 pub use tokens::NewToken;

@@ -37,7 +37,7 @@ pub struct SecretToSave {
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct SignedIn {
+pub struct SignedInSite {
     pub agent: AgentName,
     pub site: Site,
 }
@@ -84,12 +84,12 @@ async fn remove_secret(
 }
 
 /// Each agent's sites, in the order of the agents.
-#[utoipa::path(get, path = "/api/signed-in", responses((status = OK, body = [SignedIn])))]
-async fn list_signed_in(State(installation): Shared) -> Result<Json<Vec<SignedIn>>> {
+#[utoipa::path(get, path = "/api/signed-in", responses((status = OK, body = [SignedInSite])))]
+async fn list_signed_in(State(installation): Shared) -> Result<Json<Vec<SignedInSite>>> {
     let mut all = Vec::new();
     for agent in installation.engine.agents()? {
         let sites = installation.engine.signed_in(&agent.name)?.into_iter();
-        all.extend(sites.map(|site| SignedIn { agent: agent.name.clone(), site }));
+        all.extend(sites.map(|site| SignedInSite { agent: agent.name.clone(), site }));
     }
     Ok(Json(all))
 }

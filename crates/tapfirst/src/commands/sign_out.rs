@@ -3,7 +3,7 @@
 use anstream::println;
 use anyhow::Result;
 use tapfirst_gate::{AgentName, Site};
-use tapfirst_server::api::{self, SignedIn};
+use tapfirst_server::api::{self, SignedInSite};
 
 use crate::{
     client::{Client, escaped},
@@ -28,7 +28,7 @@ impl ListSignedIn {
     pub async fn run(self) -> Result<()> {
         let table = Table { headings: ["AGENT", "SITE"], empty: "No agent is signed in anywhere." };
         let all = signed_in(&Client::new().await?).await?;
-        self.format.list(&all, table, |SignedIn { agent, site }| [agent.to_string(), site.to_string()])
+        self.format.list(&all, table, |SignedInSite { agent, site }| [agent.to_string(), site.to_string()])
     }
 }
 
@@ -43,7 +43,7 @@ pub async fn after_stop(client: &Client, agents: &[AgentName], asked: bool) -> R
     let mut all = signed_in(client).await?;
     all.retain(|signed_in| agents.contains(&signed_in.agent));
     for sites in all.chunk_by(|one, other| one.agent == other.agent) {
-        let Some(SignedIn { agent, .. }) = sites.first() else { continue };
+        let Some(SignedInSite { agent, .. }) = sites.first() else { continue };
         if asked {
             sign_out(client, agent, None).await?;
         } else {
@@ -56,7 +56,7 @@ pub async fn after_stop(client: &Client, agents: &[AgentName], asked: bool) -> R
     Ok(())
 }
 
-async fn signed_in(client: &Client) -> Result<Vec<SignedIn>> {
+async fn signed_in(client: &Client) -> Result<Vec<SignedInSite>> {
     client.get("/api/signed-in").await
 }
 

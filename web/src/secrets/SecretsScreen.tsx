@@ -1,0 +1,116 @@
+/** Saved passwords, and where agents are signed in. A value goes in and never comes back. */
+
+import { KeyRound, Plus } from "lucide-preact";
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { api, got } from "../api/client";
+import { configuration } from "../api/live";
+import type { Secret } from "../api/types";
+import { Button } from "../ui/Button";
+import { Confirm, Dialog } from "../ui/Dialog";
+import { TextField } from "../ui/fields";
+import { Empty, Item, Notice, Page, Tile } from "../ui/layout";
+import { Form, Loaded, useLoad } from "../ui/waiting";
+import { facts } from "../words/format";
+import { t } from "../words/language";
+import { SignedInSites } from "./SignedIn";
+
+export function SecretsScreen(): JSX.Element {
+  const secrets = useLoad(() => got(api.GET("/api/secrets")), [configuration.value]);
+  const [adding, setAdding] = useState(false);
+  const add = (
+    <Button look="primary" icon={Plus} onClick={() => setAdding(true)}>
+      {t("secrets.add")}
+    </Button>
+  );
+  return (
+    <Page title={t("secrets")} lead={t("secrets.lead")} action={secrets.value && add}>
+      <Loaded from={secrets}>
+        {(all) =>
+          all.length === 0 ? (
+            <Empty icon={KeyRound} title={t("secrets.none")} lead={t("secrets.none.lead")} />
+          ) : (
+            <ul class="rows">
+              {all.map((secret) => (
+                <SecretRow key={secret.name} secret={secret} />
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+      <SignedInSites />
+      {adding && <SecretDialog saved={secrets.value ?? []} onClose={() => setAdding(false)} />}
+    </Page>
+  );
+}
+
+function SecretRow({ secret: { name, site, one_time_code } }: { secret: Secret }): JSX.Element {
+  const [asking, setAsking] = useState(false);
+  const title = t("secrets.remove", { name });
+  return (
+    <Item
+      mark={<Tile icon={KeyRound} />}
+      title={name}
+      detail={facts(site, one_time_code && t("secrets.with_codes"))}
+    >
+      <Button compact aria-label={title} onClick={() => setAsking(true)}>
+        {t("remove")}
+      </Button>
+      {asking && (
+        <Confirm
+          title={title}
+          verb={t("remove")}
+          onConfirm={() => api.DELETE("/api/secrets/{name}", { params: { path: { name } } })}
+          onClose={() => setAsking(false)}
+        >
+          {t("secrets.remove.lead")}
+        </Confirm>
+      )}
+    </Item>
+  );
+}
+
+function SecretDialog({ saved, onClose }: { saved: Secret[]; onClose: () => void }): JSX.Element {
+  const [name, setName] = useState("");
+  const [site, setSite] = useState("");
+  const [value, setValue] = useState("");
+  const [seed, setSeed] = useState("");
+  const replaced = saved.find((secret) => secret.name === name.trim());
+  const save = async (): Promise<void> => {
+    await api.POST("/api/secrets", { body: { name, site, value, seed: seed.trim() || null } });
+    onClose();
+  };
+  return (
+    <Dialog title={t("secrets.add")} onClose={onClose}>
+      <Form verb={t("save")} onSubmit={save}>
+        <TextField
+          label={t("secrets.name")}
+          hint={t("secrets.name.hint")}
+          value={name}
+          onChange={setName}
+          required
+        />
+        {replaced && (
+          <Notice tone="money" role="status">
+            {t("secrets.replaces", { site: replaced.site })}
+          </Notice>
+        )}
+        <TextField
+          label={t("secrets.site")}
+          hint={t("secrets.site.hint")}
+          value={site}
+          onChange={setSite}
+          required
+        />
+        <TextField label={t("secrets.value")} value={value} onChange={setValue} secret required />
+        <TextField
+          label={t("secrets.seed")}
+          hint={t("secrets.seed.hint")}
+          value={seed}
+          onChange={setSeed}
+          secret
+        />
+      </Form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,98 @@
+/** The sites that agents are signed in to, and the ways to end that. */
+
+import { signal } from "@preact/signals";
+import { Globe } from "lucide-preact";
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { api, got } from "../api/client";
+import { configuration } from "../api/live";
+import type { SignedInSite } from "../api/types";
+import { Button } from "../ui/Button";
+import { Confirm, Dialog } from "../ui/Dialog";
+import { Item, Section, Tile } from "../ui/layout";
+import { Form, Loaded, useLoad } from "../ui/waiting";
+import { list } from "../words/format";
+import { t } from "../words/language";
+
+async function signedIn(agent?: string): Promise<SignedInSite[]> {
+  const all = await got(api.GET("/api/signed-in"));
+  return all.filter((one) => agent === undefined || one.agent === agent);
+}
+
+function signOut(name: string, site?: string): Promise<unknown> {
+  return api.POST("/api/agents/{name}/sign-out", { params: { path: { name } }, body: { site } });
+}
+
+/** Of one agent, or of all. */
+export function SignedInSites({ agent }: { agent?: string }): JSX.Element {
+  const sites = useLoad(() => signedIn(agent), [configuration.value]);
+  return (
+    <Section title={t("signed_in")}>
+      <Loaded from={sites}>
+        {(all) =>
+          all.length === 0 ? (
+            <p class="none-yet">{t("signed_in.none")}</p>
+          ) : (
+            <ul class="rows">
+              {all.map((one) => (
+                <SiteRow key={`${one.agent} ${one.site}`} {...one} withAgent={agent === undefined} />
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+    </Section>
+  );
+}
+
+function SiteRow({ agent, site, withAgent }: SignedInSite & { withAgent: boolean }): JSX.Element {
+  const [asking, setAsking] = useState(false);
+  return (
+    <Item mark={<Tile icon={Globe} />} title={site} detail={withAgent && t("signed_in.agent", { agent })}>
+      <Button compact onClick={() => setAsking(true)}>
+        {t("signed_in.sign_out")}
+      </Button>
+      {asking && (
+        <Confirm
+          title={site}
+          verb={t("signed_in.sign_out")}
+          onConfirm={() => signOut(agent, site)}
+          onClose={() => setAsking(false)}
+        >
+          {t("signed_in.sign_out.lead", { agent })}
+        </Confirm>
+      )}
+    </Item>
+  );
+}
+
+const offered = signal<SignedInSite[]>([]);
+
+/** To follow Stop, which never waits for it. Without an agent, it is for all of them. */
+export async function offerSignOut(agent?: string): Promise<void> {
+  offered.value = await signedIn(agent);
+}
+
+export function SignOutOffer(): JSX.Element | null {
+  const agents = [...new Set(offered.value.map(({ agent }) => agent))];
+  if (agents.length === 0) return null;
+  const sitesOf = (agent: string) =>
+    offered.value.filter((one) => one.agent === agent).map(({ site }) => site);
+  const close = (): void => {
+    offered.value = [];
+  };
+  return (
+    <Dialog title={t("signed_in.offer")} onClose={close}>
+      <Form
+        verb={t("signed_in.sign_out")}
+        look="danger"
+        onSubmit={() => Promise.all(agents.map((agent) => signOut(agent))).then(close)}
+        beside={<Button onClick={close}>{t("signed_in.stay")}</Button>}
+      >
+        {agents.map((agent) => (
+          <p key={agent}>{t("signed_in.still", { agent, sites: list(sitesOf(agent)) })}</p>
+        ))}
+      </Form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,51 @@
+import { button, expect, inspect, test, visit, waitingCard, write } from "./harness";
+
+const PASSWORD = "a canary & 9 more";
+
+test("a saved password signs in on one tap, and Stop offers to sign out", async ({ owner, agent, site }) => {
+  const replies: Promise<string>[] = [];
+  owner.on("response", (response) => {
+    if (response.headers()["content-type"] === "application/json")
+      replies.push(response.text().catch(String));
+  });
+  await visit(owner, "settings/secrets");
+  await inspect(owner, "secrets-empty");
+  await button(owner, "Add a secret").click();
+  await owner.getByLabel("Name", { exact: true }).fill("post office");
+  await owner.getByLabel("Site", { exact: true }).fill(`${site.origin}/login`);
+  await owner.getByLabel("Password", { exact: true }).fill(PASSWORD);
+  await owner.getByLabel("Seed for one-time codes").fill("123456");
+  await button(owner, "Save").click();
+  await expect(owner.getByRole("alert")).toContainText("not a one-time-code seed");
+  await inspect(owner, "secrets-add");
+  await owner.getByLabel("Seed for one-time codes").fill("jbsw y3dp ehpk 3pxp");
+  await button(owner, "Save").click();
+  await expect(owner.getByText("With one-time codes")).toBeVisible();
+
+  site.pages["/"] = `<form method="post" action="/login"><label>Password
+    <input type="password" name="password"></label><button>Sign in</button></form>`;
+  site.pages["/login"] = `<h1>You gave ${PASSWORD}</h1>`;
+  await visit(owner, "");
+  await write(owner, `Sign in at ${site.origin}`);
+  await agent.opens(site.origin);
+  await agent.begins("browser_fill_secret", { target: await agent.finds("textbox"), name: "post office" });
+  await expect(waitingCard(owner)).toContainText("One-time code from");
+  await inspect(owner, "secrets-card");
+  await button(owner, "Allow once").click();
+  expect(await agent.clicks('button "Sign in"')).toContain("You gave ••••");
+  expect(site.received).toEqual([{ password: PASSWORD }]);
+
+  await button(owner, "Stop").click();
+  await expect(owner.getByRole("dialog")).toContainText("still signed in to");
+  await inspect(owner, "secrets-stop");
+  await button(owner, "Stay signed in").click();
+  await visit(owner, "settings/secrets");
+  await inspect(owner, "secrets");
+  await button(owner, "Sign out").click();
+  await button(owner.getByRole("dialog"), "Sign out").click();
+  await expect(owner.getByText("Not signed in anywhere.")).toBeVisible();
+  await button(owner, "Remove post office").click();
+  await button(owner.getByRole("dialog"), "Remove").click();
+  await expect(owner.getByText("No saved passwords")).toBeVisible();
+  expect([...(await Promise.all(replies)), ...agent.requests].join()).not.toContain("canary");
+});
