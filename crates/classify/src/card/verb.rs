@@ -77,7 +77,7 @@ fn signs_in(evidence: &Evidence, said: Senses) -> bool {
     let is_named =
         (purpose.head | said).has(Sense::SignIn) || purpose.head.has(Sense::Session) && has_password;
     let is_bare = has_password
-        && content.has(Sense::Credential)
+        && (content.has(Sense::Credential) || evidence.button.heading.has(Sense::SignIn))
         && said.without(senses!(Next | Finish | Plain)).is_empty()
         && !purpose.all.has(senses!(Create | Form | Preference))
         && content.telling().filter(|entry| entry.typed).all(|e| e.senses.has(senses!(Credential | Secret)));

@@ -247,7 +247,7 @@ fn is_start_of_sign_in(evidence: &Evidence) -> bool {
     let is_handover = content.has(Sense::Session) && content.telling().count() == 1;
     let page = evidence.context.page.map(|page| ADDRESSES.senses(page.path())).unwrap_or_default();
     let gives_name = evidence.is_prompted()
-        && (purpose.place | purpose.head | page).has(Sense::SignIn)
+        && (purpose.place | purpose.head | page | button.heading).has(Sense::SignIn)
         && button.words.unknown == 0
         && button.says(Sense::Next)
         && button.words.senses.without(senses!(Next | Plain)).is_empty()

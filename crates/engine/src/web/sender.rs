@@ -80,6 +80,9 @@ impl Sender {
         } else if shops.awaits_purchase(&self.sites()) {
             return Err(No::because(PURCHASE_WAITS));
         }
+        if what == "sign-in" {
+            self.task.browsing.lock().signing_in.named_to = Some(self.site.clone());
+        }
         let act = Act { subject: Some(what.into()), ..self.act(format!("Prepare on {}: {what}", self.site)) };
         self.task.journal(Event::Passed { act, grounds: Grounds::Setting { area: Area::Web } });
         Ok(shops.write(&self.sites(), self.writer()))

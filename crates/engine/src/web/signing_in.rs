@@ -18,6 +18,8 @@ pub(crate) struct SigningIn {
     /// Open from a yes to a secret, with the secret's name.
     open: Option<(String, SignIn)>,
     actions: usize,
+    /// The site that was last given a user name alone, so that its next form may be the password alone.
+    pub(super) named_to: Option<Site>,
     /// The gesture that sent the password or code.
     sent_by: Option<u64>,
     /// The site of the latest page or frame that was asked for, which is where a redirect comes from.
@@ -83,6 +85,7 @@ impl Sender {
             signing_in.open().is_some_and(|open| open.has_sent() && open.returns_to().contains(&self.site));
         if by_address {
             signing_in.led_from.remove(&self.site);
+            signing_in.named_to = None;
             signing_in.open.take_if(|(_, open)| open.has_sent());
         } else if let Some(from) = from.filter(|from| *from != self.site && !returns) {
             signing_in.led_from.insert(self.site.clone(), from);
@@ -102,6 +105,7 @@ impl Sender {
     pub fn sign_in_step(&self, change: &Change, carries_secret: bool) -> Option<SignInStep> {
         let signing_in = &mut self.task.browsing.lock().signing_in;
         let same_gesture = signing_in.sent_by.is_some() && signing_in.sent_by == self.gesture();
+        let was_named = signing_in.named_to.as_ref() == Some(&self.site);
         let open = signing_in.open()?;
         if change.kind != Kind::Send || !change.files.is_empty() {
             return None;
@@ -112,11 +116,11 @@ impl Sender {
         // What the click that signed in leads to, on a page that the agent has not touched.
         let by_itself = same_gesture && !self.label.touched;
         let shown = change.fields.iter().filter(|field| !field.plumbing).count();
+        let only_the_secret = vague && carries_secret && shown <= 1;
         if open.awaits(SignInStep::SendPassword) {
-            change.signs_in().then_some(SignInStep::SendPassword)
+            (change.signs_in() || only_the_secret && was_named).then_some(SignInStep::SendPassword)
         } else if typed_code && !returns {
-            let only_the_code = vague && carries_secret && shown <= 1 && open.has_sent();
-            (change.signs_in() || only_the_code).then_some(SignInStep::SendCode)
+            (change.signs_in() || only_the_secret && open.has_sent()).then_some(SignInStep::SendCode)
         } else if change.signs_in() {
             (same_gesture || returns).then_some(SignInStep::Onward)
         } else {
@@ -128,6 +132,7 @@ impl Sender {
     /// Notes a change that is about to be sent. One that is no part of the sign-in ends it.
     pub fn sends_during_sign_in(&self, step: Option<SignInStep>) {
         let signing_in = &mut self.task.browsing.lock().signing_in;
+        signing_in.named_to = None;
         match step {
             Some(_) => signing_in.sent_by = self.gesture(),
             None => signing_in.end(),

@@ -11,5 +11,6 @@ mod push;
 mod run;
 mod screen;
 mod scripts;
+mod secrets;
 mod sign_in;
 mod world;

@@ -48,12 +48,12 @@ impl Stdio {
         text(&self.result()["content"][0]["text"]).into()
     }
 
-    fn send(&mut self, method: &str, params: Value) {
+    pub fn send(&mut self, method: &str, params: Value) {
         self.sent += 1;
         self.process.write(&format!("{}\n", request(self.sent, method, params)));
     }
 
-    fn result(&self) -> Value {
+    pub fn result(&self) -> Value {
         let reply =
             |line: &str| serde_json::from_str::<Value>(line).ok().filter(|reply| reply["id"] == self.sent);
         eventually("a reply", || self.process.printed().lines().find_map(reply))["result"].take()
