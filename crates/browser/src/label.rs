@@ -16,7 +16,7 @@ use tapfirst_gate::TaskId;
 use url::Url;
 
 use crate::{
-    Browser, Picture,
+    Browser, Picture, Window,
     browser::Shared,
     cdp::Session,
     state::{Document, FrameId, Profile, State, Tab, TabId, serial},
@@ -105,6 +105,8 @@ pub(crate) struct Ticket {
     scene: Option<Scene>,
     resource: Resource,
     redirected: bool,
+    /// When it left the page, if it is a write.
+    written: Option<Instant>,
     used: AtomicBool,
 }
 
@@ -130,6 +132,10 @@ struct Outgoing {
 impl Paused {
     fn header(&self, name: &str) -> Option<&str> {
         self.request.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?.1.as_str()
+    }
+
+    fn writes(&self) -> bool {
+        !matches!(&*self.request.method, "GET" | "HEAD" | "OPTIONS")
     }
 
     /// Without cookies, which Chromium adds afresh, and without a label that the page made up.
@@ -178,8 +184,7 @@ impl Paused {
         };
         let from_new_page = (refers_to(&tab.document) && !refers_to(previous))
             || (self.frame_id != tab.target && tab.frames.contains_key(&self.frame_id));
-        let writes =
-            !matches!(&*self.request.method, "GET" | "HEAD" | "OPTIONS") && self.resource_type != "Document";
+        let writes = self.writes() && self.resource_type != "Document";
         (previous.touched && writes && !from_new_page).then(|| previous.clone())
     }
 }
@@ -263,7 +268,8 @@ fn issue(state: &mut State, paused: &Paused) -> Ticket {
             tab.departure = tab.departure.filter(|_| redirected).or(Some((Instant::now(), scene.by_owner)));
         }
     }
-    Ticket { scene, resource, redirected, used: AtomicBool::new(false) }
+    let written = paused.writes().then(Instant::now);
+    Ticket { scene, resource, redirected, written, used: AtomicBool::new(false) }
 }
 
 impl Browser {
@@ -281,6 +287,17 @@ impl Browser {
         let state = self.0.state.lock();
         let tab = state.user_of(&origin.origin())?;
         Some(self.0.label(Some(Scene::of(&state, tab)), Resource::Fetch))
+    }
+}
+
+impl Window {
+    /// Whether a write that this document made in the last `within` has not reached the proxy yet.
+    pub fn has_write_under_way(&self, document: u64, within: Duration) -> bool {
+        self.shared.state.lock().tickets.values().any(|ticket| {
+            !ticket.used.load(Ordering::Relaxed)
+                && ticket.written.is_some_and(|at| at.elapsed() < within)
+                && ticket.scene.as_ref().is_some_and(|scene| scene.document.id == document)
+        })
     }
 }
 

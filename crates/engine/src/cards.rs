@@ -23,6 +23,8 @@ use crate::{
 
 /// Writes that one click sets off arrive within this time of each other, and share a card.
 pub(crate) const TOGETHER: Duration = Duration::from_millis(30);
+/// How long a card waits for a write that has left the page, but not yet reached the proxy.
+const LONGEST_WAY: Duration = Duration::from_secs(1);
 const MOST_ON_A_CARD: usize = 50;
 const MOST_CARDS_A_TASK: usize = 50;
 const LONGEST_NOTE: usize = 2_000;
@@ -81,10 +83,24 @@ impl Task {
         askers.push(asker);
         if askers.len() == 1 {
             tokio::spawn(async move {
-                tokio::time::sleep(TOGETHER).await;
+                task.wait_for_company(cause).await;
                 let askers = task.gathering.lock().remove(&cause).unwrap_or_default();
                 task.put_to_owner(askers).await;
             });
+        }
+    }
+
+    /// On a busy machine, writes that leave the page together can reach the proxy far apart.
+    async fn wait_for_company(&self, cause: Cause) {
+        let began = Instant::now();
+        let under_way =
+            || self.window().is_some_and(|window| window.has_write_under_way(cause.document, LONGEST_WAY));
+        loop {
+            let expected = under_way();
+            tokio::time::sleep(TOGETHER).await;
+            if !(expected || under_way()) || began.elapsed() > LONGEST_WAY {
+                return;
+            }
         }
     }
 
