@@ -150,8 +150,8 @@ impl Task {
             }
             Outcome::NotSent => format!("Not sent: \"{title}\" was allowed, but {detail}."),
             Outcome::Unknown => format!(
-                "Outcome unknown: \"{title}\" was sent once, but {detail}. It may have happened. \
-                 Look for the result, and do not send it again."
+                "Outcome unknown: \"{title}\" was sent once and may have happened. \
+                 Look for the result, and do not send it again. Details: {detail}."
             ),
         });
         if let Some(entry) = log_failure(self.engine.store.conclude(&entry, outcome, detail)) {
