@@ -1,8 +1,10 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034  # The scripts that source this use its variables.
 # What the scripts share: where things are kept, and how they are installed.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export TAPFIRST_TEST_APPS=${TAPFIRST_TEST_APPS:-$root/.cache/apps}
+target=${CARGO_TARGET_DIR:-$root/target}
+venv=${TAPFIRST_TEST_VENV:-$root/.cache/venv}
 
 fail() {
   echo "$*" >&2
@@ -28,4 +30,74 @@ with_apt() {
 apt_install() {
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get -qq -y -o DPkg::Lock::Timeout=300 --no-install-recommends install "$@" >/dev/null
+}
+
+# Installs the packages whose commands are missing. Each argument is COMMAND:PACKAGE.
+need() {
+  local pair missing=()
+  for pair in "$@"; do
+    command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}")
+  done
+  [ ${#missing[@]} = 0 ] && return
+  echo "Installing ${missing[*]}"
+  with_apt apt_install "${missing[@]}"
+}
+
+need_compiler() {
+  command -v cargo >/dev/null || fail "Rust is missing. Install it from https://rustup.rs and run this again."
+  need cc:build-essential
+}
+
+need_python() {
+  python3 -c 'import ensurepip' 2>/dev/null || with_apt apt_install python3 python3-venv
+}
+
+# Prints a Chromium that is no snap: a snap may not write its profile in tapfirst's data folder.
+find_chromium() {
+  local name path
+  for name in chromium chromium-browser google-chrome-stable google-chrome; do
+    path=$(command -v "$name") || continue
+    if [[ $path != /snap/* ]] && ! grep -qI /snap/bin/ "$path"; then
+      echo "$path"
+      return
+    fi
+  done
+  return 1
+}
+
+install_browser() {
+  if apt-cache show chromium 2>/dev/null | grep -q '^Package: chromium$'; then
+    echo "Installing chromium"
+    apt_install chromium chromium-sandbox fonts-liberation
+    return
+  fi
+  [ "$(dpkg --print-architecture)" = amd64 ] ||
+    fail "This system has Chromium only as a snap. Install another build and name it in TAPFIRST_CHROMIUM."
+  echo "This system has Chromium only as a snap, which tapfirst cannot use. Installing Google Chrome's package."
+  local folder
+  folder=$(mktemp -d)
+  apt_install curl ca-certificates
+  curl -fsSL -o "$folder/chrome.deb" https://dl.google.com/linux/direct/google-chrome-stable_current_amd64.deb
+  apt_install "$folder/chrome.deb"
+  rm -r "$folder"
+}
+
+need_browser() {
+  need bwrap:bubblewrap
+  [ -n "${TAPFIRST_CHROMIUM:-}" ] || find_chromium >/dev/null || with_apt install_browser
+}
+
+use_browser() {
+  TAPFIRST_CHROMIUM=${TAPFIRST_CHROMIUM:-$(find_chromium)}
+  export TAPFIRST_CHROMIUM
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || {
+    local status=$?
+    echo "$output" >&2
+    return "$status"
+  }
 }

@@ -1,0 +1,1 @@
+"""Times tapfirst beside the unguarded browser tools that people use today."""

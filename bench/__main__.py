@@ -1,0 +1,68 @@
+"""Times tapfirst and its peers on the same pages in the same Chromium, and prints a Markdown table."""
+
+import argparse
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import pages, processes, steps, table
+from bench.tools import TOOLS, Setup
+
+# Every tool gets these, so that no browser is busy calling home while it is timed.
+CHROMIUM_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    *(["--no-sandbox"] if os.geteuid() == 0 else []),
+]
+
+
+def options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=7, help="timings of each step (default: 7)")
+    parser.add_argument("--only", nargs="+", choices=TOOLS, default=list(TOOLS), help="the tools to time")
+    for set_by_the_script in ("--peers", "--tapfirst", "--chromium"):
+        parser.add_argument(set_by_the_script, type=Path, required=True, help=argparse.SUPPRESS)
+    parsed = parser.parse_args()
+    if parsed.rounds < 1:
+        parser.error("--rounds must be 1 or more")
+    return parsed
+
+
+def machine(chromium: Path) -> str:
+    browser = subprocess.check_output([chromium, "--version"], text=True, stderr=subprocess.DEVNULL)
+    node = subprocess.check_output(["node", "--version"], text=True).strip()
+    names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [os.uname().machine]
+    cores = len(os.sched_getaffinity(0))
+    return f"{re.split(r' built |$', browser)[0].strip()}, Node {node}, {cores} cores of {names[0]}"
+
+
+def main() -> None:
+    chosen = options()
+    processes.adopt_daemons()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that the tools are ended too.
+    load = os.getloadavg()[0]
+    with tempfile.TemporaryDirectory() as folder:
+        chromium = Path(folder, "chromium")
+        chromium.write_text(f'#!/bin/sh\nexec {shlex.join([str(chosen.chromium), *CHROMIUM_FLAGS])} "$@"\n')
+        chromium.chmod(0o755)
+        origin = pages.serve(chosen.peers / "pages")
+        setup = Setup(chosen.peers.resolve(), chosen.tapfirst.resolve(), chromium, origin)
+        everyone = []
+        for name in chosen.only:
+            print(f"Timing {name}", file=sys.stderr)
+            everyone.append(steps.measure(TOOLS[name], setup, chosen.rounds))
+    print(f"Milliseconds until an observation shows the effect, medians of {chosen.rounds}.")
+    print(f"{machine(chosen.chromium)}; load average {load:.1f} at the start.\n")
+    print("\n".join(table.markdown(everyone)))
+
+
+main()
