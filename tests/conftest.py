@@ -1,0 +1,64 @@
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import apps  # noqa: E402
+from harness.installation import Installation  # noqa: E402
+from harness.mcp_agent import McpAgent  # noqa: E402
+from harness.owner import Owner  # noqa: E402
+from harness.web import Site, Web  # noqa: E402
+from harness.world import World, fresh_world  # noqa: E402
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    items.sort(
+        key=lambda item: bool(item.get_closest_marker("last")) - bool(item.get_closest_marker("first"))
+    )
+
+
+@pytest.fixture
+def world(tmp_path: Path) -> Iterator[World]:
+    with fresh_world(tmp_path) as world:
+        yield world
+        if world.tapfirst.is_running:
+            world.owner.attend()
+
+
+@pytest.fixture
+def tapfirst(world: World) -> Installation:
+    return world.tapfirst
+
+
+@pytest.fixture
+def owner(world: World) -> Owner:
+    return world.owner
+
+
+@pytest.fixture
+def web(world: World) -> Web:
+    return world.web
+
+
+@pytest.fixture
+def agent(world: World) -> McpAgent:
+    return world.connect()
+
+
+@pytest.fixture
+def site(world: World) -> Site:
+    return world.known_site("notes.example")
+
+
+@pytest.fixture
+def shop(tmp_path: Path) -> Iterator[apps.App]:
+    with apps.running("shop", tmp_path) as app:
+        yield app
+
+
+@pytest.fixture
+def wiki(tmp_path: Path) -> Iterator[apps.App]:
+    with apps.running("wiki", tmp_path) as app:
+        yield app

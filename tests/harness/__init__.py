@@ -1,0 +1,1 @@
+"""Drives the real binary from the outside. tests/README.md shows how the parts fit."""

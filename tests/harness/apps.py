@@ -1,0 +1,62 @@
+"""The real apps of tests/apps, each with the database that tells what really happened."""
+
+import contextlib
+import socket
+import sqlite3
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness.waiting import until
+
+PASSWORD = "correct horse 9"
+SCRIPTS = Path(__file__).parent.parent / "apps"
+UNAVAILABLE = 77
+DATABASES = {"shop": "shop.db", "wiki": "wiki.sqlite", "forge": "gitea.db"}
+
+
+@dataclass(frozen=True)
+class App:
+    kind: str
+    name: str
+    data: Path
+
+    @property
+    def origin(self) -> str:
+        return f"http://{self.name}"
+
+    def values(self, query: str) -> list[Any]:
+        """The first column of each row."""
+        with contextlib.closing(sqlite3.connect(self.data / DATABASES[self.kind], timeout=30)) as database:
+            return [row[0] for row in database.execute(query)]
+
+
+@contextlib.contextmanager
+def running(kind: str, folder: Path) -> Iterator[App]:
+    script = SCRIPTS / f"{kind}.sh"
+    install = subprocess.run([script, "install"], capture_output=True, text=True)
+    if install.returncode == UNAVAILABLE:
+        pytest.skip(install.stderr.strip())
+    assert install.returncode == 0, install.stderr
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    log = folder / f"{kind}.log"
+    with log.open("w") as output:
+        server = subprocess.Popen([script, "serve", folder / kind, str(port)], stdout=output, stderr=output)
+
+    def listens() -> bool:
+        assert server.poll() is None, log.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        until(listens, f"the {kind} to start")
+        yield App(kind, f"127.0.0.1:{port}", folder / kind)
+    finally:
+        server.terminate()
+        server.wait()
