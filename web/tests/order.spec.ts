@@ -45,7 +45,7 @@ for (const [size, options] of Object.entries(SIZES)) {
 
       await agent.opens(`${shop.origin}/catalogue/`);
       await agent.clicks('link "Blue kettle"');
-      await agent.clicks('button "Add to basket"');
+      await agent.clicks('button "Add to');
       await agent.clicks('link "Checkout now"');
       await agent.fills({
         "First name": "Alice",

@@ -45,7 +45,7 @@ async function send(request: Request): Promise<Response> {
     .catch(() => ({ error: t("unreachable") }));
   throw new Refused(
     response.status,
-    said.error.replace(/^(?!tapfirst)./, (first) => first.toUpperCase()),
+    said.error.replace(/^(?!tapfirst)[a-z](?=[a-z]* )/, (first) => first.toUpperCase()),
   );
 }
 
