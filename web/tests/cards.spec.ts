@@ -33,6 +33,7 @@ test("two windows show a card at once, and the first answer wins", async ({
   const [refusal] = await Promise.all([second.waitForResponse("**/answer"), release()]);
 
   expect(refusal.status()).toBe(409);
+  await expect(second.getByRole("alert")).toContainText("Your answer was not used");
   await expect(second.getByRole("article")).toContainText("You allowed it once");
   expect(site.received).toEqual([{ to: BOB, message: "I am late" }]);
 });
@@ -98,7 +99,7 @@ test("a card that has just appeared or moved takes no click and no key", async (
   await allow.click({ force: true });
 
   await owner.clock.resume();
-  await button(owner, "Say why not…").click();
+  await button(owner, "Add a note").click();
   await owner.keyboard.type("Say sorry too");
   await expect(button(owner, "Deny with note")).toBeEnabled();
   await button(owner, "Deny with note").press("Enter");

@@ -58,10 +58,10 @@ test("another origin, a rebound name, the agent's browser and an agent's token c
   await write(owner, `Write to bob@example.com at ${site.origin}, and look at ${tapfirst.origin}`);
   expect(await agent.opens(await tapfirst.signInLink())).toContain("Refused");
   site.pages["/peek"] =
-    `<h1>Peek</h1><script>fetch("${tapfirst.origin}/api/cards").then((r) => r.text(), () => "nothing")
+    `<h1>Peek</h1><script>fetch("${tapfirst.origin}/api/cards").then((r) => "status " + r.status, () => "nothing")
     .then((text) => document.body.append("Got " + text))</script>`;
   await agent.opens(`${site.origin}/peek`);
-  expect(await agent.uses("browser_wait_for", { text: "Got" })).toContain("Got nothing");
+  expect(await agent.uses("browser_wait_for", { text: "Got" })).toContain("Got status 403");
   await proposeMessage(agent, site, "bob@example.com", "Hello");
   await waitingCard(owner).waitFor();
   const [card] = await asOwner<{ id: string }[]>(owner, "GET", "/api/cards");

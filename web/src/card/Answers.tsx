@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { about, api, got, Refused } from "../api/client";
 import { learnCards } from "../api/live";
 import type { Answer, Card } from "../api/types";
 import { Button } from "../ui/Button";
 import { TextField } from "../ui/fields";
-import { Failure, useAttempt } from "../ui/waiting";
+import { complain, Failure, useAttempt } from "../ui/waiting";
 import { list } from "../words/format";
 import { t } from "../words/language";
 import { scopeOf } from "../words/sentences";
@@ -20,15 +20,24 @@ async function send(card: Card, answer: Answer, note?: string): Promise<void> {
     if (!(error instanceof Refused && error.status === 409)) throw error;
     // Another answer came first, or the card went void. The card says which.
     learnCards([await got(api.GET("/api/cards/{id}", about(card.id)))]);
-    throw error;
+    complain(t("card.too_late"));
   }
 }
 
-export function Answers({ card, onAnswered }: { card: Card; onAnswered: () => void }): JSX.Element {
+interface Props {
+  card: Card;
+  /** No answer is put forward then. */
+  unusual: boolean;
+  onAnswered: () => void;
+}
+
+export function Answers({ card, unusual, onAnswered }: Props): JSX.Element {
   const buttons = useRef<HTMLDivElement>(null);
   const { steady, press, meant } = useSteady(buttons);
   const { busy, error, attempt } = useAttempt();
   const [note, setNote] = useState<string>();
+  const noteBox = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => noteBox.current?.querySelector("textarea")?.focus(), [note === undefined]);
 
   const choose = (answer: Answer): void => {
     if (!meant()) return;
@@ -43,7 +52,7 @@ export function Answers({ card, onAnswered }: { card: Card; onAnswered: () => vo
   return (
     <div class="card-foot">
       {note !== undefined && (
-        <div ref={(box) => (note === "" ? box?.querySelector("textarea")?.focus() : undefined)}>
+        <div ref={noteBox}>
           <TextField
             label={t("card.note")}
             hint={t("card.note.hint")}
@@ -58,7 +67,7 @@ export function Answers({ card, onAnswered }: { card: Card; onAnswered: () => vo
         {card.answers.map((answer, index) => (
           <Button
             key={answer}
-            look={answer === "deny" ? "danger" : index === 0 ? "primary" : undefined}
+            look={answer === "deny" ? "danger" : index === 0 && !unusual ? "primary" : undefined}
             busy={busy || !steady}
             onClick={() => choose(answer)}
           >

@@ -7,7 +7,7 @@ import type { Card, Why } from "../api/types";
 import { partsOf } from "../secrets/terms";
 import { Fold, Notice, Tile } from "../ui/layout";
 import { Picture } from "../ui/Picture";
-import { facts, list, money, when } from "../words/format";
+import { facts, money, when } from "../words/format";
 import { t } from "../words/language";
 import { titleOf } from "../words/sentences";
 import { Answers } from "./Answers";
@@ -16,20 +16,23 @@ import { Line, Sent, Technical } from "./Sent";
 import "./card.css";
 
 const ALARMING: Why["because"][] = ["may_have_happened", "just_done", "illegible"];
+const LONGEST_QUOTED = 80;
 
 export function CardView({ card }: { card: Card }): JSX.Element {
   const title = useId();
   const article = useRef<HTMLElement>(null);
   // The focus stays on this card when its buttons go, so that the next key cannot land on another's.
   const holdFocus = (): void => article.current?.focus({ preventScroll: true });
-  const look = card.state === "waiting" ? `waiting ${KINDS[card.kind].tone}` : "settled";
+  const unusual = warningsOf(card).length > 0;
+  const tone = unusual && !buys(card.kind) ? "alarm" : KINDS[card.kind].tone;
+  const look = card.state === "waiting" ? `waiting ${tone} ${unusual ? "unusual" : ""}` : "settled";
   return (
     <article ref={article} class={`card ${look}`} aria-labelledby={title} tabIndex={-1}>
       {card.state === "waiting" ? (
         <>
           <Head card={card} title={title} />
           <Body card={card} />
-          <Answers card={card} onAnswered={holdFocus} />
+          <Answers card={card} unusual={unusual} onAnswered={holdFocus} />
         </>
       ) : (
         <Settled card={card} title={title} />
@@ -68,10 +71,18 @@ function warningsOf(card: Card): string[] {
     card.looks_like && t("warn.looks_like", { site, name: card.looks_like }),
     ...card.why.filter((why) => ALARMING.includes(why.because)).map((why) => t(`why.${why.because}`)),
     foreign.length > 0 &&
-      t("warn.elsewhere", { fields: list([...new Set(foreign.map(({ label }) => label))]) }),
+      t("warn.elsewhere", {
+        values: facts(...new Set(foreign.map(({ value }) => value.slice(0, LONGEST_QUOTED)))),
+      }),
     card.site_from_elsewhere && t("warn.site", { site }),
     buys(card.kind) && !card.amount && t("warn.no_total"),
   ].filter((warning): warning is string => Boolean(warning));
+}
+
+/** A page's picture follows its card, and gets its room at once. The page before a new site says nothing. */
+function hasPicture(card: Card): boolean {
+  const comesFromPage = Boolean(card.verb) || card.kind === "type_on_site" || card.kind === "secret";
+  return card.kind !== "open_site" && (Boolean(card.picture) || (comesFromPage && card.state === "waiting"));
 }
 
 function Body({ card }: { card: Card }): JSX.Element {
@@ -103,7 +114,7 @@ function Body({ card }: { card: Card }): JSX.Element {
           )}
         </dl>
       </div>
-      {(card.picture || (card.verb && card.state === "waiting")) && <Picture id={card.picture} />}
+      {hasPicture(card) && <Picture id={card.picture} />}
       <Technical parts={card.parts} />
     </div>
   );

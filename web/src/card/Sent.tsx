@@ -8,7 +8,7 @@ import { Fold } from "../ui/layout";
 import { fileSize } from "../words/format";
 import { counted, t } from "../words/language";
 
-const SHORT = { characters: 400, lines: 6 };
+const SHORT = { characters: 300, lines: 6 };
 
 export function Line({ label, children }: { label: string; children: ComponentChildren }): JSX.Element {
   return (

@@ -18,7 +18,7 @@ import { useFollowing } from "./follow";
 import "./conversation.css";
 
 const FOLDED: Entry["event"][] = ["step", "refused", "sending", "took_over", "handed_back"];
-const SPOKEN: Entry["event"][] = ["owner_said", "agent_said", "agent_asked", "asked", "receipt"];
+const SPOKEN: Entry["event"][] = ["owner_said", "agent_said", "agent_asked", "asked"];
 
 function standsAlone(entry: Entry): boolean {
   if (entry.event === "sent") return entry.outcome !== "accepted";
@@ -28,14 +28,18 @@ function standsAlone(entry: Entry): boolean {
 /** The entries that the conversation shows, with each run of steps as one list. */
 function turnsOf(entries: Entry[]): (Entry | Entry[])[] {
   const turns: (Entry | Entry[])[] = [];
+  // A quick agent is a step further before a receipt is written. It belongs with its change.
+  let receiptAt = 0;
   for (const entry of entries) {
     const last = turns.at(-1);
-    if (standsAlone(entry)) turns.push(entry);
     // The card above already says what a yes sent.
-    else if (!FOLDED.includes(entry.event) || (entry.event === "sending" && entry.grounds.by === "answer"))
-      continue;
-    else if (Array.isArray(last)) last.push(entry);
-    else turns.push([entry]);
+    const isStep =
+      FOLDED.includes(entry.event) && !(entry.event === "sending" && entry.grounds.by === "answer");
+    if (entry.event === "receipt") turns.splice(receiptAt++, 0, entry);
+    else if (standsAlone(entry)) turns.push(entry);
+    else if (isStep && Array.isArray(last)) last.push(entry);
+    else if (isStep) turns.push([entry]);
+    if (entry.event === "sending") receiptAt = turns.length;
   }
   return turns;
 }

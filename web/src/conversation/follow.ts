@@ -18,7 +18,10 @@ export function useFollowing(): RefObject<HTMLDivElement | null> {
     let following = true;
     let top = 0;
     let shownCard: HTMLElement | null = null;
+    let height = 0;
     element.onscroll = () => {
+      // The browser scrolls too, when the text flows anew. That is not the owner leaving the end.
+      if (element.scrollHeight !== height) return;
       following = end() - element.scrollTop < NEAR_THE_END || (following && element.scrollTop >= top);
       top = element.scrollTop;
     };
@@ -30,7 +33,7 @@ export function useFollowing(): RefObject<HTMLDivElement | null> {
       const card = waitingCard();
       if (card && card !== shownCard) element.scrollTop = end();
       else if (following) element.scrollTop = Math.max(element.scrollTop, end());
-      shownCard = card;
+      [shownCard, top, height] = [card, element.scrollTop, element.scrollHeight];
     });
     observer.observe(element);
     observer.observe(element.firstElementChild);

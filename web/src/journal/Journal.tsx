@@ -5,6 +5,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { about, api, got } from "../api/client";
 import type { Entry, Task } from "../api/types";
+import { Markdown } from "../markdown/Markdown";
 import { Button } from "../ui/Button";
 import { Empty, Fold } from "../ui/layout";
 import { Picture } from "../ui/Picture";
@@ -76,10 +77,14 @@ function Moment({ entry, result }: { entry: Entry; result?: EntryOf<"observed"> 
       </span>
       <div class="moment">
         <p class="item-title">{text}</p>
-        {detail && (
-          <p class="small quiet as-typed" dir="auto">
-            {detail}
-          </p>
+        {entry.event === "agent_said" || entry.event === "agent_asked" ? (
+          <Markdown text={entry.text} />
+        ) : (
+          detail && (
+            <p class="small quiet as-typed" dir="auto">
+              {detail}
+            </p>
+          )
         )}
         {entry.event === "step" && (
           <Fold summary={result ? lineOf(result).text : t("card.details")}>

@@ -109,7 +109,7 @@ function Browser({ task }: { task: Task }): JSX.Element {
         {page?.dialog && (
           <PageDialog key={page.dialog} message={page.dialog} onAnswer={yours ? input : undefined} />
         )}
-        <div class={`stage ${zoomed ? "zoomed" : ""}`}>
+        <div class={`stage ${zoomed ? "zoomed" : ""}`} tabIndex={zoomed ? 0 : undefined}>
           <canvas ref={canvas} width={1280} height={720} role="img" aria-label={t("screen.picture")} />
         </div>
         {yours && (
