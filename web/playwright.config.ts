@@ -12,6 +12,7 @@ export default defineConfig({
   use: {
     actionTimeout: 60_000,
     locale: "en-GB",
+    contextOptions: { reducedMotion: "reduce" },
     viewport: { width: 1280, height: 800 },
     launchOptions: { executablePath: chromium },
   },

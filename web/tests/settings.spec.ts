@@ -68,7 +68,8 @@ test("Activity pages and searches", async ({ owner, agent, site }) => {
   await write(owner, `Look at ${site.origin}`);
   await agent.opens(site.origin);
   await agent.uses("browser_press_key", { key: "Home" });
-  for (let step = 0; step < 52; step++) await agent.uses("browser_press_key", { key: "End" });
+  const target = await agent.finds('textbox "Message"');
+  for (let step = 0; step < 50; step++) await agent.uses("browser_type", { target, text: `Draft ${step}` });
   await agent.says("Seen.");
   await expect(owner.locator(".task-state")).toHaveText("Done");
   await visit(owner, "settings/permissions/activity");

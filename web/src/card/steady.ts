@@ -51,7 +51,8 @@ export function useSteady(buttons: RefObject<HTMLElement | null>): Steadiness {
       return isSteady;
     };
     const press = (event: Event): void => {
-      pressedEarly = !look() || (event instanceof KeyboardEvent && event.repeat);
+      const key = event instanceof KeyboardEvent ? event : undefined;
+      if (!key || key.key === "Enter" || key.key === " ") pressedEarly = !look() || Boolean(key?.repeat);
     };
     const meant = (): boolean => {
       const early = pressedEarly;

@@ -44,10 +44,6 @@ function turnsOf(entries: Entry[]): (Entry | Entry[])[] {
   return turns;
 }
 
-export function openQuestion(task: Task, entries: Entry[]): EntryOf<"agent_asked"> | undefined {
-  return task.needs_owner ? entries.findLast((entry) => entry.event === "agent_asked") : undefined;
-}
-
 function say(task: Task, text: string): Promise<unknown> {
   return api.POST("/api/tasks/{id}/messages", { ...about(task.id), body: { text } });
 }
@@ -56,7 +52,7 @@ export function Conversation({ task, entries }: { task: Task; entries: Entry[] }
   const pane = useFollowing();
   const turns = turnsOf(entries);
   const results = resultsOf(entries);
-  const question = openQuestion(task, entries);
+  const question = task.needs_owner && entries.findLast(({ event }) => event === "agent_asked");
   const working = !hasEnded(task) && task.state !== "to_confirm" && !task.needs_owner;
   // A card can be here a moment before its entry. It keeps its key, and so its place, when that follows.
   const placed = new Set(entries.map((entry) => entry.event === "asked" && entry.card));
@@ -141,7 +137,7 @@ function Turn({ entry, task, open }: { entry: Entry; task: Task; open: boolean }
           <Picture id={entry.picture} />
           <div class="small">
             <b>{text}</b>
-            <p class="quiet two-lines">{detail}</p>
+            <p class="quiet one-line">{detail}</p>
           </div>
         </div>
       );

@@ -15,15 +15,21 @@ export function useFollowing(): RefObject<HTMLDivElement | null> {
       const cardTop = (waitingCard()?.offsetTop ?? Number.POSITIVE_INFINITY) - ABOVE_A_CARD;
       return Math.min(element.scrollHeight - element.clientHeight, cardTop);
     };
+    const measure = () => ({
+      top: element.scrollTop,
+      width: element.clientWidth,
+      height: element.scrollHeight,
+    });
     let following = true;
-    let top = 0;
+    let before = measure();
     let shownCard: HTMLElement | null = null;
-    let height = 0;
     element.onscroll = () => {
-      // The browser scrolls too, when the text flows anew. That is not the owner leaving the end.
-      if (element.scrollHeight !== height) return;
-      following = end() - element.scrollTop < NEAR_THE_END || (following && element.scrollTop >= top);
-      top = element.scrollTop;
+      const now = measure();
+      // The browser scrolls up too, when the text flows anew or gets shorter.
+      const byOwner = now.width === before.width && now.height >= before.height;
+      if (end() - now.top < NEAR_THE_END) following = true;
+      else if (byOwner && now.top < before.top) following = false;
+      before = now;
     };
     // Unfolding something is a wish to read it where it is.
     element.onclick = ({ target }) => {
@@ -31,9 +37,9 @@ export function useFollowing(): RefObject<HTMLDivElement | null> {
     };
     const observer = new ResizeObserver(() => {
       const card = waitingCard();
-      if (card && card !== shownCard) element.scrollTop = end();
+      if (card && card !== shownCard) [following, element.scrollTop] = [true, end()];
       else if (following) element.scrollTop = Math.max(element.scrollTop, end());
-      [shownCard, top, height] = [card, element.scrollTop, element.scrollHeight];
+      [shownCard, before] = [card, measure()];
     });
     observer.observe(element);
     observer.observe(element.firstElementChild);

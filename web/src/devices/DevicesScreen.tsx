@@ -1,6 +1,6 @@
 import { Monitor, QrCode, Smartphone } from "lucide-preact";
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { about, api, got, setToken } from "../api/client";
 import { configuration, configured } from "../api/live";
 import type { Device } from "../api/types";
@@ -17,7 +17,7 @@ export function DevicesScreen(): JSX.Element {
   const devices = useLoad(() => got(api.GET("/api/devices")), [configuration.value]);
   const [pairing, setPairing] = useState(false);
   // One more device: the code was used.
-  useEffect(() => setPairing(false), [devices.value?.length]);
+  useLayoutEffect(() => setPairing(false), [devices.value?.length]);
   const pair = (
     <Button look="primary" icon={QrCode} onClick={() => setPairing(true)}>
       {t("devices.pair")}

@@ -5,7 +5,6 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { waitingCards } from "../api/live";
 import type { Entry, Input, Task } from "../api/types";
-import { openQuestion } from "../conversation/Conversation";
 import { to } from "../shell/route";
 import { Button } from "../ui/Button";
 import { Empty, Notice } from "../ui/layout";
@@ -23,7 +22,11 @@ export function Screen({ task, entries }: { task: Task; entries: Entry[] }): JSX
   if (!task.has_screen)
     return <Empty icon={MonitorOff} tone="neutral" title={t("screen.none")} lead={t("screen.none.lead")} />;
   const card = waitingCards.value.find((waiting) => waiting.task === task.id);
-  const question = openQuestion(task, entries);
+  // What the agent asked for stays in view while the owner does it.
+  const last = entries.findLast(({ event }) =>
+    ["agent_asked", "handed_back", "owner_said", "ended"].includes(event),
+  );
+  const question = last?.event === "agent_asked" ? last : undefined;
   return (
     <div class="screen">
       {card && (

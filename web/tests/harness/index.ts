@@ -46,11 +46,15 @@ export const test = base.extend<Fixtures>({
     expect(faults).toEqual([]);
   },
   owner: async ({ page, tapfirst, agent }, use) => {
-    await page.goto(await tapfirst.signInLink());
-    await page.locator(".first-run").waitFor();
+    // Past the first run, which starts a browser to check it and has its own test.
+    const data = { code: (await tapfirst.signInLink()).split("=")[1], name: "Chrome on Linux" };
+    const { token } = await (await page.request.post(`${tapfirst.origin}/api/sign-in`, { data })).json();
+    await page.goto(`${tapfirst.origin}/licences.txt`);
+    await page.evaluate((value) => localStorage.setItem("tapfirst.token", value), token);
     const model = { provider: "openai", name: "scripted", base_url: agent.address };
     await asOwner(page, "PUT", "/api/keys", { model, key: KEY });
     await asOwner(page, "PUT", "/api/settings", { model });
+    await page.goto(tapfirst.origin);
     await page.locator(".composer").waitFor();
     await use(page);
   },
@@ -103,9 +107,6 @@ export async function inspect(page: Page, name: string): Promise<void> {
   await expect(page.locator(".loading, .card-answers [aria-disabled=true]")).toHaveCount(0);
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
   const faults = await page.evaluate(async () => {
-    await Promise.allSettled(
-      document.getAnimations().flatMap((one) => (one instanceof CSSTransition ? [one.finished] : [])),
-    );
     const { violations } = await (window as unknown as { axe: typeof axe }).axe.run({
       resultTypes: ["violations"],
       preload: false,
