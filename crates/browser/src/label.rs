@@ -19,7 +19,7 @@ use crate::{
     Browser, Picture, Window,
     browser::Shared,
     cdp::Session,
-    state::{Document, FrameId, Profile, State, Tab, TabId, serial},
+    state::{Document, FrameId, Navigation, Profile, State, Tab, TabId, serial},
 };
 
 pub const LABEL_HEADER: &str = "tapfirst-label";
@@ -150,7 +150,14 @@ impl Paused {
         headers.into_iter().map(|(name, value)| json!({ "name": name, "value": value })).collect()
     }
 
-    fn source<'a>(&self, state: &'a State) -> Option<&'a Tab> {
+    /// Whether this is a service worker fetching the page that the tab is going to.
+fn relays_for(&self, state: &State, tab: &Tab) -> bool {
+  let wanted = |url: &str| url.split('#').next() == Some(&self.request.url);
+  state.workers.contains_key(&self.frame_id) && matches!(tab.navigation(), Some(Navigation::Started { url, .. }) if wanted(url))
+}
+
+fn source<'a>(&self, state: &'a State) -> Option<&'a Tab> {
+if let Some(tab) = state.tabs.values().find(|tab| self.relays_for(state, tab)) { return Some(tab); }
         match state.homes.get(&self.frame_id) {
             Some(tab) => state.open_or_closed(*tab),
             None => state.user_of(&state.workers.get(&self.frame_id).cloned().or_else(|| {
@@ -159,8 +166,8 @@ impl Paused {
         }
     }
 
-    fn resource(&self, tab: Option<&Tab>) -> Resource {
-        match self.resource_type.as_str() {
+    fn resource(&self, state: &State, tab: Option<&Tab>) -> Resource { match self.resource_type.as_str() {
+_ if tab.is_some_and(|tab| self.relays_for(state, tab)) => Resource::Page,
             "Document" if tab.is_some_and(|tab| tab.target == self.frame_id) => Resource::Page,
             "Document" => Resource::Frame,
             "Fetch" | "XHR" | "EventSource" | "Preflight" => Resource::Fetch,
@@ -254,7 +261,7 @@ impl Shared {
 
 fn issue(state: &mut State, paused: &Paused) -> Ticket {
     let tab = paused.source(state);
-    let resource = paused.resource(tab);
+    let resource = paused.resource(state, tab);
     let mut scene = tab.map(|tab| Scene::of(state, tab));
     let redirected = paused.redirected_request_id.is_some();
     if let Some(scene) = &mut scene {

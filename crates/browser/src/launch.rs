@@ -31,7 +31,7 @@ use tokio::{
 
 use crate::error::{BrowserError, Result};
 
-const PROGRAMS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
+const PROGRAMS: [&str; 4] = ["chromium", "google-chrome", "google-chrome-stable", "chromium-browser"];
 const FLAGS: &str = include_str!("../chromium-flags.txt");
 /// Restoring the last session is what makes session cookies last. The tabs themselves are never saved.
 const PREFERENCES: &str = include_str!("../chromium-preferences.json");
@@ -69,7 +69,11 @@ pub fn find_chromium() -> Result<PathBuf> {
             let here = std::path::absolute(&given).ok().filter(runs);
             here.or_else(|| on_path(&given)).ok_or(BrowserError::NotAProgram(given))
         }
-        None => PROGRAMS.iter().find_map(|name| on_path(Path::new(name))).ok_or(BrowserError::NotInstalled),
+        None => {
+            let found = PROGRAMS.iter().filter_map(|name| on_path(Path::new(name)));
+            // A snap may not write to a hidden folder, which is where profiles are by default.
+            found.min_by_key(|path| path.starts_with("/snap")).ok_or(BrowserError::NotInstalled)
+        }
     }
 }
 

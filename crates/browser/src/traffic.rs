@@ -17,7 +17,8 @@ use crate::{
 const LOAD_PATIENCE: Duration = Duration::from_millis(2500);
 /// For more of a body. Streams never end, and neither does a body that the page does not read.
 const BODY_PATIENCE: Duration = Duration::from_millis(400);
-const BEACON_PATIENCE: Duration = Duration::from_millis(300);
+/// For the first few beacons and pictures. An icon has no size until it has loaded.
+const TRIFLE_PATIENCE: Duration = Duration::from_millis(300);
 /// For a socket message to reach the proxy, and then for the site's answer.
 const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
 const ANSWER_PATIENCE: Duration = Duration::from_millis(250);
@@ -87,6 +88,7 @@ pub(crate) struct Traffic {
     unanswered: bool,
     /// Socket messages in either direction since the action began.
     messages: u32,
+    trifles: u32,
 }
 
 impl Traffic {
@@ -97,6 +99,7 @@ impl Traffic {
     pub fn begin_action(&mut self, at: Instant) {
         self.began = Some(at);
         self.loaded_in_action = false;
+        self.trifles = 0;
         self.rounds = Recent::default();
         (self.undelivered, self.last_message, self.unanswered, self.messages) = (0, None, false, 0);
     }
@@ -188,10 +191,15 @@ impl Traffic {
         let wait = match kind {
             _ if !url.starts_with("http") && !url.starts_with("ws") => Wait::No,
             "Fetch" | "XHR" if polls => Wait::No,
-            "Fetch" | "XHR" if self.loaded_in_action => Wait::AtMost(LOAD_PATIENCE),
-            "Fetch" | "XHR" => Wait::Fully,
-            "Script" | "Stylesheet" | "WebSocket" => Wait::AtMost(LOAD_PATIENCE),
-            "Ping" => Wait::AtMost(BEACON_PATIENCE),
+
+            // A worker's own script has an id of another form, and its end may never be reported.
+            "Script" if !id.contains('.') => Wait::No,
+            "Fetch" | "XHR" | "Script" | "Stylesheet" if !self.loaded_in_action => Wait::Fully,
+            "Fetch" | "XHR" | "Script" | "Stylesheet" | "WebSocket" => Wait::AtMost(LOAD_PATIENCE),
+            "Ping" | "Image" if self.trifles < ROUND_LIMIT => {
+                self.trifles += 1;
+                Wait::AtMost(TRIFLE_PATIENCE)
+            }
             _ => Wait::No,
         };
         if wait != Wait::No {

@@ -5,6 +5,9 @@ import { LISTENS, onSignal, signal } from "./signals";
 const SHORT_TIMER_MS = 500;
 /** Once one callback has used up this much waiting in an action, it is a clock or an animation. */
 const REPEAT_BUDGET_MS = 300;
+/** Promise libraries run on timers without delay, which cost nothing. Only an endless chain of them is cut. */
+const DEPTH_LIMIT = 60;
+const BACKGROUND = Number.POSITIVE_INFINITY;
 /** How long after its release a request is still spared the page's time-out. */
 const GRACE_MS = 30_000;
 const POINTER_EVENTS = /^(click|dblclick|contextmenu|(mouse|pointer)(down|up|enter|over)|drop|dragover)$/;
@@ -26,73 +29,89 @@ const soon = queueMicrotask.bind(window);
 const sourceOf = Function.prototype.toString;
 const now = performance.now.bind(performance);
 
-/** The action's pending timers by id, and its animation frames by negated id. */
-const pending = new Set<number>();
+type Queue = "timer" | "frame" | "idle";
+
+/** The action's pending callbacks, by queue and id. */
+const pending = new Set<string>();
 const spent = new Map<string, number>();
-let inBackground = false;
+let action = 0;
+/** How many of the action's callbacks led to the code that is running. Infinite if the action did not. */
+let depth = 0;
+let inFrame = false;
 
-function forget(id: number): void {
-  if (pending.delete(id) && pending.size === 0) signal("idle");
+function inBackground(): boolean {
+  return depth === BACKGROUND;
 }
 
-/** Stays in the background for a few microtasks, so that code after `await sleep()` counts as well. */
-function leaveBackground(hops: number): void {
-  if (hops === 0) inBackground = false;
-  else soon(() => leaveBackground(hops - 1));
+function forget(entry: string): void {
+  if (pending.delete(entry) && pending.size === 0) signal("idle");
 }
 
-function runInBackground(run: () => unknown): void {
-  inBackground = true;
+/** Keeps the depth for a few microtasks, so that code after `await sleep()` has it as well. */
+function leave(hops: number): void {
+  if (hops === 0) [depth, inFrame] = [0, false];
+  else soon(() => leave(hops - 1));
+}
+
+function runAt(level: number, callback: unknown, args: unknown[]): void {
+  depth = level;
   try {
-    run();
+    Reflect.apply(callback as Callable, window, args);
   } finally {
-    leaveBackground(8);
+    leave(8);
   }
 }
 
-function schedule(call: Callable, [callback, ...rest]: unknown[], sign: 1 | -1, cost: number): unknown {
+function schedule(call: Callable, [callback, ...rest]: unknown[], queue: Queue, cost: number): unknown {
   if (typeof callback !== "function") return call(callback, ...rest);
   const key = `${cost}:${sourceOf.call(callback).length}`;
+  const awaited = depth < DEPTH_LIMIT && cost <= SHORT_TIMER_MS && (spent.get(key) ?? 0) < REPEAT_BUDGET_MS;
+  const [level, startedBy] = [depth + 1, action];
   const fire = (...args: unknown[]) => {
-    const run = () => Reflect.apply(callback, window, args);
-    if (!pending.has(sign * id)) return runInBackground(run);
-    spent.set(key, (spent.get(key) ?? 0) + cost);
-    try {
-      run();
-    } finally {
-      forget(sign * id);
-    }
+    const ours = awaited && startedBy === action;
+    if (ours) spent.set(key, (spent.get(key) ?? 0) + cost);
+    forget(entry);
+    inFrame = queue === "frame";
+    runAt(ours ? level : BACKGROUND, callback, args);
   };
-  const id = call(fire, ...rest) as number;
-  if (!inBackground && cost <= SHORT_TIMER_MS && (spent.get(key) ?? 0) < REPEAT_BUDGET_MS) {
-    pending.add(sign * id);
-    // A frame that is out of sight is never painted.
-    if (sign < 0) later(() => forget(-id), cost);
+  const id = call(fire, ...rest);
+  const entry = `${queue}${id}`;
+  if (awaited) {
+    pending.add(entry);
+    // A frame that is out of sight is never painted, and a busy one is never idle.
+    if (queue !== "timer") later(() => forget(entry), SHORT_TIMER_MS);
   }
   return id;
 }
 
 function watchTimers(): void {
-  wrap(window, "setTimeout", (call, args) => schedule(call, args, 1, Math.max(Number(args[1]) || 0, 10)));
-  wrap(window, "requestAnimationFrame", (call, args) => schedule(call, args, -1, 150));
+  wrap(window, "setTimeout", (call, args) =>
+    schedule(call, args, "timer", Number(args[1]) > 1 ? Number(args[1]) : 0),
+  );
+  // A frame that asks for the next one is an animation, and soon given up on.
+  wrap(window, "requestAnimationFrame", (call, args) => schedule(call, args, "frame", inFrame ? 100 : 12));
+  wrap(window, "requestIdleCallback", (call, args) => {
+    const timeout = (args[1] as IdleRequestOptions | undefined)?.timeout;
+    return schedule(call, args, "idle", Math.min(timeout || 20, 20));
+  });
   wrap(window, "setInterval", (call, [callback, ...rest]) => {
     if (typeof callback !== "function") return call(callback, ...rest);
-    return call(
-      (...args: unknown[]) => runInBackground(() => Reflect.apply(callback, window, args)),
-      ...rest,
-    );
+    return call((...args: unknown[]) => runAt(BACKGROUND, callback, args), ...rest);
   });
-  for (const [name, sign] of Object.entries({
-    clearTimeout: 1,
-    clearInterval: 1,
-    cancelAnimationFrame: -1,
-  })) {
+  const cancellers: Record<string, Queue> = {
+    clearTimeout: "timer",
+    clearInterval: "timer",
+    cancelAnimationFrame: "frame",
+    cancelIdleCallback: "idle",
+  };
+  for (const [name, queue] of Object.entries(cancellers)) {
     wrap(window, name, (call, [id]) => {
-      forget(sign * Number(id));
+      forget(`${queue}${id}`);
       return call(id);
     });
   }
   onSignal("begin", () => {
+    action += 1;
     pending.clear();
     spent.clear();
   });
@@ -111,7 +130,7 @@ function spared(sentAt: number): boolean {
 function watchFetch(): void {
   wrap(window, "fetch", (call, args) => {
     const [input, init] = args as [RequestInfo | URL, RequestInit | undefined];
-    if (inBackground) signal("background", input instanceof Request ? input.url : String(input));
+    if (inBackground()) signal("background", input instanceof Request ? input.url : String(input));
     const theirs = init?.signal ?? (input instanceof Request ? input.signal : undefined);
     if (!theirs || theirs.aborted) return call(...args);
     const send = async () => {
@@ -133,7 +152,7 @@ function watchXhr(): void {
   const unanswered = new Map<XMLHttpRequest, number>();
   const { prototype } = XMLHttpRequest;
   wrap(prototype, "open", (call, args) => {
-    if (inBackground) signal("background", String(args[1]));
+    if (inBackground()) signal("background", String(args[1]));
     return call(...args);
   });
   wrap(prototype, "send", (call, args, self) => {

@@ -6,6 +6,7 @@ import {
   FIELD_ROLES,
   GROUP_ROLES,
   hintsOf,
+  isControlRole,
   isEditor,
   labelOf,
   NAME_LIMIT,
@@ -29,6 +30,8 @@ const CELLS = new Set(["cell", "gridcell", "columnheader", "rowheader"]);
 const PICTURES = new Set(["img", "canvas", "video", "audio", "iframe"]);
 const INVITING =
   "[onclick], [onmousedown], [ondblclick], [onmouseover], [ondrop], [draggable=true], [tabindex='0']";
+
+const DULL_HINT = /^(.{1,2}|svg|icon|btn|button|form-control|small|tiny|compact|large)$/;
 
 interface Item {
   role: string;
@@ -199,13 +202,23 @@ class Walk {
     const content = this.content(element, { pointer: true, muted: false });
     const named = PRESSED_ROLES.has(role) || role === "heading";
     const repeats = named && !item.name.endsWith("…") && !labelOf(element);
-    const fresh = (child: Item) => !isWords(child) || !(repeats || item.name.includes(child.name));
+    const fresh = (child: Item) => {
+      if (child.role === "generic" && !child.children)
+        return (
+          role === "heading" ||
+          !item.name.includes(child.name) ||
+          (!child.name && role !== "button" && role !== "link")
+        );
+      return (
+        !isWords(child) || !(repeats || item.name.includes(child.name) || (child.role === "img" && item.name))
+      );
+    };
     item.children = content.filter(fresh);
     return role === "heading" && !item.name && !item.children.length ? [] : [item];
   }
 
   private hint(element: Element): string {
-    const hints = hintsOf(element);
+    const hints = [...new Set(hintsOf(element).split(" "))].filter((word) => !DULL_HINT.test(word)).join(" ");
     return hints && ` [hint=${quote(clip(hints, 60))}]`;
   }
 
@@ -230,7 +243,7 @@ class Walk {
     if (!first) return void run.flush();
     if (children.length === 1 && first.role === "text" && !name) {
       run.add([{ role, name: first.name, states, element }]);
-    } else if (children.length === 1 && role === "listitem" && !invites) {
+    } else if (children.length === 1 && role === "listitem" && (!invites || first.element)) {
       run.add(children);
     } else {
       const rest = first.role === "text" && first.name === name ? children.slice(1) : children;
@@ -257,13 +270,17 @@ class Walk {
     const text = joined(children);
     const label = labelOf(element) || attribute(element, "title");
     const item: Item = { role: "generic", name: clip(label, NAME_LIMIT), states: " [clickable]", element };
+    const wraps = children.length === 1 && isControlRole(children[0]?.role ?? "");
     if (children.every(isWords) && text.length <= NAME_LIMIT) {
       const { width, height } = element.getBoundingClientRect();
       if (!text && (width === 0 || height === 0)) return;
       item.name = text || item.name;
       if (!item.name) item.states += this.hint(element);
       run.add([item]);
-    } else if (styled || element.matches("[onclick], [draggable=true], [ondrop]")) {
+    } else if (
+      element.matches("[draggable=true], [ondrop]") ||
+      ((styled || element.hasAttribute("onclick")) && !wraps)
+    ) {
       run.add([{ ...item, children }]);
     } else {
       // A listener on a large container only serves the things inside it.

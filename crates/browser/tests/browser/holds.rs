@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use tapfirst_browser::{BrowserError, Observation, Screenshot};
+use tapfirst_classify::Resource;
 use tokio::{task::JoinHandle, time::sleep};
 
 use crate::rig::*;
@@ -36,6 +37,21 @@ async fn a_held_navigation_outlasts_every_limit_and_a_denied_one_keeps_the_form(
     assert!(!click.is_finished());
     card.send(true).unwrap();
     shows(&click.await.unwrap().unwrap(), "Received /held note=Hello");
+    rig.end().await;
+}
+
+#[tokio::test]
+async fn a_navigation_that_a_service_worker_relays_is_held_as_one() {
+    let rig = Rig::new().await;
+    rig.page("/relay.js", "onactivate = () => clients.claim(); onfetch = event => event.respondWith(fetch(event.request))");
+    let register = "serviceWorker.oncontrollerchange = () => document.body.append('Ready'); serviceWorker.register('/relay.js')";
+    rig.open(&format!("{FORM}<script>const {{ serviceWorker }} = navigator; {register}</script>")).await;
+    let click = start_click(&rig, &rig.wait("Ready").await);
+    let card = rig.card().await;
+    let label = rig.label("/held").await;
+    assert_eq!((label.task.as_ref(), label.resource, label.touched), (Some(&rig.task), Resource::Page, true));
+    card.send(false).unwrap();
+    shows(&click.await.unwrap().unwrap(), "Send");
     rig.end().await;
 }
 
@@ -84,7 +100,7 @@ async fn a_click_waits_for_its_held_socket_message() {
             socket.onopen = () => document.body.append('Open'); socket.onmessage = event => document.body.append(event.data)</script>",
         )
         .await;
-    shows(&seen, "Open");
+    rig.wait("Open").await;
     let click = start_click(&rig, &seen);
     let card = rig.card().await;
     sleep(Duration::from_millis(500)).await;
@@ -104,7 +120,8 @@ async fn a_click_waits_for_a_hold_in_its_popup_or_frame_but_not_for_an_earlier_o
     for page in
         [&FORM.replace("<form", "<form target=_blank"), "<iframe src=//other.localhost/form></iframe>"]
     {
-        let click = start_click(&rig, &rig.open(page).await);
+        rig.open(page).await;
+let click = start_click(&rig, &rig.wait("Send").await);
         let card = rig.card().await;
         sleep(Duration::from_millis(300)).await;
         card.send(true).unwrap();

@@ -58,8 +58,8 @@ async fn a_gesture_in_a_frame_has_the_top_pages_prices() {
         "/pay",
         "<input autocomplete=cc-number><button onclick=\"fetch('/charge', {method:'POST'})\">Pay</button>",
     );
-    let seen = rig.open("<p>Total $5</p><iframe title=Card src=//pay.localhost/pay></iframe>").await;
-    rig.click(&seen, "button \"Pay\"").await;
+    rig.open("<p>Total $5</p><iframe title=Card src=//pay.localhost/pay></iframe>").await;
+    rig.click(&rig.wait("Pay").await, "button \"Pay\"").await;
     assert_eq!(rig.label("/pay").await.resource, Resource::Frame);
     let label = rig.label("/charge").await;
     let page = &label.gesture.as_ref().unwrap().gesture.page;

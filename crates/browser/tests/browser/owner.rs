@@ -66,6 +66,19 @@ async fn only_what_follows_the_owners_input_is_the_owners() {
 }
 
 #[tokio::test]
+async fn the_owner_can_choose_from_a_list() {
+    let rig = Rig::new().await;
+    rig.open("<select onchange=fetch('/chose/'+value) onmousedown=\"requestAnimationFrame(() => fetch('/open'))\"><option>S<option>M</select>").await;
+    let owner = rig.window.take_over();
+    click_corner(&owner).await;
+    rig.request("/open").await;
+    press(&owner, "ArrowDown").await;
+    press(&owner, "Enter").await;
+    rig.request("/chose/M").await;
+    rig.end().await;
+}
+
+#[tokio::test]
 async fn the_owner_is_not_stuck_without_a_tab_or_behind_a_dialog() {
     let rig = Rig::new().await;
     rig.page("/", "<button onclick=\"confirm('Sure?') && fetch('/sure')\">Ask</button><script>onload = () => requestAnimationFrame(() => fetch('/ready'))</script>");
