@@ -60,7 +60,8 @@ impl Action<'_> {
     /// When to stop waiting. Each new document has its own allowance, within reason.
     fn limit(&self, state: &State, tab: &Tab) -> Instant {
         let resumed = self.resumed(state, self.started);
-        let arrived = tab.previous.as_ref().map_or(resumed, |(_, at)| resumed.max(*at));
+        let previous = tab.previous.as_ref().filter(|_| !tab.traffic.keeps_reloading());
+let arrived = previous.map_or(resumed, |(_, at)| resumed.max(*at));
         (arrived + SETTLE_LIMIT).min(resumed + ANSWER_LIMIT)
     }
 

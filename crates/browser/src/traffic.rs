@@ -77,7 +77,8 @@ pub(crate) struct Traffic {
     pub stirs: u64,
     requests: HashMap<String, Request>,
     began: Option<Instant>,
-    loaded_in_action: bool,
+    /// Top documents that arrived since the action began.
+documents: u32,
     background: Vec<String>,
     polls: Recent<u64, Instant, 32>,
     rounds: Recent<u64, u32, 256>,
@@ -98,7 +99,7 @@ impl Traffic {
 
     pub fn begin_action(&mut self, at: Instant) {
         self.began = Some(at);
-        self.loaded_in_action = false;
+        self.documents = 0;
         self.trifles = 0;
         self.rounds = Recent::default();
         (self.undelivered, self.last_message, self.unanswered, self.messages) = (0, None, false, 0);
@@ -107,11 +108,13 @@ impl Traffic {
     pub fn on_new_document(&mut self) {
         self.requests.clear();
         self.background.clear();
-        self.loaded_in_action = true;
+        self.documents += 1;
         self.last_message = None;
     }
 
-    pub fn forget_session(&mut self, session: &Session) {
+    pub fn keeps_reloading(&self) -> bool { self.documents > ROUND_LIMIT }
+
+pub fn forget_session(&mut self, session: &Session) {
         self.requests.retain(|_, request| request.session != *session);
     }
 
@@ -194,7 +197,7 @@ impl Traffic {
 
             // A worker's own script has an id of another form, and its end may never be reported.
             "Script" if !id.contains('.') => Wait::No,
-            "Fetch" | "XHR" | "Script" | "Stylesheet" if !self.loaded_in_action => Wait::Fully,
+            "Fetch" | "XHR" | "Script" | "Stylesheet" if self.documents == 0 => Wait::Fully,
             "Fetch" | "XHR" | "Script" | "Stylesheet" | "WebSocket" => Wait::AtMost(LOAD_PATIENCE),
             "Ping" | "Image" if self.trifles < ROUND_LIMIT => {
                 self.trifles += 1;

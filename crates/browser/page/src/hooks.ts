@@ -79,7 +79,7 @@ function schedule(call: Callable, [callback, ...rest]: unknown[], queue: Queue, 
   if (awaited) {
     pending.add(entry);
     // A frame that is out of sight is never painted, and a busy one is never idle.
-    if (queue !== "timer") later(() => forget(entry), SHORT_TIMER_MS);
+    if (queue === "idle" || (queue === "frame" && window !== top)) later(() => forget(entry), SHORT_TIMER_MS);
   }
   return id;
 }

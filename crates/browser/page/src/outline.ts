@@ -22,6 +22,8 @@ import { signal } from "./signals";
 const LINE_LIMIT = 2000;
 const OPTION_LIMIT = 40;
 const DEPTH_LIMIT = 24;
+/** Below this only text is read, or the walk would run out of stack. */
+const NESTING_LIMIT = 512;
 /** Stands where the host writes a reference. Quoted text cannot hold it. */
 const REF = "\u0001";
 const UNREAD = new Set(["script", "style", "noscript", "template", "head", "datalist"]);
@@ -117,6 +119,7 @@ function currentValue(element: Element): string {
 
 class Walk {
   private readonly active = focused();
+private nesting = 0;
 
   /** In detail, every link has its address and every list all its options. */
   constructor(private readonly detailed: boolean) {}
@@ -159,11 +162,13 @@ class Walk {
   }
 
   private children(element: Element, run: Run, around: Around): void {
+if (this.nesting >= NESTING_LIMIT) { run.text += around.muted ? "" : ((element as HTMLElement).innerText ?? ""); return; }
+this.nesting += 1;
     const folded = element instanceof HTMLDetailsElement && !element.open;
     eachChild(element, (node) => {
       if (node.nodeType === Node.TEXT_NODE) run.text += around.muted || folded ? "" : (node as Text).data;
-      else if (node instanceof Element) this.visit(node, run, around);
-    });
+      else if (node instanceof Element) this.visit(node, run, around); });
+this.nesting -= 1;
   }
 
   private content(element: Element, around: Around): Item[] {

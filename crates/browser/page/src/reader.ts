@@ -3,6 +3,7 @@
 import { closest, focused, type Point, scopes, selectAll } from "./dom";
 import { controlOf, factsOf, pageOf } from "./facts";
 import { assign, fieldAt, plan, requireEnabled } from "./fields";
+import { quote } from "./names";
 import { listening, outline } from "./outline";
 import * as pointer from "./pointer";
 import { elementOf, numberOf, Refusal } from "./refs";
@@ -126,8 +127,7 @@ async function call(name: keyof typeof calls, args: unknown[]): Promise<unknown>
   try {
     return { done: (await Reflect.apply(calls[name], undefined, args)) ?? null };
   } catch (error) {
-    if (error instanceof Refusal) return error.reason;
-    throw error;
+    return error instanceof Refusal ? error.reason : { unfit: `reading it failed with ${quote(String(error))}` };
   }
 }
 

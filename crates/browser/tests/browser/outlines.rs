@@ -140,6 +140,16 @@ async fn a_long_page_comes_in_parts_and_what_an_action_shows_is_not_lost() {
 }
 
 #[tokio::test]
+async fn a_page_that_is_very_deep_or_one_huge_word_is_still_read_in_bounds() {
+    let rig = Rig::new().await;
+    let script = "let at = document.body; for (let n = 0; n < 1000; n++) at = at.appendChild(document.createElement('div')); at.append('Bottom'); document.body.append('x'.repeat(1e5))";
+    let seen = rig.open(&format!("<body><script>{script}</script>")).await;
+    shows(&seen, "Bottom");
+    assert!(seen.text.len() < 21_000);
+    rig.end().await;
+}
+
+#[tokio::test]
 async fn screenshots_show_the_viewport_the_page_or_one_element() {
     let rig = Rig::new().await;
     let seen = rig

@@ -66,15 +66,26 @@ async fn only_what_follows_the_owners_input_is_the_owners() {
 }
 
 #[tokio::test]
-async fn the_owner_can_choose_from_a_list() {
+async fn the_owner_can_choose_from_a_list_by_mouse_and_by_key() {
     let rig = Rig::new().await;
-    rig.open("<select onchange=fetch('/chose/'+value) onmousedown=\"requestAnimationFrame(() => fetch('/open'))\"><option>S<option>M</select>").await;
+    rig.open(
+        "<style>option { height: 40px }</style><select id=size onchange=fetch('/chose/'+value)><option>S<option>M<option>L</select>
+        <script>let opened = 0; size.addEventListener('focusin', event => event.target != size && fetch('/at/' + ++opened))</script>",
+    )
+    .await;
     let owner = rig.window.take_over();
     click_corner(&owner).await;
-    rig.request("/open").await;
+    rig.request("/at/1").await;
+    for kind in ["mouse_down", "mouse_up"] {
+        input(&owner, json!({ "type": kind, "x": 20, "y": 95 })).await;
+    }
+    rig.request("/chose/M").await;
+    let moves = rig.server.seen.lock().len();
+    click_corner(&owner).await;
+    until(|| (rig.server.seen.lock().len() > moves).then_some(())).await;
     press(&owner, "ArrowDown").await;
     press(&owner, "Enter").await;
-    rig.request("/chose/M").await;
+    rig.request("/chose/L").await;
     rig.end().await;
 }
 

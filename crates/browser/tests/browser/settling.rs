@@ -22,7 +22,7 @@ async fn the_first_observation_shows_what_timers_and_requests_did() {
         ),
         ("chain", "setTimeout(() => fetch('/wait/100').then(() => setTimeout(show, 100, 'chain')), 100)"),
         ("script", "import('/late.js')"),
-        ("idle", "requestIdleCallback(() => show('idle'))"),
+        ("idle", "requestIdleCallback(() => show('idle'), {timeout: 100})"),
         (
             "many",
             "let n = 0; for (let i = 0; i < 300; i++) setTimeout(() => ++n == 300 && setTimeout(show, 100, 'many'))",
