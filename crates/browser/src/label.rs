@@ -151,13 +151,16 @@ impl Paused {
     }
 
     /// Whether this is a service worker fetching the page that the tab is going to.
-fn relays_for(&self, state: &State, tab: &Tab) -> bool {
-  let wanted = |url: &str| url.split('#').next() == Some(&self.request.url);
-  state.workers.contains_key(&self.frame_id) && matches!(tab.navigation(), Some(Navigation::Started { url, .. }) if wanted(url))
-}
+    fn relays_for(&self, state: &State, tab: &Tab) -> bool {
+        let wanted = |url: &str| url.split('#').next() == Some(&self.request.url);
+        state.workers.contains_key(&self.frame_id)
+            && matches!(tab.navigation(), Some(Navigation::Started { url, .. }) if wanted(url))
+    }
 
-fn source<'a>(&self, state: &'a State) -> Option<&'a Tab> {
-if let Some(tab) = state.tabs.values().find(|tab| self.relays_for(state, tab)) { return Some(tab); }
+    fn source<'a>(&self, state: &'a State) -> Option<&'a Tab> {
+        if let Some(tab) = state.tabs.values().find(|tab| self.relays_for(state, tab)) {
+            return Some(tab);
+        }
         match state.homes.get(&self.frame_id) {
             Some(tab) => state.open_or_closed(*tab),
             None => state.user_of(&state.workers.get(&self.frame_id).cloned().or_else(|| {
@@ -166,8 +169,9 @@ if let Some(tab) = state.tabs.values().find(|tab| self.relays_for(state, tab)) {
         }
     }
 
-    fn resource(&self, state: &State, tab: Option<&Tab>) -> Resource { match self.resource_type.as_str() {
-_ if tab.is_some_and(|tab| self.relays_for(state, tab)) => Resource::Page,
+    fn resource(&self, state: &State, tab: Option<&Tab>) -> Resource {
+        match self.resource_type.as_str() {
+            _ if tab.is_some_and(|tab| self.relays_for(state, tab)) => Resource::Page,
             "Document" if tab.is_some_and(|tab| tab.target == self.frame_id) => Resource::Page,
             "Document" => Resource::Frame,
             "Fetch" | "XHR" | "EventSource" | "Preflight" => Resource::Fetch,

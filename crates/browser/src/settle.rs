@@ -61,7 +61,7 @@ impl Action<'_> {
     fn limit(&self, state: &State, tab: &Tab) -> Instant {
         let resumed = self.resumed(state, self.started);
         let previous = tab.previous.as_ref().filter(|_| !tab.traffic.keeps_reloading());
-let arrived = previous.map_or(resumed, |(_, at)| resumed.max(*at));
+        let arrived = previous.map_or(resumed, |(_, at)| resumed.max(*at));
         (arrived + SETTLE_LIMIT).min(resumed + ANSWER_LIMIT)
     }
 

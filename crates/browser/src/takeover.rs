@@ -2,20 +2,21 @@
 
 use std::time::{Duration, Instant};
 
+use futures_util::future::join_all;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
-use tokio::time::timeout;
 use url::Url;
 use utoipa::ToSchema;
 
 use crate::{
     Button, Modifier, Window,
+    cdp::Session,
     error::{BrowserError, Result},
     keys::{Command, Key},
     pointer::Mouse,
     reader::Point,
-    state::{Dialog, State},
+    state::{Dialog, State, TabId},
     window::check_scheme,
 };
 
@@ -150,28 +151,38 @@ impl Takeover {
                 tab.document.touched = true;
             }
         }
+        let in_page = deliberate && !leaves;
+        if in_page {
+            // Input overtakes calls, and the page must know whose it is.
+            self.catch_up(id, &session, async {}).await;
+        }
         let sent: Vec<_> =
             commands.into_iter().map(|(method, params)| shared.cdp.run(&session, method, params)).collect();
-        if deliberate && !leaves {
-            // The reply comes after the page's report of a typed secret, which the hand-back must not outrun.
-            let taken = async {
-                futures_util::future::join_all(sent).await;
-                shared.cdp.run(&session, "Runtime.getIsolateId", json!({})).await.ok();
-            };
-            let blocked = shared.when(None, |state| {
-                state
-                    .tabs
-                    .get(&id)
-                    .is_none_or(|tab| tab.dialog.is_some() || tab.is_stalled(&session))
-                    .then_some(())
-            });
-            timeout(INPUT_PATIENCE, async {
-                tokio::select! { () = taken => {} _ = blocked => {} }
-            })
-            .await
-            .ok();
+        if in_page {
+            // The hand-back must not outrun the page's report of a typed secret.
+            self.catch_up(id, &session, join_all(sent)).await;
         }
         Ok(())
+    }
+
+    /// Waits until the page has dealt with all that was sent to it, unless it cannot now.
+    async fn catch_up(&self, id: TabId, session: &Session, sent: impl Future) {
+        let shared = &self.window.shared;
+        let done = async {
+            sent.await;
+            shared.cdp.run(session, "Runtime.getIsolateId", json!({})).await
+        };
+        let blocked = |state: &mut State| {
+            state
+                .tabs
+                .get(&id)
+                .is_none_or(|tab| tab.dialog.is_some() || tab.is_stalled(session))
+                .then_some(())
+        };
+        tokio::select! {
+            _ = done => {}
+            _ = shared.when(Some(INPUT_PATIENCE), blocked) => {}
+        }
     }
 
     fn event(&self, input: Input) -> Option<Command> {

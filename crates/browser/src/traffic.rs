@@ -78,7 +78,7 @@ pub(crate) struct Traffic {
     requests: HashMap<String, Request>,
     began: Option<Instant>,
     /// Top documents that arrived since the action began.
-documents: u32,
+    documents: u32,
     background: Vec<String>,
     polls: Recent<u64, Instant, 32>,
     rounds: Recent<u64, u32, 256>,
@@ -112,9 +112,11 @@ impl Traffic {
         self.last_message = None;
     }
 
-    pub fn keeps_reloading(&self) -> bool { self.documents > ROUND_LIMIT }
+    pub fn keeps_reloading(&self) -> bool {
+        self.documents > ROUND_LIMIT
+    }
 
-pub fn forget_session(&mut self, session: &Session) {
+    pub fn forget_session(&mut self, session: &Session) {
         self.requests.retain(|_, request| request.session != *session);
     }
 

@@ -119,7 +119,7 @@ function currentValue(element: Element): string {
 
 class Walk {
   private readonly active = focused();
-private nesting = 0;
+  private nesting = 0;
 
   /** In detail, every link has its address and every list all its options. */
   constructor(private readonly detailed: boolean) {}
@@ -162,13 +162,17 @@ private nesting = 0;
   }
 
   private children(element: Element, run: Run, around: Around): void {
-if (this.nesting >= NESTING_LIMIT) { run.text += around.muted ? "" : ((element as HTMLElement).innerText ?? ""); return; }
-this.nesting += 1;
+    if (this.nesting >= NESTING_LIMIT) {
+      run.text += around.muted ? "" : ((element as HTMLElement).innerText ?? "");
+      return;
+    }
+    this.nesting += 1;
     const folded = element instanceof HTMLDetailsElement && !element.open;
     eachChild(element, (node) => {
       if (node.nodeType === Node.TEXT_NODE) run.text += around.muted || folded ? "" : (node as Text).data;
-      else if (node instanceof Element) this.visit(node, run, around); });
-this.nesting -= 1;
+      else if (node instanceof Element) this.visit(node, run, around);
+    });
+    this.nesting -= 1;
   }
 
   private content(element: Element, around: Around): Item[] {

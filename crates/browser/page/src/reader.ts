@@ -127,7 +127,9 @@ async function call(name: keyof typeof calls, args: unknown[]): Promise<unknown>
   try {
     return { done: (await Reflect.apply(calls[name], undefined, args)) ?? null };
   } catch (error) {
-    return error instanceof Refusal ? error.reason : { unfit: `reading it failed with ${quote(String(error))}` };
+    return error instanceof Refusal
+      ? error.reason
+      : { unfit: `reading it failed with ${quote(String(error))}` };
   }
 }
 

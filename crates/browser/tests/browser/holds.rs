@@ -43,7 +43,10 @@ async fn a_held_navigation_outlasts_every_limit_and_a_denied_one_keeps_the_form(
 #[tokio::test]
 async fn a_navigation_that_a_service_worker_relays_is_held_as_one() {
     let rig = Rig::new().await;
-    rig.page("/relay.js", "onactivate = () => clients.claim(); onfetch = event => event.respondWith(fetch(event.request))");
+    rig.page(
+        "/relay.js",
+        "onactivate = () => clients.claim(); onfetch = event => event.respondWith(fetch(event.request))",
+    );
     let register = "serviceWorker.oncontrollerchange = () => document.body.append('Ready'); serviceWorker.register('/relay.js')";
     rig.open(&format!("{FORM}<script>const {{ serviceWorker }} = navigator; {register}</script>")).await;
     let click = start_click(&rig, &rig.wait("Ready").await);
@@ -121,7 +124,7 @@ async fn a_click_waits_for_a_hold_in_its_popup_or_frame_but_not_for_an_earlier_o
         [&FORM.replace("<form", "<form target=_blank"), "<iframe src=//other.localhost/form></iframe>"]
     {
         rig.open(page).await;
-let click = start_click(&rig, &rig.wait("Send").await);
+        let click = start_click(&rig, &rig.wait("Send").await);
         let card = rig.card().await;
         sleep(Duration::from_millis(300)).await;
         card.send(true).unwrap();

@@ -76,14 +76,15 @@ async fn frames_of_every_kind_are_read_and_used() {
         "/pay",
         "<input aria-label=Holder><p style=height:400px></p><iframe src=//bank.localhost/bank></iframe>",
     );
-    rig.open(r#"<iframe title=Inline srcdoc="<input aria-label=Near>"></iframe>
+    rig.open(
+        r#"<iframe title=Inline srcdoc="<input aria-label=Near>"></iframe>
             <iframe sandbox srcdoc="<p>Mail body</p><input type=checkbox aria-label=Tick>"></iframe>
             <p style=height:2000px></p><iframe title=Payment src=//pay.localhost/pay></iframe>"#,
-        )
-        .await;
+    )
+    .await;
     rig.wait("Mail body").await;
-let seen = rig.wait("Confirm").await;
-shows(&seen, "  - text \"Mail body\"");
+    let seen = rig.wait("Confirm").await;
+    shows(&seen, "  - text \"Mail body\"");
     shows(&seen, "    - button \"Confirm\"");
     shows(&rig.click(&seen, "Confirm").await, "Confirmed");
     shows(&rig.click(&seen, "Tick").await, "[checked]");

@@ -13,7 +13,8 @@ use hyper::server::conn::http1;
 use hyper_util::{rt::TokioIo, service::TowerToHyperService};
 use parking_lot::Mutex;
 use tapfirst_browser::{
-    Browser, BrowserError, LABEL_HEADER, Label, Launch, Observation, Profile, Target, WaitFor, Window, find_chromium,
+    Browser, BrowserError, LABEL_HEADER, Label, Launch, Observation, Profile, Target, WaitFor, Window,
+    find_chromium,
 };
 use tapfirst_gate::TaskId;
 use tempfile::TempDir;
@@ -144,9 +145,11 @@ impl Rig {
     }
 
     /// For what may take longer to load on a busy machine than an action waits.
-pub async fn wait(&self, text: &str) -> Observation { self.window.wait_for(WaitFor::Text(text.into())).await.unwrap() }
+    pub async fn wait(&self, text: &str) -> Observation {
+        self.window.wait_for(WaitFor::Text(text.into())).await.unwrap()
+    }
 
-pub async fn try_click(&self, seen: &Observation, words: &str) -> Result<Observation, BrowserError> {
+    pub async fn try_click(&self, seen: &Observation, words: &str) -> Result<Observation, BrowserError> {
         self.window.click(target(seen, words).into()).await
     }
 
