@@ -272,6 +272,10 @@ impl Engine {
             return Err(EngineError::Invalid(format!("shorten the note to {LONGEST_NOTE} bytes")));
         }
         let mut desk = self.desk.lock();
+        // An ended task's cards are voided a moment after it ends.
+        if desk.get(id).is_some_and(|waiting| waiting.task.ended.is_cancelled()) {
+            return Err(EngineError::Void(id.clone(), Void::TaskEnded));
+        }
         let Some(mut waiting) = desk.remove(id) else { return Err(self.why_not_waiting(id)) };
         let task = waiting.task.clone();
         let thing = thing_asked(&task, &waiting.question).filter(|_| answer == Answer::Once);

@@ -13,7 +13,6 @@ use crate::error::{ApiError, Result};
 
 #[derive(rust_embed::Embed)]
 #[folder = "../../web/dist"]
-#[allow_missing = true]
 struct Built;
 
 pub(crate) async fn file(method: Method, uri: Uri, headers: HeaderMap) -> Result<Response> {

@@ -8,7 +8,9 @@ use tapfirst_gate::{
     Action, AgentName, Area, Digest, Effect, Gate, Grounds, Kind, Permit, Repeat, Rule, Scope, Standing,
     TaskId, Verdict,
 };
-use tapfirst_store::{Act, ActivityQuery, Event, Outcome, Source, Store, StoreError, Task, TaskState};
+use tapfirst_store::{
+    Act, ActivityQuery, Device, Event, Outcome, Source, Store, StoreError, Task, TaskState,
+};
 use tempfile::{TempDir, tempdir};
 
 fn store_with_task() -> (TempDir, Store, Task) {
@@ -154,4 +156,22 @@ fn a_newer_database_is_refused_and_left_alone() {
     connection.pragma_update(None, "user_version", 999).unwrap();
     assert!(matches!(Store::open(folder.path()), Err(StoreError::TooNew)));
     assert_eq!(connection.query_one("SELECT count(*) FROM tasks", [], |row| row.get(0)), Ok(1));
+}
+
+#[test]
+fn a_sign_in_code_works_once_and_not_after_it_expires() {
+    let (_folder, store, _) = store_with_task();
+    let (code, token) = (Digest::of(["code"]), Digest::of(["token"]));
+    let minutes = |count: i64| Timestamp::from_second(Timestamp::now().as_second() + 60 * count).unwrap();
+    let sign_in = |id: &str, at| {
+        let device =
+            Device { id: id.into(), name: "A browser".into(), added: at, last_seen: at, notifies: false };
+        store.sign_in(code, &device, token).unwrap()
+    };
+    store.save_sign_in_code(code, minutes(10)).unwrap();
+    assert_eq!(
+        [sign_in("late", minutes(11)), sign_in("first", minutes(9)), sign_in("second", minutes(9))],
+        [false, true, false]
+    );
+    assert_eq!(store.device_with(token).unwrap().unwrap().id, "first");
 }

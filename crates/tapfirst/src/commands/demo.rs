@@ -10,7 +10,7 @@ use super::open;
 use crate::{
     client::Client,
     follow::{Follower, Unattended},
-    terminal::{BOLD, DIM, line},
+    terminal::{BOLD, DIM, line, paragraph},
 };
 
 #[derive(clap::Args)]
@@ -29,12 +29,12 @@ impl Demo {
         println!("The browser and the gate are the real ones. No money is spent.\n");
         if io::stdin().is_terminal() && !self.terminal {
             let link = open::link(&client, Some(follower.task.id.clone())).await?;
-            println!("Answer here, or watch and answer in the web app:\n  {}\n", link.url);
+            println!("Answer here, or watch and answer in the web app:\n{}\n", link.url);
             if open::has_desktop() {
                 open::in_browser(&link);
             }
         }
-        println!("{BOLD}Goal:{BOLD:#} {}\n", line(&follower.task.goal));
+        println!("{BOLD}Goal:{BOLD:#} {}\n", paragraph(&follower.task.goal, 6));
         follower.follow(Unattended::Deny).await?;
 
         let demo: api::Demo = client.get("/api/demo").await?;

@@ -8,7 +8,7 @@ use tapfirst_server::api::{Check, CheckRequest};
 use super::model::ModelOptions;
 use crate::{
     client::Client,
-    terminal::{BAD, DIM, Format, GOOD, line},
+    terminal::{BAD, DIM, Format, GOOD, paragraph},
 };
 
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ impl Doctor {
             for check in checks {
                 let (style, mark) =
                     check.ok.map_or((DIM, '–'), |ok| if ok { (GOOD, '✓') } else { (BAD, '✗') });
-                println!("{style}{mark} {:8}{style:#} {}", check.name, line(&check.detail));
+                println!("{style}{mark} {:8}{style:#} {}", check.name, paragraph(&check.detail, 11));
             }
         })?;
         if checks.iter().any(|check| check.ok == Some(false)) {

@@ -35,13 +35,13 @@ pub enum Command {
     /// Print a sign-in link and open the web app
     #[default]
     Open,
-    /// See the whole story on a practice shop, with a scripted agent and no key
+    /// Watch a scripted agent shop on a practice site; needs no key
     Demo(demo::Demo),
     /// Give the built-in agent one task, with cards as prompts
     Run(run::Run),
     /// Be an MCP server on standard input and output
     Mcp(mcp::Mcp),
-    /// Print the MCP configuration for Claude Code, Codex, Cursor or VS Code
+    /// Print the set-up for Claude Code, Codex, Cursor or VS Code
     Connect(connect::Connect),
     /// Show the cards that wait for you
     Cards(cards::Cards),
@@ -80,7 +80,7 @@ pub enum Command {
     /// List, make and remove agents' tokens for MCP over HTTP
     #[command(alias = "tokens")]
     Token(token::Tokens),
-    /// Check the browser, the sandbox and the model, and print the fix for each failure
+    /// Check the browser, sandbox and model, and print each fix
     Doctor(doctor::Doctor),
     /// Run the server in the foreground
     Serve(serve::Serve),

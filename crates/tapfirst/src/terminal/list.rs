@@ -5,9 +5,10 @@ use anyhow::Result;
 use serde::Serialize;
 use textwrap::core::display_width;
 
-use super::{DIM, clipped, safe};
+use super::{DIM, clipped, columns, line, safe};
 
-const WIDEST_CELL: usize = 100;
+/// Ids and dates are no wider, so they are never cut.
+const NARROWEST_CUT: usize = 20;
 
 #[derive(Clone, Copy, Default, clap::Args)]
 pub struct Format {
@@ -45,7 +46,7 @@ impl Format {
 
 impl<const N: usize> Table<N> {
     pub fn print(&self, rows: impl Iterator<Item = [String; N]>) {
-        let rows: Vec<_> = rows.map(|row| row.map(|cell| clipped(&cell, WIDEST_CELL))).collect();
+        let rows: Vec<_> = rows.map(|row| row.map(|cell| line(&cell))).collect();
         if rows.is_empty() {
             println!("{}", self.empty);
             return;
@@ -54,11 +55,21 @@ impl<const N: usize> Table<N> {
         for row in &rows {
             widths.iter_mut().zip(row).for_each(|(width, cell)| *width = display_width(cell).max(*width));
         }
+        let room = columns(std::io::stdout()).unwrap_or(usize::MAX).saturating_sub(2 * (N - 1));
+        widths = widths.map(|width| width.min(room.max(NARROWEST_CUT)));
+        for _ in room..widths.iter().sum() {
+            widths
+                .iter_mut()
+                .filter(|width| **width > NARROWEST_CUT)
+                .max()
+                .into_iter()
+                .for_each(|width| *width -= 1);
+        }
         let aligned = |row: &[String; N]| {
-            let cells = row
-                .iter()
-                .zip(widths)
-                .map(|(cell, width)| cell.clone() + &" ".repeat(width - display_width(cell)));
+            let cells = row.iter().zip(widths).map(|(cell, width)| {
+                let cell = clipped(cell, width);
+                format!("{cell}{}", " ".repeat(width.saturating_sub(display_width(&cell))))
+            });
             cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
         };
         println!("{DIM}{}{DIM:#}", aligned(&self.headings.map(String::from)));

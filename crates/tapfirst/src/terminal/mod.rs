@@ -5,12 +5,14 @@ pub mod entry;
 mod keyboard;
 mod list;
 
+use std::{io, os::fd::AsFd};
+
 use anstyle::{AnsiColor, Style};
 use jiff::{Timestamp, tz::TimeZone};
 pub use keyboard::Keyboard;
 pub use list::{Format, Table};
 pub use tapfirst_classify::reveal as safe;
-use textwrap::core::display_width;
+use textwrap::{Options, WordSplitter, core::display_width};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -39,8 +41,19 @@ pub fn clipped(text: &str, width: usize) -> String {
 
 /// How wide a line of prose may be.
 pub fn width() -> usize {
-    let columns = rustix::termios::tcgetwinsize(std::io::stderr()).map_or(0, |size| size.ws_col);
-    if columns == 0 { 100 } else { usize::from(columns).clamp(30, 100) }
+    columns(io::stderr()).map_or(100, |columns| columns.clamp(30, 100))
+}
+
+/// As [`line`], but broken between words to fit a terminal, after a label of this width.
+pub fn paragraph(text: &str, label: usize) -> String {
+    let room = columns(io::stdout()).map_or(usize::MAX, |_| width() - label);
+    let options = Options::new(room).word_splitter(WordSplitter::NoHyphenation).break_words(false);
+    textwrap::wrap(&line(text), options).join(&format!("\n{:label$}", ""))
+}
+
+/// `None` for anything but a terminal that knows its size.
+fn columns(output: impl AsFd) -> Option<usize> {
+    rustix::termios::tcgetwinsize(output).ok().map(|size| size.ws_col.into()).filter(|&columns| columns > 0)
 }
 
 /// In the owner's time zone.
