@@ -15,6 +15,7 @@ mod purchase;
 mod recording;
 mod request;
 mod reveal;
+mod tool;
 mod words;
 
 pub use card_number::{mask_card_numbers, types_card_number};
@@ -25,3 +26,4 @@ pub use page::{Control, Frame, Gesture, Motion, Page, PageField, Resource};
 pub use recording::{Payload, Recording, Sent};
 pub use request::{Body, Context, Message, Request};
 pub use reveal::{looks_alike, reveal};
+pub use tool::{Nature, ToolCall, classify_call, names_address, names_file, names_key};

@@ -170,7 +170,7 @@ fn name_for_people(name: &str) -> String {
     }
 }
 
-fn readable(name: &str) -> String {
+pub(crate) fn readable(name: &str) -> String {
     let mut words = String::new();
     let mut before = ' ';
     for c in name.chars().map(|c| if matches!(c, '_' | '-') { ' ' } else { c }) {

@@ -14,6 +14,7 @@ use crate::{
     evidence::Evidence,
     purchase::{self, Purchase, Stage},
 };
+pub(crate) use fields::readable;
 use mask::Mask;
 
 /// `payload` is a WebSocket message as sent. A request has its own body.
@@ -38,6 +39,13 @@ pub(crate) fn of(evidence: &Evidence, payload: &[u8]) -> Change {
 pub(crate) fn of_line(evidence: &Evidence, line: &str, verb: Verb) -> Change {
     let change = plain(evidence, line.as_bytes(), verb);
     Change { button: None, legible: change.legible && !line.contains('⟨'), ..change }
+}
+
+/// A call of an app's tool, whose exact form is its arguments alone.
+pub(crate) fn of_call(evidence: &Evidence, verb: Verb) -> Change {
+    let change = plain(evidence, &[], verb);
+    let arguments = change.exact.split_once("\n\n").map(|(_, body)| body.into());
+    Change { exact: arguments.unwrap_or_default(), ..change }
 }
 
 fn plain(evidence: &Evidence, payload: &[u8], verb: Verb) -> Change {

@@ -11,7 +11,7 @@ use tapfirst_gate::Site;
 use url::Url;
 
 pub(crate) use button::{Button, Buying};
-pub(crate) use purpose::{ACTS, Purpose};
+pub(crate) use purpose::{ACTS, Purpose, is_sql_write};
 pub(crate) use segment::Segment;
 
 use crate::{

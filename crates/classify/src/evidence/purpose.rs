@@ -219,7 +219,7 @@ fn hinted(entry: &Entry) -> Senses {
     }
 }
 
-fn is_sql_write(text: &str) -> bool {
+pub(crate) fn is_sql_write(text: &str) -> bool {
     text.split(';').any(|statement| {
         let words: Vec<_> = statement.split_whitespace().take(3).map(str::to_ascii_lowercase).collect();
         matches!(

@@ -19,6 +19,7 @@ const LABEL_LISTS: [&str; 7] = [
 ];
 const ADDRESS_LIST: &str = include_str!("../../words/addresses.txt");
 const FIELD_LIST: &str = include_str!("../../words/fields.txt");
+const TOOL_LIST: &str = include_str!("../../words/tools.txt");
 
 /// What people read, in any language.
 pub(crate) static LABELS: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::new(&LABEL_LISTS, Style::Prose));
@@ -28,6 +29,8 @@ pub(crate) static ADDRESSES: LazyLock<Lexicon> =
 /// What programmers call fields.
 pub(crate) static FIELDS: LazyLock<Lexicon> =
     LazyLock::new(|| Lexicon::new(&[FIELD_LIST], Style::Identifier));
+/// What apps say of their tools.
+pub(crate) static TOOLS: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::new(&[TOOL_LIST], Style::Identifier));
 
 /// Articles and prepositions that Arabic and Hebrew attach to the next word.
 const CLITICS: [&str; 12] = ["ال", "وال", "بال", "لل", "و", "ل", "ب", "ה", "וה", "ו", "ל", "ב"];
@@ -200,7 +203,9 @@ mod tests {
 
     #[test]
     fn every_line_of_the_lists_names_a_sense() {
-        for (sense, entries) in LABEL_LISTS.into_iter().chain([ADDRESS_LIST, FIELD_LIST]).flat_map(lines) {
+        for (sense, entries) in
+            LABEL_LISTS.into_iter().chain([ADDRESS_LIST, FIELD_LIST, TOOL_LIST]).flat_map(lines)
+        {
             assert!(sense.parse::<Sense>().is_ok() && !entries.is_empty(), "{sense}");
         }
     }

@@ -11,4 +11,5 @@ mod properties;
 mod purchases;
 mod reveal;
 mod sockets;
+mod tools;
 mod writes;

@@ -1,0 +1,19 @@
+//! Connected apps.
+//!
+//! An [`App`] offers [`Tool`]s and turns a tool's arguments into a [`Call`], which says what it would do and
+//! runs only on a spent permit. [`AppSource`] lists the kinds of app. Nothing here decides, and nothing here
+//! sends a call twice.
+
+mod app;
+mod call;
+mod error;
+mod import;
+mod mcp;
+pub mod oauth;
+mod source;
+
+pub use app::{App, AppName, Arguments, BadAppName, Files, Host, Tool};
+pub use call::{Call, Description, Image, Reply, WayBack};
+pub use error::AppError;
+pub use import::{Imported, import};
+pub use source::{AppSource, Local, OAuthClient, Remote};
