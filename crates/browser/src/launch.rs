@@ -206,6 +206,12 @@ fn prepare_profile(profile: &Path) -> io::Result<()> {
         }
         File::create(path)?;
     }
+    // This database lists every address that had an icon. A folder in its place does without it.
+    let icons = profile.join("Default/Favicons");
+    if icons.is_file() {
+        fs::remove_file(&icons)?;
+    }
+    fs::create_dir_all(icons)?;
     let path = profile.join("Default/Preferences");
     let saved = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let mut preferences = saved.unwrap_or_default();

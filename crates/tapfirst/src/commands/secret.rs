@@ -2,8 +2,9 @@
 
 use std::io::{self, IsTerminal, Read};
 
-use anstream::println;
+use anstream::{eprint, println};
 use anyhow::{Context, Result, bail};
+use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use tapfirst_gate::Site;
 use tapfirst_server::api::SecretToSave;
 use tapfirst_store::Secret;
@@ -74,13 +75,21 @@ impl Secrets {
     }
 }
 
+/// The echo is off before the prompt shows, so that not even a quick paste appears.
 fn prompt(site: &Site, with_seed: bool) -> Result<(String, Option<String>)> {
-    let ask = |question: String| {
-        rpassword::prompt_password(question)
-            .context("cannot read from the terminal; pipe the password in instead")
+    let ask = |question: &str| {
+        eprint!("{question} (hidden): ");
+        io::stdin().lines().next().and_then(Result::ok).context("no text was entered; nothing is saved")
     };
-    let value = ask(format!("Password for {site} (hidden): "))?;
-    Ok((value, with_seed.then(|| ask("Seed or otpauth:// address (hidden): ".into())).transpose()?))
+    let usual = tcgetattr(io::stdin())?;
+    let mut hidden = usual.clone();
+    hidden.local_modes = (usual.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
+    tcsetattr(io::stdin(), OptionalActions::Now, &hidden)?;
+    let entered = ask(&format!("Password for {site}"))
+        .and_then(|value| Ok((value, with_seed.then(|| ask("Seed or otpauth:// address")).transpose()?)));
+    // Flushing keeps the rest of a longer paste from the shell.
+    tcsetattr(io::stdin(), OptionalActions::Flush, &usual)?;
+    entered
 }
 
 fn piped(with_seed: bool) -> Result<(String, Option<String>)> {
