@@ -28,11 +28,12 @@ LOGIN = """<h1>Sign in</h1><form method=post action=/login>
 ECHOES = """<style>input { width: 300px; caret-color: transparent }
 p { height: 20px; overflow: hidden }</style>
 <input id=copy aria-label=Copy><p id=out></p><p id=shouted style=text-transform:uppercase></p>
-<canvas id=art></canvas>
+<canvas id=art></canvas><p id=letters></p><svg><text y=20 id=drawn></text></svg>
 <button onclick="const v = word.value, bytes = String.fromCharCode(...new TextEncoder().encode(v));
   word.type = 'text'; copy.value = shouted.textContent = document.title = sessionStorage.draft = v;
   out.textContent = [v, encodeURIComponent(v), JSON.stringify({v}), new Option(v).innerHTML,
     ...['', 'a', 'ab'].map(before => btoa(before + bytes))].join(' | ');
+  drawn.textContent = v; letters.innerHTML = [...v].map(c => '<b>&#' + c.charCodeAt() + ';</b>').join('');
   art.getContext('2d').fillText(v, 10, 10); console.log(v);
   history.pushState(v, '', '?' + new URLSearchParams({v}));
   fetch('/check?v=' + encodeURIComponent(v))">Reveal</button>"""
@@ -267,7 +268,8 @@ def sign_in_elsewhere(world, code_form, returning):
         )
     else:
         identity.page(
-            f"""<form method=post action={shop.origin}/callback><input type=hidden name=RelayState value=/account>
+            f"""<form method=post action={shop.origin}/callback>
+            <input type=hidden name=RelayState value=/account>
             <input type=hidden name=SAMLResponse value={"PHNhbWxwOlJlc3BvbnNl" * 9}></form>
             <script>document.forms[0].submit()</script>""",
             "/u/verify",

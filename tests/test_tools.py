@@ -23,6 +23,7 @@ def test_tools_have_the_names_and_arguments_that_clients_know(agent):
         "browser_fill_form": {"fields"},
         "browser_select_option": {"target", "values"},
         "browser_press_key": {"key"},
+        "browser_fill_secret": {"target", "name"},
         "browser_navigate_back": set(),
         "browser_tabs": {"action", "index"},
         "browser_drag": {"startTarget", "endTarget"},

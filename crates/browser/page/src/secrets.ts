@@ -122,7 +122,10 @@ export function writings(): string[] {
     const field = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
     const own = [...(element.shadowRoot ?? element).childNodes].some((node) => node instanceof Text);
     // A short run is taken whole, because a number may be drawn in several pieces.
-    const whole = element.childElementCount <= 8 && !element.querySelector(":scope > * > *");
+    const pieces = element.childElementCount;
+    const whole =
+      element instanceof HTMLSelectElement ||
+      (!element.querySelector(":scope > * > *") && (pieces <= 8 || element.textContent.length <= 4 * pieces));
     // A style sheet can draw these.
     const drawn = [...element.attributes].filter(({ name }) => /^(data-|placeholder$|alt$)/.test(name));
     const text = field
@@ -149,7 +152,8 @@ export function veil(positions: number[]): void {
   for (const animation of veils) animation.cancel();
   const chosen = new Set(positions);
   // Text can overflow its grey box, so it loses its colour too.
-  const grey = { filter: "contrast(0)", backgroundColor: "gray", color: "transparent", textShadow: "none" };
+  const unseen = { color: "transparent", fill: "transparent", stroke: "transparent", textShadow: "none" };
+  const grey = { filter: "contrast(0)", backgroundColor: "gray", ...unseen };
   const unreadable = (element: Element) => holdsSavedSecret && element instanceof HTMLCanvasElement;
   veiled = bearers.filter(
     (element, at) => chosen.has(at) || ownersFields.has(element) || unreadable(element),
