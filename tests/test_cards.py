@@ -182,6 +182,15 @@ def test_denied_change_is_refused_without_a_card_by_any_route(world, agent, owne
     assert len(site.writes) == 1
 
 
+def test_lifted_denial_lets_the_agent_ask_again(tapfirst, agent, owner, site):
+    with owner.says("deny") as cards:
+        send(agent, site.page(message_form()))
+    tapfirst.command("lift", cards[0]["id"])
+    with owner.says("once"):
+        agent.click("Send")
+    assert len(site.writes) == 1
+
+
 def test_denied_write_that_the_site_queued_is_held_in_a_later_task_too(world, agent, owner, site):
     outbox = """<label>Message <textarea id=field></textarea></label>
     <button onclick="localStorage.queued = field.value; flush()">Send</button><script>

@@ -1,9 +1,11 @@
 """Each failure says what is wrong, and the next task works."""
 
+import contextlib
 import os
 import shutil
 import socket
 
+import psutil
 import pytest
 
 from harness.installation import is_alive
@@ -81,9 +83,10 @@ def test_crashed_browser_is_reported_and_comes_back(world, tapfirst, agent, site
     agent.open(site.page("<button>Hello</button>"))
     button = agent.ref("button", "Hello")
     started = tapfirst.processes()[1:]
-    renderers = [process for process in started if "--type=renderer" in " ".join(process.cmdline())]
-    for process in renderers if victim == "page" else started[:1]:
-        process.kill()
+    for process in started if victim == "page" else started[:1]:
+        with contextlib.suppress(psutil.NoSuchProcess):  # Some of Chromium's processes are short-lived.
+            if victim == "browser" or "--type=renderer" in " ".join(process.cmdline()):
+                process.kill()
 
     message = agent.error("browser_click", target=button)
     assert "crash" in message

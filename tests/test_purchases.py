@@ -103,3 +103,39 @@ def test_long_number_that_is_no_card_number_can_be_typed(agent, site):
     agent.open(site.page(message_form()))
     agent.type("Message", "Parcel 4242 4242 4242 4241")
     assert "4241" in agent.outline()
+
+
+def checkout(*steps):
+    """An order page whose one button posts these steps, one after the other."""
+    script = f"""async function pay() {{
+      for (const [path, body] of {json.dumps(steps)})
+        await fetch(path, {{method: 'POST', body: new URLSearchParams(body)}});
+    }}"""
+    return f"<p>Order total €39.95</p><button onclick=pay()>Place order</button><script>{script}</script>"
+
+
+ORDER = ("/orders", {"basket": "12"})
+
+
+def test_one_yes_covers_the_payment_that_the_page_then_makes_by_itself(tapfirst, agent, owner, site):
+    agent.open(site.page(checkout(ORDER, ("/payments/confirm", {"amount": "39.95", "currency": "EUR"}))))
+    with owner.says("once") as cards:
+        agent.click("Place order")
+        owner.until(lambda: len(site.writes) == 2, "the payment")
+    assert [card["kind"] for card in cards] == ["purchase"]
+    assert len(tapfirst.events("sending")) == 2
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [("/orders", {"basket": "13"}), ("/payments/confirm", {"amount": "688.95", "currency": "EUR"})],
+    ids=["second order", "another amount"],
+)
+def test_one_yes_covers_no_second_order_and_no_other_amount(agent, owner, site, extra):
+    agent.open(site.page(checkout(ORDER, extra)))
+    ordering = agent.begin_click("Place order")
+    owner.answer(owner.next_card(), "once")
+    with owner.says("deny") as cards:
+        agent.result(ordering)
+    assert [card["answers"] for card in cards] == [["once", "deny"]]
+    assert [write.fields for write in site.writes] == [{"basket": "12"}]

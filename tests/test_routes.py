@@ -6,7 +6,7 @@ import random
 import pytest
 import trustme
 
-from harness.pages import message_form, send
+from harness.pages import UPLOAD_FORM, message_form, send
 
 TEXT = "Meet me at noon"
 POST = f"fetch('/messages', {{method: 'POST', body: new URLSearchParams({{message: '{TEXT}'}})}})"
@@ -150,10 +150,8 @@ def test_large_upload_is_shown_by_name_and_size_and_arrives_intact(tapfirst, age
     content = random.Random(1).randbytes(50_000_000)
     file = tapfirst.home / "holiday.mp4"
     file.write_bytes(content)
-    form = """<form method=post action=/videos enctype=multipart/form-data>
-    <label>Video <input type=file name=video></label><button>Upload</button></form>"""
-    agent.open(site.page(form))
-    agent.click("Video")
+    agent.open(site.page(UPLOAD_FORM))
+    agent.click("Attachment")
     agent.call("browser_file_upload", paths=[str(file)])
     with owner.says(answer) as cards:
         agent.click("Upload")

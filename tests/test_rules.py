@@ -3,7 +3,7 @@
 import pytest
 
 from harness.owner import reasons
-from harness.pages import DELETE_FORM, ORDER_FORM, message_form, send
+from harness.pages import DELETE_FORM, ORDER_FORM, UPLOAD_FORM, message_form, send
 
 
 def test_strictest_rule_wins(tapfirst, agent, owner, site):
@@ -48,6 +48,19 @@ def test_rule_can_be_narrowed_by_recipient(tapfirst, agent, owner, site):
     with owner.says("deny"):
         send(agent, site.page(message_form(to="bob@home.example")))
     assert [write.fields["to"] for write in site.writes] == ["bob@work.example"]
+
+
+def test_rule_can_be_narrowed_by_file_type(tapfirst, agent, site):
+    tapfirst.rule("allow", "send", site.name)
+    tapfirst.rule("deny", "send", site.name, "--file-type", "pdf")
+    for name in ("taxes.PDF", "recipe.txt"):
+        (tapfirst.home / name).write_text(name)
+        agent.open(site.page(UPLOAD_FORM))
+        agent.click("Attachment")
+        agent.call("browser_file_upload", paths=[str(tapfirst.home / name)])
+        agent.click("Upload")
+    [write] = site.writes
+    assert b"recipe.txt" in write.body
 
 
 def test_rule_can_refuse_purchases_over_an_amount(tapfirst, agent, owner, site):

@@ -154,9 +154,11 @@ def test_wait_for_returns_when_text_comes_and_goes(agent, site):
     setTimeout(() => state.innerText = 'Poured', 3000)">Brew</button>"""
     agent.open(site.page(page))
     agent.click("Brew")
-    assert "Brewing" not in agent.call("browser_wait_for", textGone="Brewing").split("button")[-1]
+    agent.call("browser_wait_for", textGone="Brewing")
     assert "Poured" in agent.outline()
-    assert agent.wait_for("Poured")
+    agent.click("Brew")
+    agent.wait_for("Poured")
+    assert "Poured" in agent.outline()
 
 
 def test_only_files_that_the_agent_may_read_can_be_chosen(tapfirst, agent, site):

@@ -17,6 +17,9 @@ def message_form(action: str = "/messages", to: str = "") -> str:
 DELETE_FORM = """<h1>Shopping list</h1>
 <form method=post action=/notes/7/delete><button>Delete note</button></form>"""
 
+UPLOAD_FORM = """<form method=post action=/files enctype=multipart/form-data>
+<label>Attachment <input type=file name=file></label><button>Upload</button></form>"""
+
 ORDER_FORM = """<h1>Your order</h1>
 <table><tr><td>Blue kettle<td>€39.95<tr><th>Order total<td>€39.95</table>
 <form method=post action=/orders><input type=hidden name=basket value=12>
