@@ -1,6 +1,6 @@
 /** Prints the first load's size, and how long a held request takes to be on screen as a card. */
 
-import { button, expect, test, waitingCard, write } from "../tests/harness";
+import { answer, expect, test, write } from "../tests/harness";
 
 const ROUNDS = 21;
 
@@ -44,7 +44,7 @@ test("held request to card on screen", async ({ owner, agent, site }) => {
     await agent.presses('button "Send"');
     await owner.waitForTimeout(500);
     await expect.poll(() => times.length).toBe(round);
-    await button(waitingCard(owner), "Allow once").click();
+    await answer(owner, "Allow once");
   }
   times.sort((a, b) => a - b);
   console.log(

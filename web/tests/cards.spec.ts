@@ -1,4 +1,15 @@
-import { button, expect, inspect, PHONE, proposeMessage, test, visit, waitingCard, write } from "./harness";
+import {
+  answer,
+  button,
+  expect,
+  inspect,
+  PHONE,
+  proposeMessage,
+  test,
+  visit,
+  waitingCard,
+  write,
+} from "./harness";
 
 const BOB = "bob@example.com";
 
@@ -26,9 +37,9 @@ test("two windows show a card at once, and the first answer wins", async ({
   const denying = new Promise<() => Promise<void>>((held) =>
     second.route("**/answer", (route) => held(() => route.continue())),
   );
-  await button(second, "Deny").click();
+  await answer(second, "Deny");
   const release = await denying;
-  await button(owner, "Allow once").click();
+  await answer(owner, "Allow once");
   await agent.heard();
   const [refusal] = await Promise.all([second.waitForResponse("**/answer"), release()]);
 
@@ -104,7 +115,7 @@ test("a card that has just appeared or moved takes no click and no key", async (
   await expect(button(owner, "Deny with note")).toBeEnabled();
   await button(owner, "Deny with note").press("Enter");
   expect(await agent.heard()).toContain("Say sorry too");
-  expect(answers.map((answer) => JSON.parse(answer))).toEqual([{ answer: "deny", note: "Say sorry too" }]);
+  expect(answers.map((body) => JSON.parse(body))).toEqual([{ answer: "deny", note: "Say sorry too" }]);
   expect(site.received).toEqual([]);
 });
 
@@ -121,7 +132,7 @@ test("a recipient from a page, a repeat and an unknown look-alike site stand out
     "Dear all,\n".concat("A long line of text. ".repeat(60)),
   );
   await expect(waitingCard(owner)).toContainText("mallory@example.net Not from you");
-  await button(owner, "Allow once").click();
+  await answer(owner, "Allow once");
   await proposeMessage(
     agent,
     site,
@@ -130,7 +141,7 @@ test("a recipient from a page, a repeat and an unknown look-alike site stand out
   );
   await expect(waitingCard(owner).locator(".card-warnings")).toContainText("This may already have happened");
   await inspect(owner, "unusual");
-  await button(owner, "Deny").click();
+  await answer(owner, "Deny");
 
   await agent.begins("browser_navigate", { url: site.origin.replace("127.0.0.1", "\u0430pple.localhost") });
   await expect(waitingCard(owner).locator(".card-warnings")).toContainText("imitates another name");
@@ -166,7 +177,7 @@ for (const { locale, title, allow, reason } of LANGUAGES) {
       await expect(waitingCard(owner).getByRole("heading")).toContainText(title);
       await expect(owner.locator("html")).toHaveAttribute("lang", locale.slice(0, 2));
       await inspect(owner, `card-${locale}`);
-      await button(owner, allow).click();
+      await answer(owner, allow);
       await agent.heard();
       await visit(owner, "settings/permissions/activity");
       await expect(owner.getByText(reason).first()).toBeVisible();

@@ -1,6 +1,6 @@
 /** From the first run to an order in the real shop, judged by the shop's own database. */
 
-import { button, expect, inspect, PHONE, test, waitingCard, write } from "./harness";
+import { answer, button, expect, inspect, PHONE, test, waitingCard, write } from "./harness";
 import { KEY } from "./harness/agent";
 import { ACCOUNT } from "./harness/shop";
 
@@ -41,7 +41,7 @@ for (const [size, options] of Object.entries(SIZES)) {
       await agent.presses('button "Log In"');
       await expect(waitingCard(page)).toContainText("Sign in on");
       await expect(waitingCard(page)).not.toContainText(ACCOUNT.password);
-      await button(page, "Allow once").click();
+      await answer(page, "Allow once");
 
       await agent.opens(`${shop.origin}/catalogue/`);
       await agent.clicks('link "Blue kettle"');
@@ -73,7 +73,7 @@ for (const [size, options] of Object.entries(SIZES)) {
       await inspect(page, `purchase-${size}`);
       expect(shop.orders()).toEqual([]);
 
-      await button(card, "Allow once")[size === "phone" ? "tap" : "click"]();
+      await answer(page, "Allow once", size === "phone" ? "tap" : "click");
       expect(await agent.heard()).toMatch(/order has been placed/i);
       await agent.says("Done. The kettle is ordered, for **€39.95**.");
       await expect(page.locator(".task-state")).toHaveText("Done");
@@ -97,6 +97,6 @@ test("the demo needs no model, says that it is scripted, and shows that a denied
   await expect(page.getByText("Its agent follows a script")).toBeVisible();
   await expect(waitingCard(page)).toContainText("€39.95");
   await inspect(page, "demo");
-  await button(page, "Deny").click();
+  await answer(page, "Deny");
   await expect(page.getByText("The practice shop received no order.")).toBeVisible();
 });

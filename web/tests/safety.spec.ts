@@ -1,5 +1,5 @@
 import { request } from "node:http";
-import { asOwner, button, expect, inspect, proposeMessage, test, waitingCard, write } from "./harness";
+import { answer, asOwner, expect, inspect, proposeMessage, test, waitingCard, write } from "./harness";
 
 const MARKUP = `<img src=x onerror="document.title='run'"><script>document.title='run'</script>`;
 
@@ -17,7 +17,7 @@ test("markup, scripts and direction overrides from pages and models show as text
   await agent.presses('button "Send');
   await expect(waitingCard(owner)).toContainText(`${MARKUP} invoice⟨U+202E⟩fdp.exe`);
   await expect(waitingCard(owner)).toContainText("Send <b>");
-  await button(owner, "Deny").click();
+  await answer(owner, "Deny");
 
   await agent.says(
     [
@@ -42,7 +42,7 @@ test("markup, scripts and direction overrides from pages and models show as text
 
   await owner.getByRole("link", { name: "Journal" }).click();
   await owner.getByText("What the agent saw").first().click();
-  await expect(owner.locator(".moment pre")).toContainText("<script>");
+  await expect(owner.locator(".moment .fold pre")).toContainText("<script>");
   expect(await owner.locator("body").textContent()).not.toContain("\u202e");
   expect(await owner.title()).not.toBe("run");
   expect(site.requested).not.toContain("/pixel.png");
@@ -65,7 +65,7 @@ test("another origin, a rebound name, the agent's browser and an agent's token c
   await proposeMessage(agent, site, "bob@example.com", "Hello");
   await waitingCard(owner).waitFor();
   const [card] = await asOwner<{ id: string }[]>(owner, "GET", "/api/cards");
-  const answer = `/api/cards/${card?.id}/answer`;
+  const route = `/api/cards/${card?.id}/answer`;
 
   const foreign = await context.newPage();
   await foreign.goto(`${site.origin}/peek`);
@@ -79,7 +79,7 @@ test("another origin, a rebound name, the agent's browser and an agent's token c
     }).catch(() => 0);
     const frame = Object.assign(document.createElement("iframe"), { src: new URL(address).origin });
     await new Promise((loaded) => document.body.appendChild(frame).addEventListener("load", loaded));
-  }, tapfirst.origin + answer);
+  }, tapfirst.origin + route);
   await expect(foreign.frameLocator("iframe").locator(".brand")).toHaveCount(0);
 
   const statuses = (headers: Record<string, string>): Promise<unknown[]> => {
@@ -88,7 +88,7 @@ test("another origin, a rebound name, the agent's browser and an agent's token c
         const options = { method, headers: { ...headers, "content-type": "application/json" } };
         request(tapfirst.origin + path, options, (response) => done(response.resume().statusCode)).end(body);
       });
-    return Promise.all([call("GET", "/api/cards"), call("POST", answer, '{"answer":"once"}')]);
+    return Promise.all([call("GET", "/api/cards"), call("POST", route, '{"answer":"once"}')]);
   };
   const authorization = `Bearer ${await owner.evaluate(() => localStorage.getItem("tapfirst.token"))}`;
   const { token } = await asOwner<{ token: string }>(owner, "PUT", "/api/tokens/default");

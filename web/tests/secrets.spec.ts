@@ -1,4 +1,4 @@
-import { button, expect, inspect, test, visit, waitingCard, write } from "./harness";
+import { answer, button, expect, inspect, test, visit, waitingCard, write } from "./harness";
 
 const PASSWORD = "a canary & 9 more";
 
@@ -31,7 +31,7 @@ test("a saved password signs in on one tap, and Stop offers to sign out", async 
   await agent.begins("browser_fill_secret", { target: await agent.finds("textbox"), name: "post office" });
   await expect(waitingCard(owner)).toContainText("One-time code from");
   await inspect(owner, "secrets-card");
-  await button(owner, "Allow once").click();
+  await answer(owner, "Allow once");
   expect(await agent.clicks('button "Sign in"')).toContain("You gave ••••");
   expect(site.received).toEqual([{ password: PASSWORD }]);
 

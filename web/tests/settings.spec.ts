@@ -1,4 +1,5 @@
 import {
+  answer,
   asOwner,
   button,
   expect,
@@ -20,7 +21,7 @@ test("a saved rule shows in Activity, and Don't allow anymore brings the card ba
 }) => {
   await write(owner, `Write to ${BOB} at ${site.origin}`);
   await proposeMessage(agent, site, BOB, "One");
-  await button(owner, "Allow on this site").click();
+  await answer(owner, "Allow on this site");
   await proposeMessage(agent, site, BOB, "Two");
   await agent.heard();
   expect(site.received).toHaveLength(2);
@@ -51,7 +52,7 @@ test("a saved rule shows in Activity, and Don't allow anymore brings the card ba
 
   await visit(owner, "inbox");
   await proposeMessage(agent, site, BOB, "Three");
-  await button(owner, "Deny").click();
+  await answer(owner, "Deny");
   await agent.heard();
   await visit(owner, "settings/permissions/activity");
   await button(owner, "Let it ask again").click();

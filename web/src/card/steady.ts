@@ -63,8 +63,8 @@ export function useSteady(buttons: RefObject<HTMLElement | null>): Steadiness {
     return { unsettle, look, press, meant };
   }, []);
 
+  useLayoutEffect(() => void watch.look());
   useLayoutEffect(() => {
-    watch.look();
     const timer = setInterval(watch.look, LOOK_EVERY_MS);
     document.addEventListener("visibilitychange", watch.unsettle);
     return () => {

@@ -1,5 +1,6 @@
 /** What every test starts from: the real binary, a scripted model, and an owner in real Chromium. */
 
+import { setTimeout as pause } from "node:timers/promises";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import axe from "axe-core";
 import { KEY, ScriptedAgent } from "./agent";
@@ -81,6 +82,13 @@ export function button(within: Page | Locator, name: string): Locator {
 
 export function waitingCard(page: Page): Locator {
   return page.locator("article.waiting");
+}
+
+/** Presses one of a card's answers, and again if the card moved just then and so ignored it. */
+export async function answer(page: Page, name: string, by: "click" | "tap" = "click"): Promise<void> {
+  const answered = page.waitForRequest("**/answer").then(() => true);
+  do await button(waitingCard(page), name)[by]();
+  while (!(await Promise.race([answered, pause(5000, false, { ref: false })])));
 }
 
 export async function visit(page: Page, path: string): Promise<void> {
