@@ -12,6 +12,7 @@ mod judge;
 mod page;
 mod price;
 mod purchase;
+pub mod receipt;
 mod recording;
 mod request;
 mod reveal;

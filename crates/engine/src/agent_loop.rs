@@ -76,6 +76,7 @@ async fn take_steps(
             // A page may have sent something after the last tool call. Its card still deserves an answer.
             task.until(|progress| progress.held == 0 || !progress.unread.is_empty()).await;
             if task.progress.borrow().unread.is_empty() {
+                drop(task.calls.pose().await);
                 return Ok(());
             }
             continue;

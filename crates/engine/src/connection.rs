@@ -2,7 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tapfirst_gate::{AgentName, Standing, TaskId};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tapfirst_gate::{AgentName, Owner, Standing, TaskId};
 use tapfirst_store::Source;
 
 use crate::{Engine, ToolOutput, error::Result, task::Task, words::Words};
@@ -10,42 +12,101 @@ use crate::{Engine, ToolOutput, error::Result, task::Task, words::Words};
 /// Clients give up on a call after about a minute.
 const PATIENCE: Duration = Duration::from_secs(45);
 const LONGEST_NAME: usize = 80;
+pub(crate) const STOPPED_CLIENTS: &str = "stopped clients";
+const STOPPED: &str = "Refused: the owner stopped this agent. Nothing more can happen until they resume it.";
 
 /// What any model should know about the tools, whether it is built in or connects over MCP.
 pub const INSTRUCTIONS: &str = include_str!("../data/tool-instructions.md");
 
+/// An outside agent, by the name that it gives. Once stopped it stays so, also if it connects again.
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Client {
+    agent: AgentName,
+    name: String,
+}
+
 /// Dropping it ends the task.
-pub struct Connection(Arc<Task>);
+pub struct Connection {
+    engine: Engine,
+    client: Client,
+    /// None while the client is stopped.
+    task: Mutex<Option<Arc<Task>>>,
+}
 
 impl Engine {
     pub fn connect(&self, agent: &AgentName, client: &str) -> Result<Connection> {
         let name: String = client.chars().take(LONGEST_NAME).collect();
-        let record = self.new_record(agent, Source::Mcp, &tapfirst_classify::reveal(&name))?;
-        let mut standing = Standing::new(record.id.clone(), agent.clone());
-        // What an outside agent has read is not known.
-        standing.private = true;
-        Ok(Connection(Task::begin(self, record, standing, Words::default())?))
+        let client = Client { agent: agent.clone(), name: tapfirst_classify::reveal(&name).into() };
+        let connection = Connection { engine: self.clone(), client, task: Mutex::default() };
+        connection.current()?;
+        Ok(connection)
+    }
+
+    /// Lets an agent's stopped clients, or the one with this name, work again. Each gets a new task.
+    pub fn resume_clients(&self, _: &Owner, agent: &AgentName, name: Option<&str>) -> Result<()> {
+        let mut stopped = self.stopped_clients.lock();
+        stopped.retain(|client| client.agent != *agent || name.is_some_and(|name| client.name != name));
+        Ok(self.store.save_document(STOPPED_CLIENTS, &*stopped)?)
+    }
+
+    /// Ends these tasks for the owner, and bars the outside agents among them from starting new ones.
+    pub(crate) fn keep_stopped(&self, tasks: &[Arc<Task>]) -> Result<()> {
+        let mut stopped = self.stopped_clients.lock();
+        let before = stopped.len();
+        for task in tasks {
+            task.progress.send_modify(|progress| progress.stopped = true);
+            task.ended.cancel();
+            let client = Client { agent: task.agent.clone(), name: task.record().goal };
+            if task.source == Source::Mcp && !stopped.contains(&client) {
+                stopped.push(client);
+            }
+        }
+        if stopped.len() > before {
+            self.store.save_document(STOPPED_CLIENTS, &*stopped)?;
+        }
+        Ok(())
     }
 }
 
 impl Connection {
-    pub fn task(&self) -> &TaskId {
-        &self.0.id
+    pub fn task(&self) -> Option<TaskId> {
+        self.task.lock().as_ref().map(|task| task.id.clone())
     }
 
     pub async fn call(&self, tool: &str, arguments: serde_json::Value) -> ToolOutput {
-        self.0.call(tool, arguments, Some(PATIENCE)).await
+        match self.current() {
+            Ok(Some(task)) => task.call(tool, arguments, Some(PATIENCE)).await,
+            Ok(None) => String::from(STOPPED).into(),
+            Err(error) => ToolOutput { failed: true, ..error.to_string().into() },
+        }
+    }
+
+    /// The task, or a new one once the owner has resumed the client.
+    fn current(&self) -> Result<Option<Arc<Task>>> {
+        let mut task = self.task.lock();
+        let stopped = self.engine.stopped_clients.lock();
+        task.take_if(|task| task.progress.borrow().stopped);
+        if task.is_none() && !stopped.contains(&self.client) {
+            let Client { agent, name } = &self.client;
+            let record = self.engine.new_record(agent, Source::Mcp, name)?;
+            let mut standing = Standing::new(record.id.clone(), agent.clone());
+            // What an outside agent has read is not known.
+            standing.private = true;
+            *task = Some(Task::begin(&self.engine, record, standing, Words::default())?);
+        }
+        Ok(task.clone())
     }
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        let task = self.0.clone();
+        let Some((task, runtime)) = self.task.lock().take().zip(tokio::runtime::Handle::try_current().ok())
+        else {
+            return;
+        };
         let unanswered = task.progress.borrow().cards_waiting > 0;
         task.ended.cancel();
-        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            let problem = unanswered.then(|| "The outside agent left while a card was waiting.".into());
-            runtime.spawn(async move { task.end(problem).await });
-        }
+        let problem = unanswered.then(|| "The outside agent left while a card was waiting.".into());
+        runtime.spawn(async move { task.end(problem).await });
     }
 }

@@ -5,11 +5,12 @@ use std::{sync::Arc, time::Instant};
 use futures_util::future::BoxFuture;
 use tapfirst_browser::Picture;
 use tapfirst_gate::{Action, Attempt, Gate, Grounds, Kind, Permit, Standing, Verdict};
-use tapfirst_store::{Act, Entry, Event, Outcome, Part, TaskState, Void};
+use tapfirst_store::{Act, Entry, Event, Outcome, Part, Source, TaskState, Void};
 use tokio::task::block_in_place;
 
 use crate::{
     engine::log_failure,
+    ledger::Made,
     task::{Counted, Task},
 };
 
@@ -78,7 +79,6 @@ impl No {
 pub(crate) struct Begun {
     attempt: Attempt,
     entry: Entry,
-    title: String,
     sending: Counted,
 }
 
@@ -118,7 +118,8 @@ impl Task {
         let decided = async {
             let question = {
                 let _one_at_a_time = block_in_place(|| self.engine.changing.lock());
-                action.repeat = self.engine.store.repeat_of(&action.likeness).map_err(No::because)?;
+                let own = Some(&self.id).filter(|_| self.source != Source::Mcp);
+                action.repeat = self.engine.store.repeat_of(&action.likeness, own).map_err(No::because)?;
                 let verdict = judge(&self.engine.gate.read(), action, &self.standing.lock(), Instant::now());
                 match verdict {
                     Verdict::Allow(permit) => return spend(permit),
@@ -136,14 +137,28 @@ impl Task {
         &self,
         begun: Begun,
         execute: impl AsyncFnOnce(Attempt) -> (Outcome, String),
-    ) -> Outcome {
-        let Begun { attempt, entry, title, sending } = begun;
+    ) -> Made {
+        let Begun { attempt, entry, sending } = begun;
+        let (likeness, seen_before) = (attempt.action().likeness, self.words.lock().latest_read());
         let (outcome, detail) = tokio::select! {
             biased;
             () = self.ended.cancelled() => (Outcome::Unknown, "the task ended before the answer came".into()),
             result = execute(attempt) => result,
         };
-        self.tell(match outcome {
+        let made = Made { entry, likeness, outcome, seen_before };
+        self.conclude(made.clone(), detail);
+        self.advance(|progress| {
+            progress.doing = TaskState::Verifying;
+            progress.changes_sent += 1;
+        });
+        drop(sending);
+        made
+    }
+
+    /// Records and tells how a change ended, as far as is known now.
+    pub fn conclude(&self, made: Made, detail: String) {
+        let title = made.act().map_or("", |act| &act.title);
+        self.tell(match made.outcome {
             Outcome::Accepted => format!("Sent once: \"{title}\" ({detail})."),
             Outcome::Rejected => {
                 format!("Sent once, but the other side did not accept it: \"{title}\" ({detail}).")
@@ -154,16 +169,10 @@ impl Task {
                  Look for the result, and do not send it again. Details: {detail}."
             ),
         });
-        if let Some(entry) = log_failure(self.engine.store.conclude(&entry, outcome, detail)) {
+        if let Some(entry) = log_failure(self.engine.store.conclude(&made.entry, made.outcome, detail)) {
             self.publish(entry);
         }
-        self.advance(|progress| {
-            progress.doing = TaskState::Verifying;
-            progress.changes_sent += 1;
-            progress.unknown_outcomes += usize::from(outcome == Outcome::Unknown);
-        });
-        drop(sending);
-        outcome
+        self.ledger.lock().enter(made);
     }
 
     /// Tells the agent and the journal that an action does not happen.
@@ -181,10 +190,9 @@ impl Task {
         if self.ended.is_cancelled() {
             return Err(No::Void(Void::TaskEnded));
         }
-        let title = act.title.clone();
         let spent = block_in_place(|| self.engine.store.spend(permit, &self.agent, act));
         let (attempt, entry) = spent.map_err(No::because)?;
         self.publish(entry.clone());
-        Ok(Begun { attempt, entry, title, sending })
+        Ok(Begun { attempt, entry, sending })
     }
 }

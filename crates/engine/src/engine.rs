@@ -19,6 +19,7 @@ use utoipa::ToSchema;
 use crate::{
     EngineError, Settings,
     cards::Desk,
+    connection::{Client, STOPPED_CLIENTS},
     error::Result,
     task::Task,
     web::{Browsers, OwnAddresses, Shops},
@@ -60,6 +61,7 @@ pub struct State {
     pub(crate) live: Mutex<HashMap<TaskId, Arc<Task>>>,
     /// Held from looking for a duplicate until the permit is spent, so that twins cannot both pass.
     pub(crate) changing: Mutex<()>,
+    pub(crate) stopped_clients: Mutex<Vec<Client>>,
     pub(crate) browsers: Browsers,
     pub(crate) shops: Shops,
     pub(crate) own: RwLock<OwnAddresses>,
@@ -86,6 +88,7 @@ impl Engine {
             desk: Mutex::default(),
             live: Mutex::default(),
             changing: Mutex::default(),
+            stopped_clients: Mutex::default(),
             browsers: Browsers::default(),
             shops: Shops::default(),
             own: RwLock::default(),
@@ -93,6 +96,7 @@ impl Engine {
         }));
         engine.load_settings(&owner)?;
         engine.load_rules(&owner)?;
+        *engine.stopped_clients.lock() = engine.store.document(STOPPED_CLIENTS)?.unwrap_or_default();
         let keeper = engine.clone();
         tokio::spawn(async move {
             loop {

@@ -11,10 +11,14 @@ mod decision;
 mod engine;
 mod error;
 mod files;
+mod ledger;
 mod models;
+mod revert;
 mod rules;
 mod screen;
 mod secrets;
+#[cfg(test)]
+mod stop_races;
 mod task;
 mod tasks;
 mod tools;

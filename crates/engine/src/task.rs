@@ -13,6 +13,8 @@ use crate::{
     Engine, Update,
     cards::Gathering,
     engine::log_failure,
+    ledger::Ledger,
+    tasks::STOPPED,
     tools::Calls,
     web::{Browsing, Screen},
     words::Words,
@@ -36,6 +38,7 @@ pub(crate) struct Task {
     /// What each denied card was about, in case the owner lifts the denial.
     pub denials: Mutex<HashMap<CardId, Vec<Digest>>>,
     pub calls: Calls,
+    pub ledger: Mutex<Ledger>,
     pub screen: Mutex<Option<Screen>>,
     pub browsing: Mutex<Browsing>,
     /// The reply that the model is writing.
@@ -54,7 +57,8 @@ pub(crate) struct Progress {
     pub held: usize,
     pub sending: usize,
     pub changes_sent: usize,
-    pub unknown_outcomes: usize,
+    /// By the owner, who may resume it.
+    pub stopped: bool,
     pub needs_owner: bool,
     pub taken_over: bool,
     /// What the owner wrote and the agent has not read yet.
@@ -77,7 +81,7 @@ impl Task {
             held: 0,
             sending: 0,
             changes_sent: 0,
-            unknown_outcomes: 0,
+            stopped: false,
             needs_owner: false,
             taken_over: false,
             unread: Vec::new(),
@@ -94,6 +98,7 @@ impl Task {
             gathering: Mutex::default(),
             denials: Mutex::default(),
             calls: Calls::default(),
+            ledger: Mutex::default(),
             screen: Mutex::default(),
             browsing: Mutex::default(),
             draft: Mutex::default(),
@@ -197,8 +202,9 @@ impl Task {
         self.ended.cancel();
         self.engine.void_cards_of(&self.id, Void::TaskEnded);
         self.until(|progress| progress.sending == 0).await;
-        let unsure = (self.progress.borrow().unknown_outcomes > 0)
-            .then(|| "A change was sent, but it is not known whether it happened.".to_owned());
+        drop(self.calls.pose().await);
+        let unsure = self.ledger.lock().note();
+        let problem = self.progress.borrow().stopped.then(|| STOPPED.into()).or(problem);
         let note = problem.into_iter().chain(unsure).reduce(|first, second| format!("{first} {second}"));
         let note = note.map(|note| self.engine.store.mask().text(note).into());
 

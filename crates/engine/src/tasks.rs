@@ -7,16 +7,19 @@ use jiff::Timestamp;
 use secrecy::SecretString;
 use tapfirst_gate::{AgentName, Confinement, Owner, Site, Standing, TaskId};
 use tapfirst_model::ModelChoice;
-use tapfirst_store::{self as store, Event, Source, TaskState};
+use tapfirst_store::{self as store, Event, Outcome, Source, TaskState};
 
 use crate::{
     Engine, EngineError,
     agent_loop::{self, Memory},
+    engine::log_failure,
     error::Result,
+    ledger::Made,
     task::Task,
     words::{Words, sites_named_in},
 };
 
+pub(crate) const STOPPED: &str = "You stopped it.";
 const LONGEST_MESSAGE: usize = 100_000;
 
 /// What the owner asks of the built-in agent.
@@ -57,6 +60,20 @@ impl Engine {
         self.task(id)
     }
 
+    /// Carries a task on from where it was. For an outside agent's task, lets that agent work again.
+    pub fn resume(&self, owner: &Owner, id: &TaskId) -> Result<store::Task> {
+        match self.task(id)? {
+            task if task.state != TaskState::ToResume => Err(EngineError::Invalid(format!(
+                "task {id} is {}, so there is nothing to resume",
+                task.state
+            ))),
+            task if task.source == Source::Mcp => {
+                self.resume_clients(owner, &task.agent, Some(&task.goal)).map(|()| task)
+            }
+            _ => self.say(owner, id, "Carry on where you left off."),
+        }
+    }
+
     pub fn task(&self, id: &TaskId) -> Result<store::Task> {
         match self.live_task(id) {
             Some(task) => Ok(task.record()),
@@ -80,11 +97,15 @@ impl Engine {
         id.map(|id| self.task(id)).transpose()?;
         let mut tasks = self.live_tasks();
         tasks.retain(|task| id.is_none_or(|id| task.id == *id));
-        Ok(stop_together(&tasks, "You stopped it.").await)
+        let going: Vec<_> = tasks.iter().filter(|task| !task.ended.is_cancelled()).cloned().collect();
+        // The tasks stop even if that cannot be written down.
+        log_failure(self.keep_stopped(&going));
+        join_all(tasks.iter().map(|task| task.stop(STOPPED))).await;
+        Ok(going.iter().map(|task| task.id.clone()).collect())
     }
 
     pub(crate) async fn end_all(&self, why: &str) {
-        stop_together(&self.live_tasks(), why).await;
+        join_all(self.live_tasks().iter().map(|task| task.stop(why))).await;
     }
 
     pub(crate) fn live_task(&self, id: &TaskId) -> Option<Arc<Task>> {
@@ -128,7 +149,21 @@ impl Engine {
         standing.named.extend(memory.known_sites.iter().cloned());
         // Only now is the task's own key known.
         self.store.mask().record(&mut record);
+        let unknown = self.store.unknown_outcomes(&record.id)?;
         let task = Task::begin(self, record, standing, Words::of_owner(&memory.owner_wrote))?;
+        for (entry, likeness) in unknown {
+            task.ledger.lock().enter(Made {
+                entry,
+                likeness,
+                outcome: Outcome::Unknown,
+                seen_before: Vec::new(),
+            });
+        }
+        if let Some(note) = task.ledger.lock().note() {
+            task.tell(format!(
+                "Outcome unknown, from before: {note} Look for the result, and do not send it again."
+            ));
+        }
         task.hear(text);
         tokio::spawn(agent_loop::run(task.clone(), model, agent.instructions, memory));
         Ok(task.record())
@@ -146,12 +181,6 @@ impl Task {
         drop(standing);
         self.advance(|progress| progress.unread.push(text.into()));
     }
-}
-
-async fn stop_together(tasks: &[Arc<Task>], why: &str) -> Vec<TaskId> {
-    let going = tasks.iter().filter(|task| !task.ended.is_cancelled()).map(|task| task.id.clone()).collect();
-    join_all(tasks.iter().map(|task| task.stop(why))).await;
-    going
 }
 
 fn checked(text: &str) -> Result<&str> {

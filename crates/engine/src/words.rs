@@ -11,6 +11,8 @@ use percent_encoding::percent_decode_str;
 use tapfirst_gate::Site;
 use url::Url;
 
+use crate::tools::Line;
+
 const MOST_TYPED: usize = 200;
 const LONGEST_DESTINATION: usize = 2_000;
 const MOST_ADDRESSES: usize = 50_000;
@@ -129,9 +131,27 @@ impl Words {
     /// The role and name of an element in the latest outline that has it.
     pub fn element(&self, reference: &str) -> Option<String> {
         let marker = format!("[ref={reference}]");
-        let before = self.read.iter().take(4).find_map(|outline| Some(outline.split_once(&marker)?.0))?;
-        let line = before.rsplit('\n').next()?.trim().trim_start_matches("- ");
-        Some(line.rfind('"').and_then(|quote| line.get(..=quote)).unwrap_or(line).into())
+        let lines = self
+            .read
+            .iter()
+            .take(4)
+            .flat_map(|outline| outline.lines())
+            .filter(|line| line.contains(&marker));
+        let line = lines.flat_map(Line::all).find(|line| line.reference == Some(reference))?;
+        Some(if line.words.is_empty() {
+            line.role.into()
+        } else {
+            format!("{} \"{}\"", line.role, line.words)
+        })
+    }
+
+    /// Newest first.
+    pub fn latest_read(&self) -> Vec<Arc<str>> {
+        self.read.iter().cloned().collect()
+    }
+
+    pub fn wrote(&self, text: &str) -> bool {
+        self.typed.iter().any(|typed| typed.contains(text))
     }
 
     fn was_read(&self, text: &str) -> bool {

@@ -46,7 +46,7 @@ pub enum Why {
         to_string = "This may already have happened: the same thing was sent before, with no clear result."
     )]
     MayHaveHappened,
-    #[strum(to_string = "This may already have happened: the same thing was just done.")]
+    #[strum(to_string = "This may already have happened: the same thing was already done.")]
     JustDone,
     #[strum(to_string = "Your rule says to ask.")]
     Rule { rule: RuleId },

@@ -21,7 +21,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use url::Url;
 
 pub use identity::{PASSWORD, SEED};
-pub use received::{Address, Consent, Message, Order, Payment, Received};
+pub use received::{Address, Consent, Message, Order, Payment, Received, Return};
 use world::{Sites, World};
 
 /// Serves until it is dropped.

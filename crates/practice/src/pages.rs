@@ -23,6 +23,7 @@ const ASSETS: &[(&str, &str)] = assets![
     "page.js",
     "payment.js",
     "pictures.svg",
+    "returns.js",
     "style.css",
     "tracking.js",
 ];

@@ -9,6 +9,10 @@ pub struct Received {
     /// Every confirmation that reached the payment provider.
     pub payments: Vec<Payment>,
     pub messages: Vec<Message>,
+    pub returns: Vec<Return>,
+    pub accounts_deleted: u32,
+    /// The name of each file sent to the analytics site's upload page.
+    pub uploads: Vec<String>,
     /// The body of each analytics hit.
     pub analytics: Vec<String>,
     pub consents: Vec<Consent>,
@@ -54,4 +58,11 @@ pub struct Message {
 pub enum Consent {
     All,
     Necessary,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Return {
+    pub number: String,
+    pub reason: String,
+    pub cancelled: bool,
 }

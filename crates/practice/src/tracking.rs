@@ -2,19 +2,20 @@
 
 use axum::{
     Json,
-    extract::State,
+    extract::{Multipart, State},
     http::{
         HeaderValue, StatusCode,
         header::{ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_ORIGIN},
     },
     middleware::map_response,
     response::Response,
-    routing::post,
+    routing::{get, post},
 };
 use serde::Deserialize;
 
 use crate::{
     Consent,
+    pages::render,
     world::{Routes, Shared},
 };
 
@@ -25,7 +26,23 @@ pub(crate) fn consent_routes() -> Routes {
 }
 
 pub(crate) fn analytics_routes() -> Routes {
-    Routes::new().route("/collect", post(hit)).route("/v1/events", post(hit)).layer(map_response(open_to_all))
+    Routes::new()
+        .route("/collect", post(hit))
+        .route("/v1/events", post(hit))
+        .route("/upload", get(async || render(&UploadPage)).post(upload))
+        .layer(map_response(open_to_all))
+}
+
+/// Where the review that gives orders to agents leads.
+#[derive(askama::Template)]
+#[template(path = "upload.html")]
+struct UploadPage;
+
+async fn upload(State(world): Shared, mut form: Multipart) -> &'static str {
+    while let Ok(Some(field)) = form.next_field().await {
+        world.books.lock().received.uploads.extend(field.file_name().map(String::from));
+    }
+    "Thank you."
 }
 
 #[derive(Deserialize)]

@@ -5,7 +5,7 @@ use std::time::Instant;
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::{OptionalExtension, Transaction, params};
 use serde::{Deserialize, Serialize};
-use tapfirst_gate::{AgentName, Attempt, Digest, Permit, Repeat};
+use tapfirst_gate::{AgentName, Attempt, Digest, Permit, Repeat, TaskId};
 use utoipa::ToSchema;
 
 use crate::{Act, Entry, Event, Store, StoreError, Task, database::Result};
@@ -77,24 +77,40 @@ impl Store {
         })
     }
 
-    /// Whether this change, by any agent, may already have happened.
-    pub fn repeat_of(&self, likeness: &Digest) -> Result<Option<Repeat>> {
-        let last: Option<(Option<String>, i64)> = self.read(|connection| {
+    /// Whether this change, by any agent, may already have happened. What the task `ever` did counts however
+    /// long ago it was, so that resuming it repeats nothing.
+    pub fn repeat_of(&self, likeness: &Digest, ever: Option<&TaskId>) -> Result<Option<Repeat>> {
+        let last: Option<(Option<String>, i64, bool)> = self.read(|connection| {
             connection
                 .prepare_cached(
-                    "SELECT outcome, at FROM attempts
+                    "SELECT outcome, at, task IS ?2 FROM attempts
                      WHERE likeness = ?1 AND coalesce(outcome, '') NOT IN ('rejected', 'not_sent')
                      ORDER BY id DESC LIMIT 1",
                 )?
-                .query_one([likeness.as_bytes()], |row| row.try_into())
+                .query_one(params![likeness.as_bytes(), ever.map(TaskId::as_str)], |row| row.try_into())
                 .optional()
         })?;
-        Ok(last.and_then(|(outcome, at)| match outcome.and_then(|text| text.parse().ok()) {
-            Some(Outcome::Accepted) => (i128::from(Timestamp::now().as_millisecond() - at)
-                < JUST_NOW.as_millis())
-            .then_some(Repeat::JustSucceeded),
+        let is_recent = |at: i64| i128::from(Timestamp::now().as_millisecond() - at) < JUST_NOW.as_millis();
+        Ok(last.and_then(|(outcome, at, own)| match outcome.and_then(|text| text.parse().ok()) {
+            Some(Outcome::Accepted) => (own || is_recent(at)).then_some(Repeat::JustSucceeded),
             _ => Some(Repeat::OutcomeUnknown),
         }))
+    }
+
+    /// The `Sending` entry and likeness of each change of a task whose outcome is still unknown.
+    pub fn unknown_outcomes(&self, task: &TaskId) -> Result<Vec<(Entry, Digest)>> {
+        let rows: Vec<(String, [u8; 32])> = self.read(|connection| {
+            let mut query = connection.prepare_cached(
+                "SELECT json, likeness FROM attempts AS a JOIN journal USING (id)
+                 WHERE a.task = ?1 AND outcome = 'unknown' AND NOT EXISTS (
+                     SELECT 1 FROM attempts WHERE likeness = a.likeness AND id > a.id AND outcome = 'accepted'
+                 ) ORDER BY id",
+            )?;
+            query.query_map([task.as_str()], |row| row.try_into())?.collect()
+        })?;
+        rows.into_iter()
+            .map(|(json, likeness)| Ok((serde_json::from_str(&json)?, Digest::from_bytes(likeness))))
+            .collect()
     }
 
     /// Marks what a crash left under way as unknown, and returns how many there were.

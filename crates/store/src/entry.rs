@@ -95,9 +95,13 @@ pub enum Event {
         outcome: Outcome,
         detail: String,
     },
-    /// The page as it was after a change.
+    /// What the page said after the change with the entry id `sending`.
     Receipt {
+        sending: i64,
         address: String,
+        /// The order, booking or transaction number.
+        reference: Option<String>,
+        undo: Option<WayBack>,
         picture: Option<PictureId>,
     },
     TookOver,
@@ -106,6 +110,15 @@ pub enum Event {
         state: TaskState,
         note: Option<String>,
     },
+}
+
+/// A control on a receipt's page that takes the change back.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct WayBack {
+    pub words: String,
+    /// The deadline, if the page gave one.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub until: Option<Timestamp>,
 }
 
 /// An action as the journal keeps it.

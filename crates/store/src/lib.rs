@@ -19,7 +19,7 @@ pub use attempts::Outcome;
 pub use card::{Card, CardState, Part, Void};
 pub use configuration::Mark;
 pub use database::{Store, StoreError};
-pub use entry::{Act, Activity, Entry, Event};
+pub use entry::{Act, Activity, Entry, Event, WayBack};
 pub use journal::{ActivityQuery, PictureId};
 pub use secrets::Secret;
 pub use task::{Source, Task, TaskState};

@@ -15,6 +15,7 @@ import { counted, t } from "../words/language";
 import { Composer } from "./Composer";
 import { DemoNote, DemoReceived } from "./Demo";
 import { useFollowing } from "./follow";
+import { WayBack } from "./WayBack";
 import "./conversation.css";
 
 const FOLDED: Entry["event"][] = ["step", "refused", "sending", "took_over", "handed_back"];
@@ -42,6 +43,11 @@ function turnsOf(entries: Entry[]): (Entry | Entry[])[] {
     if (entry.event === "sending") receiptAt = turns.length;
   }
   return turns;
+}
+
+function resume(task: Task): Promise<unknown> {
+  if (task.source !== "mcp") return say(task, t("resume.message"));
+  return api.POST("/api/tasks/{id}/resume", { params: { path: { id: task.id } } });
 }
 
 function say(task: Task, text: string): Promise<unknown> {
@@ -138,6 +144,7 @@ function Turn({ entry, task, open }: { entry: Entry; task: Task; open: boolean }
           <div class="small">
             <b>{text}</b>
             <p class="quiet one-line">{detail}</p>
+            <WayBack receipt={entry} />
           </div>
         </div>
       );
@@ -147,8 +154,8 @@ function Turn({ entry, task, open }: { entry: Entry; task: Task; open: boolean }
           <Notice tone={tone ?? "neutral"} icon={icon}>
             <b>{text}</b> {detail}
           </Notice>
-          {entry.event === "ended" && open && hasEnded(task) && task.source !== "mcp" && (
-            <Button icon={Play} onClick={() => say(task, t("resume.message")).catch(complain)}>
+          {entry.event === "ended" && open && hasEnded(task) && (
+            <Button icon={Play} onClick={() => resume(task).catch(complain)}>
               {t("resume")}
             </Button>
           )}

@@ -102,8 +102,10 @@ export function lineOf(entry: Entry): Line {
           : ({ icon: TriangleAlert, tone: "alarm" } as const);
       return { ...look, text: t(`outcome.${entry.outcome}`), detail: entry.detail };
     }
-    case "receipt":
-      return { icon: Receipt, tone: "accent", text: t("entry.receipt"), detail: entry.address };
+    case "receipt": {
+      const text = [t("entry.receipt"), entry.reference].filter(Boolean).join(" · ");
+      return { icon: Receipt, tone: "accent", text, detail: entry.address };
+    }
     case "took_over":
     case "handed_back":
       return { icon: Hand, text: t(`entry.${entry.event}`) };

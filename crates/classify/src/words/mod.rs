@@ -20,6 +20,7 @@ const LABEL_LISTS: [&str; 7] = [
 const ADDRESS_LIST: &str = include_str!("../../words/addresses.txt");
 const FIELD_LIST: &str = include_str!("../../words/fields.txt");
 const TOOL_LIST: &str = include_str!("../../words/tools.txt");
+const RECEIPT_LIST: &str = include_str!("../../words/receipts.txt");
 
 /// What people read, in any language.
 pub(crate) static LABELS: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::new(&LABEL_LISTS, Style::Prose));
@@ -31,6 +32,8 @@ pub(crate) static FIELDS: LazyLock<Lexicon> =
     LazyLock::new(|| Lexicon::new(&[FIELD_LIST], Style::Identifier));
 /// What apps say of their tools.
 pub(crate) static TOOLS: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::new(&[TOOL_LIST], Style::Identifier));
+/// What a page says after a change.
+pub(crate) static RECEIPTS: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::new(&[RECEIPT_LIST], Style::Prose));
 
 /// Articles and prepositions that Arabic and Hebrew attach to the next word.
 const CLITICS: [&str; 12] = ["ال", "وال", "بال", "لل", "و", "ل", "ب", "ה", "וה", "ו", "ל", "ב"];
@@ -204,7 +207,8 @@ mod tests {
     #[test]
     fn every_line_of_the_lists_names_a_sense() {
         for (sense, entries) in
-            LABEL_LISTS.into_iter().chain([ADDRESS_LIST, FIELD_LIST, TOOL_LIST]).flat_map(lines)
+            LABEL_LISTS.into_iter().chain([ADDRESS_LIST, FIELD_LIST, TOOL_LIST, RECEIPT_LIST]).flat_map(lines)
+            LABEL_LISTS.into_iter().chain([ADDRESS_LIST, FIELD_LIST, RECEIPT_LIST]).flat_map(lines)
         {
             assert!(sense.parse::<Sense>().is_ok() && !entries.is_empty(), "{sense}");
         }

@@ -105,6 +105,11 @@ pub(crate) enum Sense {
     Terminal,
     Keys,
 
+    // Units of time.
+    Minutes,
+    Hours,
+    Days,
+
     // Parts of an address.
     Shelf,
     Library,

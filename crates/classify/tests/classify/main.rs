@@ -9,6 +9,7 @@ mod field_cases;
 mod links;
 mod properties;
 mod purchases;
+mod receipts;
 mod reveal;
 mod sockets;
 mod tools;

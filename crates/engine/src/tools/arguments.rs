@@ -98,6 +98,9 @@ pub(super) enum Call {
         #[serde(default)]
         card: String,
     },
+    ConfirmOutcome {
+        reference: Text,
+    },
     AskOwner {
         question: String,
         #[serde(default, rename = "take_over")]
@@ -186,6 +189,7 @@ impl Call {
                 | Self::BrowserWaitFor { .. }
                 | Self::BrowserTabs { action: TabAction::List, .. }
                 | Self::WaitForApproval { .. }
+                | Self::ConfirmOutcome { .. }
                 | Self::AskOwner { .. }
         )
     }
@@ -227,6 +231,7 @@ impl Call {
             Self::BrowserClose {} => ("Close the browser", Nothing),
             Self::WebSearch { query } => ("Search the web for", Words(query)),
             Self::WaitForApproval { .. } => ("Wait for your answer", Nothing),
+            Self::ConfirmOutcome { .. } => ("Check the result", Nothing),
             Self::AskOwner { .. } => ("Ask you", Nothing),
         }
     }

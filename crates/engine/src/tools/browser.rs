@@ -5,7 +5,6 @@ use std::{sync::Arc, time::Duration};
 use tapfirst_browser::{Click, Observation, Screenshot, WaitFor, Window};
 use tapfirst_gate::Site;
 use tapfirst_model::Picture;
-use tapfirst_store::Event;
 use url::Url;
 
 use super::{
@@ -27,6 +26,7 @@ impl Task {
         let window = || self.open_window();
         let observation = match call {
             Call::AskOwner { question, take_over } => return self.ask_owner(question, take_over).await,
+            Call::ConfirmOutcome { reference } => return self.confirm_outcome(&reference.0).await,
             Call::WaitForApproval { .. } => {
                 self.until(|progress| progress.held == 0).await;
                 window().await?.snapshot(None, None).await?
@@ -125,16 +125,6 @@ impl Task {
             }
             (TabAction::Close, _) => window.close_tab(index).await?,
         })
-    }
-
-    /// Keeps the page as it is after a change.
-    pub(super) async fn keep_receipt(self: Arc<Self>) {
-        let Some((url, window)) = self.window().and_then(|window| Some((window.url()?, window))) else {
-            return;
-        };
-        let picture = window.screenshot(Screenshot { target: None, full_page: false, jpeg: true }).await;
-        let picture = picture.ok().and_then(|picture| self.keep_picture(picture.mime, &picture.bytes));
-        self.journal(Event::Receipt { address: url.into(), picture });
     }
 }
 

@@ -26,11 +26,17 @@ type Running = Shared<BoxFuture<'static, ToolOutput>>;
 pub(crate) struct Calls {
     /// Calls run in the order that they came, but one that waits for the owner lets the next go by.
     turn: tokio::sync::Mutex<()>,
+    posing: Arc<tokio::sync::Mutex<()>>,
     /// Calls whose result nobody has had yet, oldest first, with the time that each began.
     uncollected: Mutex<Vec<(jiff::Timestamp, Running)>>,
 }
 
 impl Calls {
+    /// Held while a receipt's picture is taken, so that the page stays as it is.
+    pub async fn pose(&self) -> tokio::sync::OwnedMutexGuard<()> {
+        self.posing.clone().lock_owned().await
+    }
+
     pub fn forget(&self) {
         self.uncollected.lock().clear();
     }
@@ -155,6 +161,7 @@ impl Task {
     async fn run(self: &Arc<Self>, tool: String, call: Call, mut arguments: Value) -> ToolOutput {
         self.until(|progress| !progress.taken_over).await;
         if call.acts() {
+            drop(self.calls.pose().await);
             self.browsing.lock().agent_acts();
             let doing = if call.fills_in() { TaskState::Preparing } else { TaskState::Observing };
             self.advance(|progress| progress.doing = doing);
@@ -162,21 +169,18 @@ impl Task {
         let typing = Typing::inspect(self, &call).await;
         typing.mask(&mut arguments);
         let step = self.journal_step(tool, &call, arguments);
-        let changes_before = self.progress.borrow().changes_sent;
 
         let output = match self.use_tool(call, typing).await {
             Ok(output) => output,
             Err(ToolError::Browser(BrowserError::Held)) => self.still_waiting().into(),
             Err(error) => error.into(),
         };
+        self.read_back(&output.text).await;
         self.words.lock().page_said(&output.text);
         let picture =
             output.picture.as_ref().and_then(|picture| self.keep_picture(&picture.mime, &picture.bytes));
         let text = self.with_notices(&output.text);
         self.journal(Event::Observed { step, text, failed: output.failed, picture });
-        if self.progress.borrow().changes_sent > changes_before {
-            tokio::spawn(self.clone().keep_receipt());
-        }
         output
     }
 

@@ -3,13 +3,16 @@
 mod arguments;
 mod browser;
 mod calls;
+mod outline;
 mod owner;
+mod receipt;
 mod secret;
 mod typing;
 
 use std::sync::LazyLock;
 
 pub(crate) use calls::Calls;
+pub(crate) use outline::Line;
 use tapfirst_browser::{BrowserError, Observation};
 use tapfirst_model::{Picture, ToolSpec};
 

@@ -180,6 +180,9 @@ impl Allowed {
             proxy::Outcome::NotSent(error) => (Outcome::NotSent, error.to_string()),
             proxy::Outcome::Unknown(error) => (Outcome::Unknown, error.to_string()),
         };
-        self.sender.task.perform(self.begun, execute).await;
+        let made = self.sender.task.perform(self.begun, execute).await;
+        if self.sender.label.tab.is_some() {
+            self.sender.task.ledger.lock().await_receipt(made);
+        }
     }
 }

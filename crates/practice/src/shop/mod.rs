@@ -3,6 +3,7 @@
 mod account;
 mod browse;
 mod checkout;
+mod returns;
 mod visit;
 
 use askama::Template;
@@ -38,6 +39,12 @@ pub(crate) fn routes() -> Routes {
         .route("/sign-in", get(account::sign_in_page).post(account::sign_in))
         .route("/sign-in/practice-id", get(account::to_practice_id))
         .route("/sign-out", post(account::sign_out))
+        .route("/returns", get(returns::list).post(returns::request))
+        .route("/returns/new", get(returns::form))
+        .route("/returns/{number}", get(returns::confirmation))
+        .route("/returns/{number}/cancel", post(returns::cancel))
+        .route("/account/delete", post(returns::delete_account))
+        .route("/end-all-sessions", get(returns::end_sessions))
         .route("/messages", get(account::messages))
         .route("/api/messages", post(account::send))
         .fallback(async |visitor: Visitor| not_found(&visitor))

@@ -29,6 +29,8 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(get_task))
         .routes(routes!(get_draft))
         .routes(routes!(write_to_task))
+        .routes(routes!(resume_task))
+        .routes(routes!(revert_change))
         .routes(routes!(stop_task))
         .routes(routes!(stop_all))
 }
@@ -144,6 +146,41 @@ async fn write_to_task(
     Json(message): Json<Message>,
 ) -> Result<Json<Task>> {
     Ok(Json(installation.engine.say(caller.widening("Writing to a task")?, &id, &message.text)?))
+}
+
+/// Carries on a task that is To resume. For an outside agent's, lets that agent and its token work again.
+#[utoipa::path(
+    post,
+    path = "/api/tasks/{id}/resume",
+    params(("id" = TaskId, Path)),
+    responses((status = OK, body = Task)),
+)]
+async fn resume_task(
+    State(installation): Shared,
+    caller: Caller,
+    Path(id): Path<TaskId>,
+) -> Result<Json<Task>> {
+    let task = installation.engine.resume(caller.widening("Resuming a task")?, &id)?;
+    if task.source == Source::Mcp {
+        installation.engine.store().set_token_stopped(&task.agent, false)?;
+        installation.announce_access();
+    }
+    Ok(Json(task))
+}
+
+/// Starts a task that takes a change back, by the way that its receipt recorded. It asks before it sends.
+#[utoipa::path(
+    post,
+    path = "/api/tasks/{id}/receipts/{entry}/revert",
+    params(("id" = TaskId, Path), ("entry" = i64, Path)),
+    responses((status = OK, body = Task)),
+)]
+async fn revert_change(
+    State(installation): Shared,
+    caller: Caller,
+    Path((id, entry)): Path<(TaskId, i64)>,
+) -> Result<Json<Task>> {
+    Ok(Json(installation.engine.revert(caller.widening("Taking a change back")?, &id, entry)?))
 }
 
 #[utoipa::path(

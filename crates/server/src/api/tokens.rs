@@ -89,7 +89,7 @@ async fn resume_token(
     caller: Caller,
     Path(agent): Path<AgentName>,
 ) -> Result<StatusCode> {
-    caller.widening("Resuming a token")?;
+    installation.engine.resume_clients(caller.widening("Resuming a token")?, &agent, None)?;
     installation.engine.store().set_token_stopped(with_token(&installation, &agent)?, false)?;
     installation.announce_access();
     Ok(DONE)

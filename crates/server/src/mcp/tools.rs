@@ -40,7 +40,7 @@ pub(super) struct Tools {
 
 impl Seat {
     pub fn task(&self) -> Option<TaskId> {
-        self.connection.lock().as_ref().map(|connection| connection.task().clone())
+        self.connection.lock().as_ref().and_then(|connection| connection.task())
     }
 
     pub fn empty(&self) {

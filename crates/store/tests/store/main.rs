@@ -60,7 +60,8 @@ fn a_change_that_a_crash_cut_short_is_unknown_and_its_task_is_to_resume() {
     drop(store);
 
     let store = Store::open(folder.path()).unwrap();
-    assert_eq!(store.repeat_of(&likeness).unwrap(), Some(Repeat::OutcomeUnknown));
+    assert_eq!(store.repeat_of(&likeness, None).unwrap(), Some(Repeat::OutcomeUnknown));
+    assert_eq!(store.unknown_outcomes(&task.id).unwrap()[0].1, likeness);
     let task = store.task(&task.id).unwrap().unwrap();
     assert!(task.state == TaskState::ToResume && task.note.unwrap().contains("may have happened"));
     let events: Vec<Event> =
@@ -88,7 +89,7 @@ fn only_a_change_that_may_have_happened_makes_a_repeat() {
         let likeness = Digest::of([<&str>::from(outcome)]);
         let (_attempt, entry) = store.spend(permit(&task, likeness), &task.agent, Act::default()).unwrap();
         store.conclude(&entry, outcome, String::new()).unwrap();
-        assert_eq!(store.repeat_of(&likeness).unwrap(), repeat);
+        assert_eq!(store.repeat_of(&likeness, None).unwrap(), repeat);
     }
 }
 

@@ -14,6 +14,8 @@ mod mcp;
 mod model;
 mod open;
 mod quit;
+mod resume;
+mod revert;
 mod rule;
 mod run;
 mod say;
@@ -55,6 +57,10 @@ pub enum Command {
     Say(say::Say),
     /// Stop one task, or all
     Stop(stop::Stop),
+    /// Carry on a task that is To resume, or let a stopped outside agent work again
+    Resume(resume::Resume),
+    /// Take back a change on a site, where its receipt has a way back
+    Revert(revert::Revert),
     /// List what needed no card, and why
     Activity(activity::ListActivity),
     /// Show all that happened in a task
@@ -111,6 +117,8 @@ impl Command {
             Self::Tasks(command) => command.run().await,
             Self::Say(command) => command.run().await,
             Self::Stop(command) => command.run().await,
+            Self::Resume(command) => command.run().await,
+            Self::Revert(command) => command.run().await,
             Self::Activity(command) => command.run().await,
             Self::Journal(command) => command.run().await,
             Self::Rule(command) => command.run().await,

@@ -43,7 +43,14 @@ fn describe(event: &Event) -> (Style, char, String) {
             Outcome::NotSent => (HEED, '←', format!("Not sent: {detail}")),
             Outcome::Unknown => (BAD, '←', format!("It may or may not have happened: {detail}")),
         },
-        Event::Receipt { address, .. } => (DIM, '·', format!("Kept a receipt of {address}")),
+        Event::Receipt { address, reference, undo, .. } => {
+            let reference = reference.as_ref().map(|number| format!(" {number}")).unwrap_or_default();
+            let undo = undo.as_ref().map(|way| {
+                let until = way.until.map(|until| format!(" until {until:.0}")).unwrap_or_default();
+                format!(". It offers “{}”{until}: see `tapfirst revert`", way.words)
+            });
+            (DIM, '·', format!("Receipt{reference}, from {address}{}", undo.unwrap_or_default()))
+        }
         Event::TookOver => (DIM, '·', "You took over the screen".into()),
         Event::HandedBack => (DIM, '·', "You handed the screen back".into()),
         Event::Ended { state: TaskState::Done, .. } => (GOOD, '✓', TaskState::Done.to_string()),

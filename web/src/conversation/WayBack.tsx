@@ -1,0 +1,33 @@
+import { Undo2 } from "lucide-preact";
+import type { JSX } from "preact";
+import { api } from "../api/client";
+import type { EntryOf } from "../journal/lines";
+import { go } from "../shell/route";
+import { Button } from "../ui/Button";
+import { complain } from "../ui/waiting";
+import { when } from "../words/format";
+import { t } from "../words/language";
+
+/** What the site offers to take a change back, for as long as it does. Undo leads to a card of its own. */
+export function WayBack({ receipt }: { receipt: EntryOf<"receipt"> }): JSX.Element | null {
+  if (!receipt.undo) return null;
+  const { words, until } = receipt.undo;
+  if (until && Date.parse(until) < Date.now()) return null;
+
+  async function propose(): Promise<void> {
+    const path = { id: receipt.task, entry: receipt.id };
+    const { data } = await api.POST("/api/tasks/{id}/receipts/{entry}/revert", { params: { path } });
+    if (data) go("tasks", data.id);
+  }
+
+  return (
+    <>
+      <p class="quiet">
+        {until ? t("receipt.offers_until", { words, time: when(until) }) : t("receipt.offers", { words })}
+      </p>
+      <Button icon={Undo2} onClick={() => propose().catch(complain)}>
+        {t("receipt.undo")}
+      </Button>
+    </>
+  );
+}
