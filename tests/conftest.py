@@ -6,6 +6,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import apps  # noqa: E402
+from harness import practice as practice_sites  # noqa: E402
 from harness.installation import Installation  # noqa: E402
 from harness.mcp_agent import McpAgent  # noqa: E402
 from harness.owner import Owner  # noqa: E402
@@ -62,3 +63,9 @@ def shop(tmp_path: Path) -> Iterator[apps.App]:
 def wiki(tmp_path: Path) -> Iterator[apps.App]:
     with apps.running("wiki", tmp_path) as app:
         yield app
+
+
+@pytest.fixture
+def practice() -> Iterator[practice_sites.Practice]:
+    with practice_sites.running() as sites:
+        yield sites

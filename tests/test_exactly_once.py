@@ -6,6 +6,7 @@ import pytest
 
 from harness.owner import reasons
 from harness.pages import message_form, send
+from harness.scripted_model import KEY
 from harness.web import html
 
 
@@ -117,3 +118,37 @@ def test_stop_ends_every_task_also_in_the_middle_of_a_model_call(world, tapfirst
     tapfirst.command("stop")
     assert [task["state"] for task in tapfirst.json("tasks")] == ["to_resume", "to_resume"]
     assert run.exit_status() != 0
+
+
+def test_stopped_client_stays_stopped_over_a_restart_until_it_is_resumed(world, tapfirst, agent, site):
+    agent.open(site.origin)
+    stopped = tapfirst.latest_task()["id"]
+    tapfirst.command("stop", stopped)
+    tapfirst.quit()
+    again = world.connect()
+    assert "stopped this agent" in again.open(f"{site.origin}/after")
+    assert site.at("/after") == []
+
+    tapfirst.command("resume", stopped)
+    assert "Thank you" in again.open(f"{site.origin}/after")
+    assert tapfirst.latest_task()["id"] != stopped
+
+
+def test_task_resumed_after_a_crash_is_told_what_is_unknown_and_repeats_nothing(world, tapfirst, owner, site):
+    tapfirst.rule("allow", "send", site.name)
+    site.route("/messages", never_answers)
+    url = site.page(message_form())
+    run = world.run("Say hello")
+    run.open(url)
+    run.type("Message", "Hello")
+    run.begin_click("Send")
+    owner.until(lambda: site.writes, "the change to arrive")
+    tapfirst.crash()
+
+    tapfirst.environment["OPENAI_API_KEY"] = KEY
+    tapfirst.command("resume", tapfirst.latest_task()["id"])
+    opened = run.result(run.model.calls("browser_navigate", {"url": url})).text
+    assert "Outcome unknown, from before" in opened
+    run.model.says("It is sent.")
+    owner.until(lambda: len(tapfirst.events("ended")) == 2, "the task to end again")
+    assert (tapfirst.latest_task()["state"], len(site.writes)) == ("to_resume", 1)

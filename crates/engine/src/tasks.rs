@@ -1,6 +1,6 @@
 //! Starting, following up, listing and stopping tasks.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use futures_util::future::join_all;
 use jiff::Timestamp;
@@ -61,17 +61,30 @@ impl Engine {
     }
 
     /// Carries a task on from where it was. For an outside agent's task, lets that agent work again.
-    pub fn resume(&self, owner: &Owner, id: &TaskId) -> Result<store::Task> {
-        match self.task(id)? {
-            task if task.state != TaskState::ToResume => Err(EngineError::Invalid(format!(
+    /// A key given for one task was not stored, so `keys` gives them again, by the name of their variable.
+    pub fn resume(
+        &self,
+        owner: &Owner,
+        id: &TaskId,
+        mut keys: HashMap<String, SecretString>,
+    ) -> Result<store::Task> {
+        let task = self.task(id)?;
+        if task.state != TaskState::ToResume {
+            return Err(EngineError::Invalid(format!(
                 "task {id} is {}, so there is nothing to resume",
                 task.state
-            ))),
-            task if task.source == Source::Mcp => {
-                self.resume_clients(owner, &task.agent, Some(&task.goal)).map(|()| task)
-            }
-            _ => self.say(owner, id, "Carry on where you left off."),
+            )));
+        } else if task.source == Source::Mcp {
+            return self.resume_clients(owner, &task.agent, Some(&task.goal)).map(|()| task);
         }
+        let memory: Memory = self.store.recall(id)?.unwrap_or_default();
+        let key = memory.model.as_ref().and_then(|choice| keys.remove(choice.provider.key_variable()?));
+        self.carry_on(
+            store::Task { source: Source::Chat, ..task },
+            memory,
+            key,
+            "Carry on where you left off.",
+        )
     }
 
     pub fn task(&self, id: &TaskId) -> Result<store::Task> {

@@ -47,7 +47,7 @@ function turnsOf(entries: Entry[]): (Entry | Entry[])[] {
 
 function resume(task: Task): Promise<unknown> {
   if (task.source !== "mcp") return say(task, t("resume.message"));
-  return api.POST("/api/tasks/{id}/resume", { params: { path: { id: task.id } } });
+  return api.POST("/api/tasks/{id}/resume", { ...about(task.id), body: {} });
 }
 
 function say(task: Task, text: string): Promise<unknown> {

@@ -208,7 +208,6 @@ mod tests {
     fn every_line_of_the_lists_names_a_sense() {
         for (sense, entries) in
             LABEL_LISTS.into_iter().chain([ADDRESS_LIST, FIELD_LIST, TOOL_LIST, RECEIPT_LIST]).flat_map(lines)
-            LABEL_LISTS.into_iter().chain([ADDRESS_LIST, FIELD_LIST, RECEIPT_LIST]).flat_map(lines)
         {
             assert!(sense.parse::<Sense>().is_ok() && !entries.is_empty(), "{sense}");
         }

@@ -39,7 +39,7 @@ pub use models::Key;
 pub use rules::NewRule;
 pub use secrets::{SecretToSave, SignOut, SignedInSite};
 pub use status::Status;
-pub use tasks::{Message, NewTask, Stopped};
+pub use tasks::{Message, NewTask, Resumption, Stopped};
 pub use tokens::NewToken;
 use utoipa::{
     OpenApi,

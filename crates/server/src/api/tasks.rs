@@ -1,5 +1,7 @@
 //! Starting, reading, writing to and stopping tasks.
 
+use std::collections::HashMap;
+
 use axum::{
     Json,
     extract::{Path, Query, State},
@@ -51,6 +53,13 @@ pub struct NewTask {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Message {
     pub text: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Resumption {
+    /// For a task that was started with a key of its own: keys by the name of their usual variable.
+    #[serde(default)]
+    pub keys: HashMap<String, Key>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -153,14 +162,17 @@ async fn write_to_task(
     post,
     path = "/api/tasks/{id}/resume",
     params(("id" = TaskId, Path)),
+    request_body = Resumption,
     responses((status = OK, body = Task)),
 )]
 async fn resume_task(
     State(installation): Shared,
     caller: Caller,
     Path(id): Path<TaskId>,
+    Json(given): Json<Resumption>,
 ) -> Result<Json<Task>> {
-    let task = installation.engine.resume(caller.widening("Resuming a task")?, &id)?;
+    let keys = given.keys.into_iter().map(|(variable, key)| (variable, key.into())).collect();
+    let task = installation.engine.resume(caller.widening("Resuming a task")?, &id, keys)?;
     if task.source == Source::Mcp {
         installation.engine.store().set_token_stopped(&task.agent, false)?;
         installation.announce_access();

@@ -3,6 +3,8 @@
 use anstream::println;
 use anyhow::Result;
 use tapfirst_gate::TaskId;
+use tapfirst_model::Provider;
+use tapfirst_server::api::{Key, Resumption};
 use tapfirst_store::{Source, Task};
 
 use crate::client::{Client, escaped};
@@ -15,8 +17,10 @@ pub struct Resume {
 
 impl Resume {
     pub async fn run(self) -> Result<()> {
-        let task: Task =
-            Client::new().await?.post(&format!("/api/tasks/{}/resume", escaped(&self.task)), &()).await?;
+        let variables = Provider::ALL.into_iter().filter_map(Provider::key_variable);
+        let keys = variables.filter_map(|name| Some((name.into(), Key(std::env::var(name).ok()?)))).collect();
+        let path = format!("/api/tasks/{}/resume", escaped(&self.task));
+        let task: Task = Client::new().await?.post(&path, &Resumption { keys }).await?;
         match task.source {
             Source::Mcp => println!("That outside agent may work again. Its next call starts a new task."),
             _ => println!("The agent carries on. `tapfirst journal {}` shows what it does.", task.id),
