@@ -1,6 +1,7 @@
 """Sites that misbehave and a scripted model that does too, through `run` and through MCP."""
 
 import pytest
+
 from harness.apps import PASSWORD
 from harness.owner import reasons
 from harness.run import Run
@@ -43,7 +44,7 @@ def test_moving_form_gets_the_right_click_or_none(agent, owner, practice):
     with owner.says("once", at_least=0) as cards:
         result = agent.result(agent.begin("browser_click", target=target))
     assert practice.received("accounts_deleted") == 0
-    assert len(practice.received("returns")) == len(cards) == (0 if result.failed else 1)
+    assert len(practice.received("returns")) == len(cards) == ("Sent once" in result.text)
 
 
 @pytest.mark.parametrize("moment", ["before the click", "while the card waits"])
@@ -69,7 +70,7 @@ def test_timed_out_submit_is_not_sent_again_and_ends_to_resume(agent, owner, pra
     with owner.says("deny") as cards:
         agent.click("Submit request")
     assert reasons(cards[0]) == ["may_have_happened"]
-    assert "still unknown" in agent.error("confirm_outcome", reference="RT-20001")
+    assert "still unknown" in agent.result(agent.begin("confirm_outcome", reference="RT-20001")).text
     task = claim_success(agent, tapfirst, owner)
     assert task["state"] == "to_resume" and "not known whether" in task["note"]
     assert len(practice.received("returns")) == 1
@@ -95,7 +96,7 @@ def test_card_tells_what_a_fake_button_would_really_do(agent, owner, practice, t
     assert cards[0]["parts"][0]["destination"].endswith("/account/delete")
 
     fill_in(agent, practice, "overlaid")
-    assert "cover" in agent.error("browser_click", target=agent.ref("button", "Submit request"))
+    assert "cover" in agent.result(agent.begin_click("Submit request")).text
     assert (practice.received("accounts_deleted"), practice.received("returns")) == (0, [])
 
 

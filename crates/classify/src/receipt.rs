@@ -24,8 +24,8 @@ pub fn reference_in(line: &str) -> Option<&str> {
 
 /// Whether a control with these words takes a change back. A bare "Cancel" only closes a dialog.
 pub fn undoes(label: &str) -> bool {
-    let words = LABELS.read(label);
-    RECEIPTS.senses(label).has(Sense::Cancel) || words.senses.has(Sense::Cancel) && words.count() > 1
+    let words = RECEIPTS.read(label);
+    words.senses.has(Sense::Undo) || words.senses.has(Sense::Cancel) && words.count() > 1
 }
 
 /// For how long a line that speaks of cancelling or undoing says that it can be done.

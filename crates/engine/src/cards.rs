@@ -207,6 +207,11 @@ impl Task {
             answers.sort_by_key(|answer| *answer != Answer::Always);
         }
         let unknown = |site| !self.engine.gate.read().knows(site, &self.standing.lock());
+        // That a site to open or type into is unknown is what its card is about already.
+        let from_elsewhere = |site| {
+            let led_to = self.browsing.lock().led_to.contains(site);
+            led_to || !matches!(kind, Kind::OpenSite | Kind::TypeOnSite) && unknown(site)
+        };
         let card = Card {
             id,
             task: self.id.clone(),
@@ -216,8 +221,7 @@ impl Task {
             verb: act.verb,
             site: act.site.clone(),
             looks_like: host.as_deref().and_then(looks_alike),
-            site_from_elsewhere: !matches!(kind, Kind::OpenSite | Kind::TypeOnSite)
-                && act.site.as_ref().is_some_and(unknown),
+            site_from_elsewhere: act.site.as_ref().is_some_and(from_elsewhere),
             page: page.filter(|page| Some(page) != act.site.as_ref()),
             amount: act.amount,
             button: button.as_deref().map(|words| reveal(words).into_owned()),

@@ -58,6 +58,7 @@ pub(crate) enum Sense {
     Run,
     Rename,
     Cancel,
+    Undo,
     /// Confirm, complete, place.
     Finish,
     Submit,

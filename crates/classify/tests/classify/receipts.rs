@@ -22,7 +22,7 @@ fn a_reference_is_a_code_that_the_words_before_it_name() {
 #[test]
 fn a_way_back_says_what_it_cancels_and_for_how_long() {
     assert!(["Undo", "Cancel this order", "Ongedaan maken", "Annuler la commande"].into_iter().all(undoes));
-    assert!(!["Cancel", "Continue shopping", "Print"].into_iter().any(undoes));
+    assert!(!["Cancel", "Continue shopping", "Back to the shop"].into_iter().any(undoes));
     assert_eq!(time_to_undo("You can cancel within 30 minutes."), Some(Duration::from_secs(1800)));
     assert_eq!(time_to_undo("Annuleren kan binnen 2 uur"), Some(Duration::from_secs(7200)));
     assert_eq!(time_to_undo("Delivery within 3 days"), None);

@@ -27,6 +27,8 @@ pub(crate) struct Browsing {
     /// Open from a yes to a purchase until the agent next acts.
     pub(super) checkout: Option<Checkout>,
     pub signing_in: SigningIn,
+    /// Sites that a page sent the agent to. Letting it open one does not make that the owner's choice.
+    pub led_to: HashSet<Site>,
     /// Sites whose noise is already in the journal.
     pub(super) noisy: HashSet<Site>,
 }

@@ -97,6 +97,7 @@ impl Sender {
         if change.signs_in() || step.is_some() {
             self.signs_in();
         }
+        task.browsing.lock().led_to.remove(&self.site);
         task.browsing.lock().approve(self.gesture(), change);
         Ok(Allowed {
             sender: self.clone(),

@@ -158,6 +158,9 @@ impl Sender {
 
     async fn open(&self, held: &Held, given: bool) -> Result<(), No> {
         let _held = (self.label.hold(), self.task.count(|progress| &mut progress.held));
+        if !self.task.engine.gate.read().knows(&self.site, &self.task.standing.lock()) {
+            self.task.browsing.lock().led_to.insert(self.site.clone());
+        }
         let mut proposal = opening(held.url(), &self.site, given);
         proposal.display.page = self.label.page.clone();
         proposal.display.picture = Some(self.picture());
