@@ -66,7 +66,7 @@ find_chromium() {
 }
 
 install_browser() {
-  if apt-cache show chromium 2>/dev/null | grep -q '^Package: chromium$'; then
+  if [[ $(apt-cache show chromium 2>/dev/null) == 'Package: chromium'$'\n'* ]]; then
     echo "Installing chromium"
     apt_install chromium chromium-sandbox fonts-liberation
     return
