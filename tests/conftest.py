@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import apps  # noqa: E402
 from harness import practice as practice_sites  # noqa: E402
+from harness.computer import USERS, Computer, computer_of  # noqa: E402
 from harness.installation import Installation  # noqa: E402
 from harness.mcp_agent import McpAgent  # noqa: E402
 from harness.owner import Owner  # noqa: E402
@@ -51,6 +52,17 @@ def agent(world: World) -> McpAgent:
 @pytest.fixture
 def site(world: World) -> Site:
     return world.known_site("notes.example")
+
+
+@pytest.fixture
+def computer(world: World) -> Computer:
+    return Computer(world)
+
+
+@pytest.fixture(params=USERS)
+def anyones_computer(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Computer]:
+    with computer_of(request.param, tmp_path) as computer:
+        yield computer
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ class Installation:
 
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
         assert BINARY.exists(), f"{BINARY} is missing: run cargo build, or set TAPFIRST_BIN"
+        self.program = BINARY
         self.data = folder / "data"
         self.home = folder / "home"
         self.home.mkdir()
@@ -45,7 +46,7 @@ class Installation:
             return
         with self.log.open("w") as log:
             self._server = server = subprocess.Popen(
-                [BINARY, "serve", "--listen", "127.0.0.1:0"],
+                [self.program, "serve", "--listen", "127.0.0.1:0"],
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -64,7 +65,7 @@ class Installation:
         """Runs a command as a script would: with no terminal."""
         self.start()
         return subprocess.run(
-            [BINARY, *arguments],
+            [self.program, *arguments],
             env=self.environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -85,7 +86,7 @@ class Installation:
 
     def terminal(self, *arguments: str) -> contextlib.AbstractContextManager[Terminal]:
         self.start()
-        return contextlib.closing(Terminal([BINARY, *arguments], self.environment))
+        return contextlib.closing(Terminal([self.program, *arguments], self.environment))
 
     def json(self, *arguments: str) -> Any:
         return json.loads(self.command(*arguments, "--json"))

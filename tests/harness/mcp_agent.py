@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 from mcp.types import ImageContent, TextContent, Tool
 
 from harness.agent import Agent, Result
-from harness.installation import BINARY, Installation
+from harness.installation import Installation
 from harness.owner import Owner
 
 
@@ -19,7 +19,8 @@ class McpAgent(Agent):
     def __init__(self, portal: BlockingPortal, tapfirst: Installation, owner: Owner, *options: str) -> None:
         super().__init__(owner)
         tapfirst.start()
-        server = StdioServerParameters(command=str(BINARY), args=["mcp", *options], env=tapfirst.environment)
+        program = str(tapfirst.program)
+        server = StdioServerParameters(command=program, args=["mcp", *options], env=tapfirst.environment)
         self._portal = portal
         self._connection = contextlib.ExitStack()
         client = Client(stdio_client(server, errlog=sys.stderr))

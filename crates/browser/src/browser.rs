@@ -52,7 +52,7 @@ impl Browser {
             cdp: Cdp::new(commands),
             state: Mutex::new(State { secrets: Secrets::new(launch.mask), ..State::default() }),
             changed: Notify::new(),
-            profile: launch.profile,
+            profile: std::path::absolute(&launch.profile).map_err(BrowserError::file(&launch.profile))?,
             downloads,
             opening: tokio::sync::Mutex::default(),
             process: (Some(process), String::new()).into(),

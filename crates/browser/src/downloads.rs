@@ -1,6 +1,10 @@
 //! Files that pages hand out. They land in the agent's folder and never replace what is there.
 
-use std::{fs, io, path::Path, time::Instant};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 use serde::Deserialize;
 use serde_json::{Map, json};
@@ -53,10 +57,15 @@ impl State {
 }
 
 impl Shared {
+    /// Chromium reopens an unfinished download by name, so it is kept where no command can swap it for a link.
+    fn incoming(&self) -> PathBuf {
+        self.profile.join("Incoming")
+    }
+
     pub async fn accept_downloads(&self, context: Option<&str>) -> Result<()> {
         let mut behaviour = Map::from_iter([
             ("behavior".into(), json!("allowAndName")),
-            ("downloadPath".into(), json!(self.downloads.to_string_lossy())),
+            ("downloadPath".into(), json!(self.incoming().to_string_lossy())),
             ("eventsEnabled".into(), json!(true)),
         ]);
         behaviour.extend(context.map(|context| ("browserContextId".into(), json!(context))));
@@ -68,26 +77,27 @@ impl Shared {
             return;
         }
         let Some(Download { tab, name, .. }) = state.downloads.remove(&progress.guid) else { return };
-        let note =
-            match (progress.state == "completed").then(|| christen(&self.downloads, &progress.guid, &name)) {
-                Some(Ok(name)) => {
-                    format!("Downloaded to {}", quote(&self.downloads.join(name).to_string_lossy()))
-                }
-                Some(Err(error)) => format!("The download of {} could not be saved: {error}", quote(&name)),
-                None => format!("The download of {} failed.", quote(&name)),
-            };
+        let note = match (progress.state == "completed")
+            .then(|| christen(&self.incoming().join(&progress.guid), &self.downloads, &name))
+        {
+            Some(Ok(name)) => {
+                format!("Downloaded to {}", quote(&self.downloads.join(name).to_string_lossy()))
+            }
+            Some(Err(error)) => format!("The download of {} could not be saved: {error}", quote(&name)),
+            None => format!("The download of {} failed.", quote(&name)),
+        };
         state.note(tab, note);
     }
 }
 
 /// Gives a finished download its name, or the first free one like it.
-fn christen(folder: &Path, guid: &str, name: &str) -> io::Result<String> {
+fn christen(download: &Path, folder: &Path, name: &str) -> io::Result<String> {
     let (stem, ending) = name.split_at(name.find('.').unwrap_or(name.len()));
     let mut names =
         [name.into()].into_iter().chain((2..10_000).map(|copy| format!("{stem} ({copy}){ending}")));
     let free = names
         .find(|name| folder.join(name).symlink_metadata().is_err())
         .ok_or(io::ErrorKind::AlreadyExists)?;
-    fs::rename(folder.join(guid), folder.join(&free))?;
+    fs::rename(download, folder.join(&free))?;
     Ok(free)
 }

@@ -313,6 +313,26 @@ impl Window {
 }
 
 impl Label {
+    /// For a request that the task makes without the browser.
+    pub fn without_tab(task: TaskId) -> Self {
+        Self {
+            task: Some(task),
+            tab: None,
+            first_use: true,
+            resource: Resource::Other,
+            redirected: false,
+            page: None,
+            document: None,
+            document_id: 0,
+            loaded_at: Instant::now(),
+            gesture: None,
+            touched: true,
+            by_owner: false,
+            profile: Profile::Agent,
+            shared: Weak::new(),
+        }
+    }
+
     /// The same tab as it is now. Call it once for each WebSocket message, just before judging it: an action
     /// that sent a message waits for this call.
     pub fn refreshed(&self) -> Option<Self> {

@@ -87,7 +87,7 @@ pub(crate) struct Process {
 impl Process {
     /// Chromium exits when the pipe closes, so it cannot outlive this process.
     pub async fn start(launch: &Launch) -> Result<(Self, UnixStream)> {
-        for folder in [&launch.profile.join("Default"), &launch.downloads] {
+        for folder in [&launch.profile.join("Default"), &launch.profile.join("Incoming"), &launch.downloads] {
             fs::DirBuilder::new()
                 .recursive(true)
                 .mode(0o700)

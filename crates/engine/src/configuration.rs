@@ -4,6 +4,7 @@ use std::{fs, io::ErrorKind, path::PathBuf};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
+use tapfirst_computer::Limits;
 use tapfirst_gate::{AgentName, Owner, Permissions, Site};
 use tapfirst_model::ModelChoice;
 use url::Url;
@@ -29,6 +30,8 @@ pub struct Settings {
     pub quick_check: Option<ModelChoice>,
     /// For how long ended tasks stay in the journal. Absent: for ever.
     pub retention_days: Option<u32>,
+    /// What the commands of one task may use.
+    pub sandbox: Limits,
 }
 
 impl Default for Settings {
@@ -40,6 +43,7 @@ impl Default for Settings {
             model: None,
             quick_check: None,
             retention_days: None,
+            sandbox: Limits::default(),
         }
     }
 }
@@ -50,6 +54,7 @@ impl Settings {
         self.permissions.web < old.permissions.web
             || self.permissions.computer < old.permissions.computer
             || self.development_ports.iter().any(|port| !old.development_ports.contains(port))
+            || self.sandbox.widens(&old.sandbox)
             || self.search_url != old.search_url
             || self.model != old.model
             || self.quick_check.is_some() && self.quick_check != old.quick_check
@@ -72,6 +77,8 @@ impl Settings {
             "the search address must be a web address with {query} after its ?, like https://search.example/?q={query}"
         } else if self.development_ports.contains(&0) {
             "a development port is a number from 1 to 65535"
+        } else if !self.sandbox.are_usable() {
+            "each of the sandbox's limits must be at least 1"
         } else if self.retention_days == Some(0) {
             "keep the journal for at least 1 day, or for ever"
         } else {
@@ -140,6 +147,7 @@ impl Engine {
             return Err(EngineError::DefaultAgent);
         }
         self.store.remove_agent(name)?;
+        self.forget_folders(name)?;
         self.load_rules(owner)?;
         for task in self.live_tasks().iter().filter(|task| task.agent == *name) {
             task.stop("Its agent was removed.").await;

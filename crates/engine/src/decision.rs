@@ -118,7 +118,7 @@ impl Task {
         let decided = async {
             let question = {
                 let _one_at_a_time = block_in_place(|| self.engine.changing.lock());
-                let own = Some(&self.id).filter(|_| self.source != Source::Mcp);
+                let own = Some(&self.id).filter(|_| !matches!(self.source, Source::Mcp | Source::Exec));
                 action.repeat = self.engine.store.repeat_of(&action.likeness, own).map_err(No::because)?;
                 let verdict = judge(&self.engine.gate.read(), action, &self.standing.lock(), Instant::now());
                 match verdict {

@@ -19,6 +19,7 @@ use utoipa::ToSchema;
 use crate::{
     EngineError, Settings,
     cards::Desk,
+    computer::Sandboxes,
     connection::{Client, STOPPED_CLIENTS},
     error::Result,
     task::Task,
@@ -42,6 +43,8 @@ pub enum Update {
     Text { task: TaskId, text: String },
     /// The reply so far is withdrawn, because the call is being tried again.
     TextReset { task: TaskId },
+    /// The end of what a running command has printed so far.
+    Output { task: TaskId, text: String },
     /// Settings, agents or rules changed.
     Configuration,
 }
@@ -63,6 +66,7 @@ pub struct State {
     pub(crate) changing: Mutex<()>,
     pub(crate) stopped_clients: Mutex<Vec<Client>>,
     pub(crate) browsers: Browsers,
+    pub(crate) sandboxes: Sandboxes,
     pub(crate) shops: Shops,
     pub(crate) own: RwLock<OwnAddresses>,
     updates: broadcast::Sender<Update>,
@@ -90,6 +94,7 @@ impl Engine {
             changing: Mutex::default(),
             stopped_clients: Mutex::default(),
             browsers: Browsers::default(),
+            sandboxes: Sandboxes::default(),
             shops: Shops::default(),
             own: RwLock::default(),
             updates: broadcast::channel(UPDATES_KEPT).0,
@@ -111,6 +116,7 @@ impl Engine {
     pub async fn shutdown(&self) {
         self.end_all("tapfirst was shut down.").await;
         self.browsers.close_all().await;
+        self.sandboxes.close_spares().await;
         log_failure(self.store.flush());
     }
 

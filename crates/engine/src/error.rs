@@ -3,6 +3,7 @@
 use std::{io, path::PathBuf};
 
 use tapfirst_browser::BrowserError;
+use tapfirst_computer::ComputerError;
 use tapfirst_gate::{AgentName, Answer, CardId, RuleId, TaskId, UselessRule};
 use tapfirst_model::ModelError;
 use tapfirst_proxy::ProxyError;
@@ -22,6 +23,8 @@ pub enum EngineError {
     NoSuchSecret(String),
     #[error("there is no such picture; it may have been deleted with its task")]
     NoSuchPicture,
+    #[error("cannot open {path} in the agent's folder: {cause}")]
+    NoSuchFile { path: PathBuf, cause: String },
     #[error("card {0} is no longer waiting: it was answered {1}")]
     AlreadyAnswered(CardId, Answer),
     #[error("card {0} is no longer waiting: {1}")]
@@ -53,6 +56,8 @@ pub enum EngineError {
     #[error(transparent)]
     Proxy(#[from] ProxyError),
     #[error(transparent)]
+    Computer(#[from] ComputerError),
+    #[error(transparent)]
     Store(#[from] StoreError),
 }
 
@@ -72,8 +77,13 @@ impl EngineError {
     pub fn fault(&self) -> Fault {
         use EngineError::*;
         match self {
-            NoSuchAgent(_) | NoSuchTask(_) | NoSuchCard(_) | NoSuchRule(_) | NoSuchSecret(_)
-            | NoSuchPicture => Fault::NotFound,
+            NoSuchAgent(_)
+            | NoSuchTask(_)
+            | NoSuchCard(_)
+            | NoSuchRule(_)
+            | NoSuchSecret(_)
+            | NoSuchPicture
+            | NoSuchFile { .. } => Fault::NotFound,
             AlreadyAnswered(..) | Void(..) | NothingToLift(_) | NoScreen(_) | AlreadyTakenOver => {
                 Fault::Conflict
             }
@@ -84,7 +94,7 @@ impl EngineError {
             | Invalid(_)
             | Rule(_)
             | Model(_) => Fault::Invalid,
-            Folder { .. } | Browser(_) | Proxy(_) | Store(_) => Fault::Internal,
+            Folder { .. } | Browser(_) | Proxy(_) | Computer(_) | Store(_) => Fault::Internal,
         }
     }
 }

@@ -5,12 +5,12 @@
 
 mod agent_loop;
 mod cards;
+mod computer;
 mod configuration;
 mod connection;
 mod decision;
 mod engine;
 mod error;
-mod files;
 mod ledger;
 mod models;
 mod revert;
@@ -25,6 +25,7 @@ mod tools;
 mod web;
 mod words;
 
+pub use computer::{Control, Execution, Streams, Terminal};
 pub use configuration::{Agent, Settings};
 pub use connection::{Connection, INSTRUCTIONS};
 pub use engine::{Engine, Update};

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Engine, Update,
     cards::Gathering,
+    computer::Computer,
     engine::log_failure,
     ledger::Ledger,
     tasks::STOPPED,
@@ -41,6 +42,7 @@ pub(crate) struct Task {
     pub ledger: Mutex<Ledger>,
     pub screen: Mutex<Option<Screen>>,
     pub browsing: Mutex<Browsing>,
+    pub computer: Computer,
     /// The reply that the model is writing.
     pub draft: Mutex<String>,
     record: Mutex<store::Task>,
@@ -101,6 +103,7 @@ impl Task {
             ledger: Mutex::default(),
             screen: Mutex::default(),
             browsing: Mutex::default(),
+            computer: Computer::default(),
             draft: Mutex::default(),
             record: Mutex::new(record.clone()),
             notices: Mutex::default(),
@@ -110,6 +113,10 @@ impl Task {
             task.progress.send_modify(|progress| progress.taken_over = earlier.progress.borrow().taken_over);
             *task.screen.lock() = earlier.screen.lock().take();
             *task.browsing.lock() = std::mem::take(&mut earlier.browsing.lock());
+            task.computer.uploads.take_over(&earlier.computer.uploads);
+            if task.browsing.lock().has_own_pages() {
+                task.words.lock().doubt_addresses();
+            }
         }
         engine.publish(Update::Task(record.into()));
         Ok(task)
@@ -201,6 +208,7 @@ impl Task {
     pub async fn end(self: &Arc<Self>, problem: Option<String>) {
         self.ended.cancel();
         self.engine.void_cards_of(&self.id, Void::TaskEnded);
+        self.computer.close().await;
         self.until(|progress| progress.sending == 0).await;
         drop(self.calls.pose().await);
         let unsure = self.ledger.lock().note();
@@ -246,6 +254,7 @@ impl Task {
             self.screen.lock().take()
         };
         self.calls.forget();
+        self.computer.uploads.clear();
         if let Some(screen) = screen {
             self.refresh();
             screen.close(&self.engine).await;

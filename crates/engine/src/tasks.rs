@@ -50,6 +50,11 @@ impl Engine {
         let text = checked(text)?;
         let record = self.task(id)?;
         match self.live_task(id).filter(|_| !record.state.has_ended()) {
+            _ if record.source == Source::Exec => {
+                return Err(EngineError::Invalid(format!(
+                    "task {id} is one command, with no agent to write to"
+                )));
+            }
             Some(task) if task.source != Source::Mcp || record.needs_owner => task.hear(text),
             None if record.source != Source::Mcp => {
                 let memory = self.store.recall(id)?.unwrap_or_default();
@@ -74,6 +79,8 @@ impl Engine {
                 "task {id} is {}, so there is nothing to resume",
                 task.state
             )));
+        } else if task.source == Source::Exec {
+            return Err(EngineError::Invalid(format!("task {id} is one command; run it again instead")));
         } else if task.source == Source::Mcp {
             return self.resume_clients(owner, &task.agent, Some(&task.goal)).map(|()| task);
         }

@@ -29,6 +29,8 @@ pub(crate) struct Words {
     written_hosts: HashSet<String>,
     /// Hashes of the addresses that pages gave.
     given: HashSet<u64>,
+    /// The agent has shown itself a page of its own making, so it could have put any address on one.
+    doubts_addresses: bool,
     hasher: RandomState,
     /// The latest tool results.
     read: VecDeque<Arc<str>>,
@@ -92,6 +94,11 @@ impl Words {
         for url in links.filter_map(|link| Url::parse(link.as_str()).ok()) {
             self.page_gave(&url);
         }
+        self.was_shown(text);
+    }
+
+    /// For a file or a command's output. The agent can put any address there, so none counts as given.
+    pub fn was_shown(&mut self, text: &str) {
         self.read.push_front(text.into());
         while self.read.len() > 1 && self.read.iter().map(|text| text.len()).sum::<usize>() > MOST_READ_BYTES
         {
@@ -105,8 +112,12 @@ impl Words {
         }
     }
 
+    pub fn doubt_addresses(&mut self) {
+        self.doubts_addresses = true;
+    }
+
     pub fn was_given(&self, url: &Url) -> bool {
-        self.given.contains(&self.hasher.hash_one(url))
+        !self.doubts_addresses && self.given.contains(&self.hasher.hash_one(url))
     }
 
     /// Whether the address is the agent's own, though a page may be offering it.

@@ -65,6 +65,11 @@ impl Authority {
         self.issuer.der()
     }
 
+    /// The same, as a file holds it.
+    pub fn pem(&self) -> String {
+        self.issuer.pem()
+    }
+
     pub(crate) fn server_config(&self, host: &str) -> Result<Arc<ServerConfig>, ProxyError> {
         let mut config = self.template.clone();
         config.cert_resolver = self.leaf(host)?;

@@ -2,10 +2,10 @@
 
 use std::{fmt, net::SocketAddr, sync::Arc, time::Duration};
 
-use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use http::{HeaderMap, HeaderValue, Method, StatusCode, header, response::Parts};
 use hyper::upgrade::OnUpgrade;
 use tapfirst_gate::{Attempt, Digest, Pass, Site};
-use tokio::{sync::oneshot, time::sleep};
+use tokio::{net::TcpStream, sync::oneshot, time::sleep};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
@@ -100,8 +100,28 @@ impl Held {
         self.may_be_cached = false;
     }
 
+    /// Makes the request go by this connection, wherever its address would lead.
+    pub fn send_by(&mut self, connection: TcpStream) {
+        self.route = Some(Route::by(connection));
+    }
+
     /// Sends a request that is no change. It ends early if the browser gives up on it.
     pub async fn pass(self, pass: Pass) -> Outcome {
+        self.pass_and_read(pass, None, |_, _| {}).await
+    }
+
+    /// As [`Self::pass`], and shows `read` the answer before the client gets any of it. With `most_bytes`,
+    /// that includes a body of up to that size, which is plain or gzip.
+    pub async fn pass_and_read(
+        mut self,
+        pass: Pass,
+        most_bytes: Option<usize>,
+        read: impl FnOnce(&Parts, Option<&[u8]>),
+    ) -> Outcome {
+        if let Some(accepted) = most_bytes.and(self.request.headers.get_mut(header::ACCEPT_ENCODING)) {
+            let takes_gzip = accepted.to_str().is_ok_and(|accepted| accepted.contains("gzip"));
+            *accepted = HeaderValue::from_static(if takes_gzip { "gzip" } else { "identity" });
+        }
         if !pass.is_for(&self.site) {
             return self.fail(ProxyError::NotPermitted, Progress::NothingLeft);
         }
@@ -115,7 +135,7 @@ impl Held {
             sleep(grace).await;
             ProxyError::Abandoned
         };
-        self.forward(care, give_up).await
+        self.forward(care, give_up, most_bytes, read).await
     }
 
     /// Sends a change, at most once, and follows it to its outcome even if the browser gives up on it.
@@ -130,7 +150,7 @@ impl Held {
             sleep(time).await;
             ProxyError::TimedOut { host }
         };
-        self.forward(Care::Change, give_up).await
+        self.forward(Care::Change, give_up, None, |_, _| {}).await
     }
 
     pub fn refuse(self, how: Refuse) {
@@ -170,7 +190,13 @@ impl Held {
         Ok((page, self.send(Care::Handshake, &mut Progress::NothingLeft, give_up).await?))
     }
 
-    async fn forward(self, care: Care, give_up: impl Future<Output = ProxyError>) -> Outcome {
+    async fn forward(
+        self,
+        care: Care,
+        give_up: impl Future<Output = ProxyError>,
+        most_bytes: Option<usize>,
+        read: impl FnOnce(&Parts, Option<&[u8]>),
+    ) -> Outcome {
         let mut progress = Progress::NothingLeft;
         let mut response = match self.send(care, &mut progress, give_up).await {
             Ok(response) => response,
@@ -196,7 +222,10 @@ impl Held {
             if care == Care::Change {
                 response.headers_mut().remove("critical-ch");
             }
-            self.answer(Ok(reply::relayed(response)));
+            let shown = reply::shown(reply::relayed(response), most_bytes, read);
+            if let Some(response) = self.abandoned.run_until_cancelled(shown).await {
+                self.answer(Ok(response));
+            }
         }
         outcome
     }

@@ -1,4 +1,4 @@
-//! The only way out for pages: holds each request and releases it at most once.
+//! The only way out for pages and commands: holds each request and releases it at most once.
 //!
 //! The proxy decides nothing. It hands over every request, whole, as a [`Held`], and nothing leaves the
 //! machine, not even a name lookup, until one of that value's methods is called.

@@ -57,10 +57,17 @@ pub struct Proxy {
 impl Proxy {
     /// Starts listening on loopback. Call it inside a Tokio runtime.
     pub fn start(config: Config) -> Result<(Self, mpsc::Receiver<Held>), ProxyError> {
-        let label = HeaderName::try_from(config.label_header).map_err(cannot_start)?;
         let socket = tokio::net::TcpSocket::new_v4().map_err(cannot_start)?;
         socket.bind((Ipv4Addr::LOCALHOST, 0).into()).map_err(cannot_start)?;
-        let listener = socket.listen(1024).map_err(cannot_start)?;
+        Self::start_on(socket.listen(1024).map_err(cannot_start)?, config)
+    }
+
+    /// Starts on a listener that may be in another network, such as a sandbox's.
+    pub fn start_on(
+        listener: TcpListener,
+        config: Config,
+    ) -> Result<(Self, mpsc::Receiver<Held>), ProxyError> {
+        let label = HeaderName::try_from(config.label_header).map_err(cannot_start)?;
         let address = listener.local_addr().map_err(cannot_start)?;
         let tasks = Tasks::default();
         let (held, receiver) = mpsc::channel(QUEUE);

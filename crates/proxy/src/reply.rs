@@ -8,8 +8,9 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderValue, Response, StatusCode, Version, header};
-use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
+use futures_util::{StreamExt, stream};
+use http::{HeaderMap, HeaderValue, Response, StatusCode, Version, header, response::Parts};
+use http_body_util::{BodyExt, BodyStream, Full, StreamBody, combinators::UnsyncBoxBody};
 use hyper::body::{Body, Frame, SizeHint};
 
 use crate::{error::chain, headers};
@@ -69,6 +70,33 @@ pub(crate) fn relayed(response: Reply) -> Reply {
     head.headers = headers::of_response(&head.headers);
     head.version = Version::HTTP_11;
     Response::from_parts(head, Relayed { body, ends_at_close, fault: None }.boxed_unsync())
+}
+
+/// Shows `read` the head, and the body if it ends within `most_bytes`, and gives the response back whole.
+pub(crate) async fn shown(
+    response: Reply,
+    most_bytes: Option<usize>,
+    read: impl FnOnce(&Parts, Option<&[u8]>),
+) -> Reply {
+    let (head, mut body) = response.into_parts();
+    let Some(most_bytes) = most_bytes else {
+        read(&head, None);
+        return Response::from_parts(head, body);
+    };
+    let mut start = Vec::new();
+    let next = loop {
+        match body.frame().await {
+            Some(Ok(frame)) if start.len() <= most_bytes && frame.is_data() => {
+                start.extend_from_slice(&frame.into_data().unwrap_or_default());
+            }
+            next => break next,
+        }
+    };
+    read(&head, next.is_none().then_some(&start));
+    let rest = next.is_some().then(|| BodyStream::new(body));
+    let taken = [Ok(Frame::data(start.into()))].into_iter().chain(next);
+    let frames = stream::iter(taken).chain(stream::iter(rest).flatten());
+    Response::from_parts(head, StreamBody::new(frames).boxed_unsync())
 }
 
 struct Relayed {

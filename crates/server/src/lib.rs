@@ -7,6 +7,7 @@ pub mod api;
 mod caller;
 mod connections;
 mod error;
+pub mod exec;
 mod guard;
 mod home;
 mod installation;

@@ -49,7 +49,11 @@ impl Server {
     pub async fn run(self, stop: impl Future<Output = ()>) {
         let Self { installation, home, claim, local, network, tls } = self;
         let api = api::routes(&installation);
-        let local_routes = api.clone().merge(mcp::relay_route()).with_state(installation.clone());
+        let local_routes = api
+            .clone()
+            .merge(mcp::relay_route())
+            .merge(crate::exec::route())
+            .with_state(installation.clone());
         let network_routes = Router::new()
             .merge(api)
             .route("/mcp", any(mcp::over_http))

@@ -41,6 +41,8 @@ pub enum Source {
     Terminal,
     /// An outside agent's connection.
     Mcp,
+    /// `tapfirst exec`.
+    Exec,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

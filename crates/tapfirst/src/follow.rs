@@ -1,7 +1,7 @@
 //! Follows one task in the terminal: its words on standard output, its steps and prompts on standard error.
 
 mod progress;
-mod prompt;
+pub mod prompt;
 
 use std::{
     collections::{HashSet, VecDeque},
@@ -104,6 +104,7 @@ impl<'a> Follower<'a> {
             Notice::Entry { entry } => self.take_entry(entry),
             Notice::Text { text, .. } => self.progress.add(Piece::Text(text)),
             Notice::TextReset { .. } => self.progress.add(Piece::Reset),
+            Notice::Output { text, .. } => self.progress.add(Piece::Output(text)),
             Notice::Configuration => {}
             Notice::Resync => {
                 let path = format!("/api/tasks/{}", self.task.id);

@@ -2,6 +2,7 @@
 
 mod client;
 mod commands;
+mod exec;
 mod follow;
 mod launch;
 mod logging;
@@ -29,6 +30,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    tapfirst_computer::enter_if_inside();
     let command = Arguments::parse().command.unwrap_or_default();
     logging::start();
     match command.execute() {

@@ -4,6 +4,8 @@ import { useState } from "preact/hooks";
 import { configured, newestTasks } from "../api/live";
 import type { Agent } from "../api/types";
 import { Composer } from "../conversation/Composer";
+import { AgentFiles } from "../files/AgentFiles";
+import { FilesScreen } from "../files/FilesScreen";
 import { startTask } from "../home/HomeScreen";
 import { SignedInSites } from "../secrets/SignedIn";
 import { type ScreenProps, to } from "../shell/route";
@@ -18,10 +20,11 @@ function modelName(agent: Agent): string {
   return (agent.model ?? configured().settings.model)?.name ?? t("models.none");
 }
 
-export function AgentsScreen({ rest: [name] }: ScreenProps): JSX.Element {
+export function AgentsScreen({ rest: [name, part, ...path] }: ScreenProps): JSX.Element {
   const { agents } = configured();
   const [adding, setAdding] = useState(false);
   const open = agents.find((agent) => agent.name === name);
+  if (open && part === "files") return <FilesScreen agent={open.name} path={path} />;
   if (open) return <AgentScreen key={name} agent={open} />;
   const add = (
     <Button icon={Plus} onClick={() => setAdding(true)}>
@@ -65,6 +68,7 @@ function AgentScreen({ agent }: { agent: Agent }): JSX.Element {
         {own.length > 0 ? <TaskList tasks={own} /> : <p class="none-yet">{t("tasks.none")}</p>}
         <OlderTasks />
       </Section>
+      <AgentFiles agent={agent.name} />
       <SignedInSites agent={agent.name} />
       {editing && <AgentDialog agent={agent} onClose={() => setEditing(false)} />}
     </Page>

@@ -19,6 +19,8 @@ export const tasks = signal<Record<string, Task>>({});
 export const cards = signal<Record<string, Card>>({});
 /** For each task, the reply that its model is writing. */
 export const drafts = signal<Record<string, string>>({});
+/** For each task, the end of what its running command has printed. */
+export const outputs = signal<Record<string, string>>({});
 /** Rises whenever events may have been missed. */
 export const resyncs = signal(0);
 export const entryListeners = new Set<(entry: Entry) => void>();
@@ -36,6 +38,11 @@ export const waitingCount = computed(() => waitingCards.value.length + askingTas
 
 export function hasEnded(task: Task): boolean {
   return task.state === "done" || task.state === "to_resume";
+}
+
+/** Whether the built-in agent runs it, so that the owner can write to it. */
+export function hasModel(task: Task): boolean {
+  return task.source !== "mcp" && task.source !== "exec";
 }
 
 /** For screens, which only show once it is there. */
@@ -85,7 +92,7 @@ async function resync(): Promise<void> {
   const [listed, stillWaiting] = [byId(newest), byId(waiting)];
   const gone = waitingCards.value.filter((card) => !stillWaiting[card.id]);
   const older = new Set([...runningTasks.value.map(({ id }) => id), ...waiting.map(({ task }) => task)]);
-  const writing = newest.filter((task) => !hasEnded(task) && task.source !== "mcp");
+  const writing = newest.filter((task) => !hasEnded(task) && hasModel(task));
   const [settled, unlisted, written] = await Promise.all([
     those(gone.map(({ id }) => got(api.GET("/api/cards/{id}", about(id))))),
     those([...older].filter((id) => !listed[id]).map((id) => got(api.GET("/api/tasks/{id}", about(id))))),
@@ -127,7 +134,12 @@ export async function apply(event: ServerEvent): Promise<void> {
       return setDraft(event.task, (drafts.value[event.task] ?? "") + event.text);
     case "text_reset":
       return setDraft(event.task, "");
+    case "output":
+      outputs.value = { ...outputs.value, [event.task]: event.text };
+      return;
     case "entry":
+      if (outputs.value[event.entry.task] && ["observed", "ended"].includes(event.entry.event))
+        outputs.value = { ...outputs.value, [event.entry.task]: "" };
       if (["agent_said", "ended"].includes(event.entry.event)) setDraft(event.entry.task, "");
       for (const listener of entryListeners) listener(event.entry);
   }

@@ -1,9 +1,10 @@
 import { CircleHelp, Hand, Play, Plug } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
 import { about, api } from "../api/client";
-import { cards, drafts, hasEnded, waitingCards } from "../api/live";
+import { cards, drafts, hasEnded, hasModel, waitingCards } from "../api/live";
 import type { Entry, Task } from "../api/types";
 import { CardView } from "../card/CardView";
+import { Output } from "../files/Output";
 import { type EntryOf, lineOf, resultsOf } from "../journal/lines";
 import { Markdown } from "../markdown/Markdown";
 import { to } from "../shell/route";
@@ -84,14 +85,15 @@ export function Conversation({ task, entries }: { task: Task; entries: Entry[] }
             </Notice>
           )}
           {[...turns.map(show), ...early.map((card) => <CardView key={card.id} card={card} />)]}
-          {working && task.source !== "mcp" && <Draft task={task} />}
+          {working && <Output task={task} />}
+          {working && hasModel(task) && <Draft task={task} />}
           <DemoReceived task={task} entries={entries} />
         </div>
       </div>
       <p class="spoken" role="status">
         {entries.findLast((entry) => entry.event === "agent_said" || entry.event === "agent_asked")?.text}
       </p>
-      {(task.source !== "mcp" || task.needs_owner) && (
+      {(hasModel(task) || task.needs_owner) && (
         <div class="conversation-foot">
           <Composer
             place={task.id}
@@ -154,7 +156,7 @@ function Turn({ entry, task, open }: { entry: Entry; task: Task; open: boolean }
           <Notice tone={tone ?? "neutral"} icon={icon}>
             <b>{text}</b> {detail}
           </Notice>
-          {entry.event === "ended" && open && hasEnded(task) && (
+          {entry.event === "ended" && open && hasEnded(task) && task.source !== "exec" && (
             <Button icon={Play} onClick={() => resume(task).catch(complain)}>
               {t("resume")}
             </Button>

@@ -9,6 +9,7 @@ import { Markdown } from "../markdown/Markdown";
 import { Button } from "../ui/Button";
 import { Empty, Fold } from "../ui/layout";
 import { Picture } from "../ui/Picture";
+import { saveAs } from "../ui/save";
 import { complain } from "../ui/waiting";
 import { facts, timeOfDay, when } from "../words/format";
 import { counted, t } from "../words/language";
@@ -19,9 +20,7 @@ const AT_ONCE = 300;
 
 async function save({ id }: Task): Promise<void> {
   const file = await got(api.GET("/api/tasks/{id}/export", { ...about(id), parseAs: "blob" }));
-  const href = URL.createObjectURL(file);
-  Object.assign(document.createElement("a"), { href, download: `tapfirst-${id}.json` }).click();
-  URL.revokeObjectURL(href);
+  saveAs(`tapfirst-${id}.json`, file);
 }
 
 export function Journal({ task, entries }: { task: Task; entries: Entry[] }): JSX.Element {

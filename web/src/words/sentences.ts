@@ -10,6 +10,7 @@ type Described = Pick<Act, "title" | "kind" | "verb" | "site" | "tool" | "subjec
 export function titleOf({ title, kind, verb, site, tool, subject }: Described): string {
   const phrase = [
     verb && `verb.${verb}`,
+    kind === "command" && tool !== "run_command" && `file.${tool}`,
     kind && `action.${kind}`,
     tool && (subject ? `tool.${tool}` : `step.${tool}`),
     !tool && subject && `preparation.${subject}`,

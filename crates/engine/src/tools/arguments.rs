@@ -6,7 +6,11 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use tapfirst_browser::{Button, Modifier, Target};
 
-use super::{ToolError, tools};
+use super::{
+    ToolError,
+    computer::{EditFile, FileCall, ListFiles, ReadFile, RunCommand, SearchFiles, WriteFile},
+    tools,
+};
 
 const LARGEST_ARGUMENTS: usize = 1024 * 1024;
 
@@ -94,6 +98,12 @@ pub(super) enum Call {
     WebSearch {
         query: String,
     },
+    RunCommand(RunCommand),
+    ReadFile(FileCall<ReadFile>),
+    WriteFile(FileCall<WriteFile>),
+    EditFile(FileCall<EditFile>),
+    ListFiles(FileCall<ListFiles>),
+    SearchFiles(FileCall<SearchFiles>),
     WaitForApproval {
         #[serde(default)]
         card: String,
@@ -194,6 +204,14 @@ impl Call {
         )
     }
 
+    pub fn uses_computer(&self) -> bool {
+        use Call::{EditFile, ListFiles, ReadFile, RunCommand, SearchFiles, WriteFile};
+        matches!(
+            self,
+            RunCommand(_) | ReadFile(_) | WriteFile(_) | EditFile(_) | ListFiles(_) | SearchFiles(_)
+        )
+    }
+
     pub fn fills_in(&self) -> bool {
         matches!(
             self,
@@ -230,6 +248,12 @@ impl Call {
             Self::BrowserResize { .. } => ("Resize the page", Nothing),
             Self::BrowserClose {} => ("Close the browser", Nothing),
             Self::WebSearch { query } => ("Search the web for", Words(query)),
+            Self::RunCommand(call) => ("Run", Words(&call.command)),
+            Self::ReadFile(call) => ("Read", Words(&call.path)),
+            Self::WriteFile(call) => ("Write", Words(&call.path)),
+            Self::EditFile(call) => ("Edit", Words(&call.path)),
+            Self::ListFiles(call) => ("List", Words(&call.path)),
+            Self::SearchFiles(call) => ("Search", Words(&call.path)),
             Self::WaitForApproval { .. } => ("Wait for your answer", Nothing),
             Self::ConfirmOutcome { .. } => ("Check the result", Nothing),
             Self::AskOwner { .. } => ("Ask you", Nothing),

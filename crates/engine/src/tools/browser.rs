@@ -27,9 +27,18 @@ impl Task {
         let observation = match call {
             Call::AskOwner { question, take_over } => return self.ask_owner(question, take_over).await,
             Call::ConfirmOutcome { reference } => return self.confirm_outcome(&reference.0).await,
+            Call::RunCommand(call) => return self.run_command(call).await,
+            Call::ReadFile(call) => return self.use_file(call).await,
+            Call::WriteFile(call) => return self.use_file(call).await,
+            Call::EditFile(call) => return self.use_file(call).await,
+            Call::ListFiles(call) => return self.use_file(call).await,
+            Call::SearchFiles(call) => return self.use_file(call).await,
             Call::WaitForApproval { .. } => {
                 self.until(|progress| progress.held == 0).await;
-                window().await?.snapshot(None, None).await?
+                match self.window() {
+                    Some(_) => window().await?.snapshot(None, None).await?,
+                    None => return Ok(String::from("Nothing is waiting any more.").into()),
+                }
             }
             Call::BrowserNavigate { url } => self.go_to(&address(&url)?).await?,
             Call::WebSearch { query } => {

@@ -169,14 +169,21 @@ impl Task {
         let typing = Typing::inspect(self, &call).await;
         typing.mask(&mut arguments);
         let step = self.journal_step(tool, &call, arguments);
+        let uses_computer = call.uses_computer();
 
         let output = match self.use_tool(call, typing).await {
             Ok(output) => output,
             Err(ToolError::Browser(BrowserError::Held)) => self.still_waiting().into(),
             Err(error) => error.into(),
         };
-        self.read_back(&output.text).await;
-        self.words.lock().page_said(&output.text);
+        if uses_computer {
+            // The agent can print anything, so this is no receipt. Nor is the next page one for a command's change.
+            self.ledger.lock().take_unread();
+            self.words.lock().was_shown(&output.text);
+        } else {
+            self.read_back(&output.text).await;
+            self.words.lock().page_said(&output.text);
+        }
         let picture =
             output.picture.as_ref().and_then(|picture| self.keep_picture(&picture.mime, &picture.bytes));
         let text = self.with_notices(&output.text);
@@ -204,7 +211,7 @@ impl Task {
         });
         // Opening a site has its own entry, from the gate.
         let opens = matches!(call, Call::BrowserNavigate { .. } | Call::WebSearch { .. });
-        let page = self.window().and_then(|window| window.url()).filter(|_| !opens);
+        let page = self.window().and_then(|window| window.url()).filter(|_| !opens && !call.uses_computer());
         let act = Act {
             title: subject.as_ref().map_or(deed.into(), |subject| format!("{deed} {subject}")),
             site: page.as_ref().and_then(Site::of),
@@ -212,7 +219,7 @@ impl Task {
             subject,
             ..Act::default()
         };
-        let has_own_entry = opens || matches!(call, Call::BrowserFillSecret { .. });
+        let has_own_entry = opens || call.uses_computer() || matches!(call, Call::BrowserFillSecret { .. });
         let grounds = (call.acts() && !has_own_entry).then_some(Grounds::Setting { area: Area::Computer });
         self.journal(Event::Step { act, arguments, grounds })
     }

@@ -3,6 +3,7 @@
 mod arguments;
 mod browser;
 mod calls;
+mod computer;
 mod outline;
 mod owner;
 mod receipt;

@@ -88,6 +88,9 @@ impl Task {
             let site = field.site.as_ref().map_or("a frame that has no site", Site::as_str);
             return Some(format!("it is for {}, and that field is on {site}", secret.site));
         }
+        if self.has_served(&secret.site) {
+            return Some("that page comes from the agent's own sandbox".into());
+        }
         let mut browsing = self.browsing.lock();
         let awaits_code =
             browsing.signing_in.open_for(&secret.name).is_some_and(|open| open.awaits(SignInStep::TypeCode));

@@ -102,9 +102,11 @@ impl Task {
         self: &Arc<Self>,
         paths: &[PathBuf],
     ) -> Result<Vec<PathBuf>, ToolError> {
-        let readable = paths.iter().map(|path| self.engine.readable_file(&self.agent, path));
-        let (paths, files): (Vec<PathBuf>, Vec<File>) =
-            readable.collect::<Result<_, _>>().map_err(ToolError::Mistake)?;
+        let mut copies = Vec::new();
+        for path in paths {
+            copies.push(self.copy_for_upload(path).await.map_err(ToolError::Mistake)?);
+        }
+        let (paths, files): (Vec<PathBuf>, Vec<File>) = copies.into_iter().unzip();
         if let Some(url) = self.window().and_then(|window| window.url()).filter(|_| !files.is_empty()) {
             self.standing.lock().private = true;
             self.may_enter(entering(self, &url, Vec::new(), files)).await?;
@@ -112,7 +114,9 @@ impl Task {
         Ok(paths)
     }
 
-    async fn may_enter(self: &Arc<Self>, proposal: Proposal) -> Result<(), ToolError> {
+    async fn may_enter(self: &Arc<Self>, mut proposal: Proposal) -> Result<(), ToolError> {
+        // What the task's own page passes on is held by the sandbox's network rules.
+        proposal.action.is_read |= proposal.action.site.as_ref().is_some_and(|site| self.has_served(site));
         let window = self.open_window().await?;
         let page = window.url();
         self.may(proposal, Gate::judge_in_development, std::future::pending()).await?;

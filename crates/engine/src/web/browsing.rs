@@ -29,6 +29,8 @@ pub(crate) struct Browsing {
     pub signing_in: SigningIn,
     /// Sites that a page sent the agent to. Letting it open one does not make that the owner's choice.
     pub led_to: HashSet<Site>,
+    /// Sites at which the browser has been shown a server of the task's own sandbox.
+    pub(super) served: HashSet<Site>,
     /// Sites whose noise is already in the journal.
     pub(super) noisy: HashSet<Site>,
 }
@@ -36,6 +38,10 @@ pub(crate) struct Browsing {
 impl Browsing {
     pub fn cover(&mut self, checkout: Option<Checkout>) {
         self.checkout = checkout.or(self.checkout.take());
+    }
+
+    pub fn has_own_pages(&self) -> bool {
+        !self.served.is_empty()
     }
 
     pub fn agent_acts(&mut self) {

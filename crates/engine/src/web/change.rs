@@ -1,4 +1,4 @@
-//! A change that a page would make: from the classifier's reading of it to a spent permit.
+//! A change that a page or a command would make: from the classifier's reading of it to a spent permit.
 
 use std::{path::Path, time::Instant};
 
@@ -71,7 +71,7 @@ impl Sender {
             }
             _ => Ok(()),
         };
-        let step = self.sign_in_step(&change, outgoing.carries_secret);
+        let step = self.sign_in_step(&change, outgoing.carries_secret).filter(|_| !self.from_sandbox);
         let judge = |gate: &Gate, action: Action, standing: &Standing, now| {
             let browsing = &mut *task.browsing.lock();
             if let Some(checkout) = browsing.checkout.as_mut().filter(|_| follows_on) {
@@ -92,13 +92,15 @@ impl Sender {
             task.begin_change(proposal, judge, gives_up, last_check).await
         };
         // Sites queue what failed, and try again later by themselves.
-        let begun = begun.inspect_err(|_| self.browser.mark(&task.engine, &self.site, Mark::Wary))?;
+        let begun = begun.inspect_err(|_| self.mark(&self.site, Mark::Wary))?;
         self.sends_during_sign_in(step);
         if change.signs_in() || step.is_some() {
             self.signs_in();
         }
         task.browsing.lock().led_to.remove(&self.site);
-        task.browsing.lock().approve(self.gesture(), change);
+        if !self.from_sandbox {
+            task.browsing.lock().approve(self.gesture(), change);
+        }
         Ok(Allowed {
             sender: self.clone(),
             begun,
@@ -109,8 +111,8 @@ impl Sender {
     /// Only the empty profile is let off at a development site: the agent's own has logins to lose.
     pub fn judge(&self) -> fn(&Gate, Action, &Standing, Instant) -> Verdict {
         match self.label.profile {
-            Profile::Empty => Gate::judge_in_development,
-            Profile::Agent => Gate::judge,
+            Profile::Empty if !self.from_sandbox => Gate::judge_in_development,
+            Profile::Empty | Profile::Agent => Gate::judge,
         }
     }
 

@@ -1,24 +1,41 @@
-//! One request from a page: whose it is, what it is, and what becomes of it.
+//! One request from a page or a command: whose it is, what it is, and what becomes of it.
 
 use std::sync::Arc;
 
 use http::{Method, header};
 use tapfirst_browser::Label;
 use tapfirst_classify::{self as classify, Class, Resource};
-use tapfirst_gate::Site;
 use tapfirst_proxy::{Body, Held, Refuse};
 use url::Url;
 
-use super::{browsers::AgentBrowser, change::Outgoing, sender::Sender, socket};
-use crate::{Engine, decision::No};
+use super::{
+    browsers::AgentBrowser,
+    change::Outgoing,
+    from_sandbox::{sandbox_context, written_in},
+    sender::Sender,
+    socket,
+};
+use crate::{Engine, decision::No, task::Task};
 
-pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held: Held) {
+pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, held: Held) {
     // Dropping a request refuses it.
     let Some(label) = label_of(&browser, &held) else { return };
-    let Some(sender) = Site::of(held.url()).and_then(|site| Sender::new(&engine, browser, label, site))
-    else {
-        return;
-    };
+    if let Some(sender) = Sender::new(&engine, Some(browser), label, held.url()) {
+        decide(sender, held).await;
+    }
+}
+
+pub(crate) async fn receive_from_command(task: Arc<Task>, held: Held) {
+    let sender = Sender::new(&task.engine, None, Label::without_tab(task.id.clone()), held.url());
+    // A follow-up has the same id, and must not lend its rights to what is left of this task.
+    if let Some(sender) = sender.filter(|_| !task.ended.is_cancelled()) {
+        decide(sender, held).await;
+    }
+}
+
+async fn decide(sender: Sender, held: Held) {
+    let Some(mut held) = sender.deliver_inside(held).await else { return };
+    let engine = &sender.task.engine;
     let is_navigation = matches!(sender.label.resource, Resource::Page | Resource::Frame);
 
     let carries_secret = match engine.check_request(&held, &sender.site) {
@@ -38,7 +55,10 @@ pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held
         sender.arrives(held.url());
     }
 
-    let class = class_of(&sender, &held);
+    let mut class = class_of(&sender, &held);
+    if sender.from_sandbox {
+        class = sender.task.by_protocol(&held, class).await;
+    }
     if !sender.label.first_use && !matches!(class, Class::Read) && !held.is_socket() {
         return held.refuse(Refuse::Failed("tapfirst does not send a request twice".into()));
     } else if matches!(class, Class::Noise) {
@@ -81,6 +101,9 @@ pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held
             }
             if sender.label.resource == Resource::Page {
                 sender.fetches_page(held.url());
+            }
+            if sender.from_sandbox {
+                return sender.task.pass_from_sandbox(held, pass).await;
             }
             // The page gets the answer or the error, and the agent sees it there.
             let _ = held.pass(pass).await;
@@ -133,6 +156,9 @@ fn class_of(sender: &Sender, held: &Held) -> Class {
             body,
             resource,
         };
+        if sender.from_sandbox {
+            return classify::classify(&request, &sandbox_context(&written_in(held)));
+        }
         sender.classify(|context| classify::classify(&request, context))
     };
     match held.body() {

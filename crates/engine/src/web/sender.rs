@@ -6,9 +6,11 @@ use tapfirst_browser::Label;
 use tapfirst_classify::Context;
 use tapfirst_gate::{Area, Grounds, Pass, Site};
 use tapfirst_store::{Act, Event, Mark};
+use url::Url;
 
 use super::{
     browsers::AgentBrowser,
+    from_sandbox::sandbox_context,
     shops::{Writer, Writing},
 };
 use crate::{Engine, decision::No, task::Task};
@@ -19,16 +21,30 @@ pub(super) const PURCHASE_WAITS: &str =
 #[derive(Clone)]
 pub(super) struct Sender {
     pub task: Arc<Task>,
-    pub browser: Arc<AgentBrowser>,
+    /// Absent for a command.
+    pub browser: Option<Arc<AgentBrowser>>,
     pub label: Label,
     /// The destination.
     pub site: Site,
+    /// The agent's own code sends it: a command, or a page that one serves.
+    pub from_sandbox: bool,
 }
 
 impl Sender {
     /// What belongs to no live task goes nowhere.
-    pub fn new(engine: &Engine, browser: Arc<AgentBrowser>, label: Label, site: Site) -> Option<Self> {
-        Some(Self { task: engine.live_task(label.task.as_ref()?)?, browser, label, site })
+    pub fn new(engine: &Engine, browser: Option<Arc<AgentBrowser>>, label: Label, url: &Url) -> Option<Self> {
+        let task = engine.live_task(label.task.as_ref()?)?;
+        let sender = Self { task, browser, label, site: Site::of(url)?, from_sandbox: false };
+        Some(Self { from_sandbox: sender.is_from_sandbox(url), ..sender })
+    }
+
+    /// A command has no profile to remember anything by.
+    pub fn mark(&self, site: &Site, mark: Mark) {
+        self.browser.iter().for_each(|browser| browser.mark(&self.task.engine, site, mark));
+    }
+
+    pub fn is_marked(&self, mark: Mark) -> bool {
+        self.browser.as_ref().is_some_and(|browser| browser.is_marked(&self.site, mark))
     }
 
     pub fn page_site(&self) -> Option<Site> {
@@ -51,6 +67,9 @@ impl Sender {
     /// Runs a classifier with all that is known of the circumstances.
     pub fn classify<T>(&self, classifier: impl FnOnce(&Context<'_>) -> T) -> T {
         let typed = self.task.words.lock().typed();
+        if self.from_sandbox {
+            return classifier(&sandbox_context(&typed));
+        }
         let approved = self.task.browsing.lock().approved_for(self.gesture());
         classifier(&Context {
             page: self.label.page.as_ref(),
@@ -62,8 +81,8 @@ impl Sender {
             touched: self.label.touched,
             redirected: self.label.redirected,
             typed: &typed,
-            signed_in: self.browser.is_marked(&self.site, Mark::SignedIn),
-            wary: self.browser.is_marked(&self.site, Mark::Wary),
+            signed_in: self.is_marked(Mark::SignedIn),
+            wary: self.is_marked(Mark::Wary),
             approved: &approved,
         })
     }
@@ -97,7 +116,7 @@ impl Sender {
     }
 
     pub fn signs_in(&self) {
-        self.sites().iter().for_each(|site| self.browser.mark(&self.task.engine, site, Mark::SignedIn));
+        self.sites().iter().for_each(|site| self.mark(site, Mark::SignedIn));
         self.task.standing.lock().private = true;
     }
 

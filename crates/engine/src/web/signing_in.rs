@@ -94,7 +94,7 @@ impl Sender {
             && signing_in.introduced.insert(self.site.clone());
         drop(browsing);
         if returns && !by_address {
-            self.browser.mark(&self.task.engine, &self.site, Mark::SignedIn);
+            self.mark(&self.site, Mark::SignedIn);
         }
         if is_new {
             self.task.introduce_secrets(&self.site);

@@ -26,7 +26,7 @@ pub(crate) struct OwnAddresses {
 }
 
 impl OwnAddresses {
-    fn contains(&self, url: &Url, addresses: &[SocketAddr]) -> bool {
+    pub fn contains(&self, url: &Url, addresses: &[SocketAddr]) -> bool {
         let listens = |to: &SocketAddr| {
             let on = |own: &SocketAddr| {
                 let (own, to) = (own.ip().to_canonical(), to.ip().to_canonical());
@@ -65,6 +65,10 @@ impl Task {
         let Some(site) = Site::of(url).filter(|_| url.scheme().starts_with("http")) else {
             return refuse("only http and https addresses can be opened");
         };
+        if self.connect_inside(url).await.is_some() {
+            self.serves_to_browser(&site);
+            return Ok(Profile::Empty);
+        }
         let local = site.loopback_port().map(|port| SocketAddr::from(([127, 0, 0, 1], port)));
         if self.engine.own.read().contains(url, local.as_slice()) {
             return refuse(ITSELF);
@@ -95,6 +99,10 @@ impl Task {
 impl Sender {
     /// Judges where a request goes. A page that is a `change` gets its own card, so it is not asked about here.
     pub async fn clear_destination(&self, held: &mut Held, change: bool) -> Result<(), No> {
+        if self.from_sandbox {
+            let _hold = self.label.hold();
+            return self.task.clear_to_reach(held, &self.site).await;
+        }
         let url = held.url().clone();
         let is_page = self.label.resource == Resource::Page;
         let cleared =
@@ -111,8 +119,8 @@ impl Sender {
         }
         // A name that does not resolve fails when it is sent, with a message that says so.
         let addresses = held.resolve().await.map(<[_]>::to_vec).unwrap_or_default();
-        let to_proxy =
-            addresses.iter().any(|to| to.ip().is_loopback() && to.port() == self.browser.proxy_port());
+        let proxy_port = self.browser.as_ref().map(|browser| browser.proxy_port());
+        let to_proxy = addresses.iter().any(|to| to.ip().is_loopback() && Some(to.port()) == proxy_port);
         let refusal = if to_proxy || self.task.engine.own.read().contains(&url, &addresses) {
             ITSELF
         } else if !addresses.iter().any(|address| is_private(address.ip())) || self.may_reach_privately(&url)
@@ -133,7 +141,7 @@ impl Sender {
         if let Some(tab) = self.label.tab {
             self.task.browsing.lock().fetches(tab, url);
         }
-        let signed_in = self.browser.is_marked(&self.site, Mark::SignedIn);
+        let signed_in = self.is_marked(Mark::SignedIn);
         let mut standing = self.task.standing.lock();
         standing.private |= signed_in;
         // The owner's own visit names the site, if it is one that no page could have led them to unasked.

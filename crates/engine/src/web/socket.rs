@@ -30,8 +30,7 @@ pub(super) async fn relay(opener: Sender, held: Held, pass: Pass) {
 
     while let Some(message) = socket.next().await {
         let current = opener.label.refreshed().unwrap_or_else(|| opener.label.clone());
-        let Some(sender) =
-            Sender::new(&opener.task.engine, opener.browser.clone(), current, opener.site.clone())
+        let Some(sender) = Sender::new(&opener.task.engine, opener.browser.clone(), current, message.url())
         else {
             return;
         };

@@ -53,9 +53,10 @@ impl Dialer {
             host: request.host(),
             cause: root_cause(error),
         };
-        let (stream, peer) = match &route.proxy {
-            Some(proxy) => (through(proxy, request).await?, None),
-            None => {
+        let (stream, peer) = match (&route.given, &route.proxy) {
+            (Some(given), _) => (given.lock().take().ok_or(ProxyError::Closed)?, None),
+            (None, Some(proxy)) => (through(proxy, request).await?, None),
+            (None, None) => {
                 let mut connector = tuned(HttpConnector::new_with_resolver(Pinned(route.addresses.to_vec())));
                 let stream =
                     connector.call(request.uri.clone()).await.map_err(|e| unreachable(&e))?.into_inner();

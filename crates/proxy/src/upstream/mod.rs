@@ -126,6 +126,7 @@ impl Upstream {
     ) -> Result<Reply, ProxyError> {
         let origin = self.pool.origin(request);
         let mut reuse = match care {
+            _ if route.given.is_some() => return self.send_alone(request, route, &origin, progress).await,
             Care::Repeatable => Reuse::Any,
             Care::Once => Reuse::Answering,
             Care::Change | Care::Handshake => {
@@ -172,7 +173,7 @@ impl Upstream {
         *progress = Progress::MayHaveLeft;
         let result = self.tasks.alongside(connection.exchange(request, &self.tasks), driver).await;
         let response = result.map_err(|fault| dropped(request, fault))?;
-        if !request.is_socket() {
+        if !request.is_socket() && route.given.is_none() {
             origin.keep(connection);
         }
         Ok(response)

@@ -13,6 +13,7 @@ use futures_util::{
 };
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use parking_lot::Mutex;
+use tokio::net::TcpStream;
 use url::Host;
 
 use super::Outgoing;
@@ -25,9 +26,15 @@ pub(crate) struct Route {
     /// Empty if the network's proxy looks the name up.
     pub addresses: Arc<[SocketAddr]>,
     pub(super) proxy: Option<Intercept>,
+    /// A connection that the caller has made, for this one request.
+    pub(super) given: Option<Arc<Mutex<Option<TcpStream>>>>,
 }
 
 impl Route {
+    pub fn by(connection: TcpStream) -> Self {
+        Self { addresses: Arc::default(), proxy: None, given: Some(Arc::new(Mutex::new(Some(connection)))) }
+    }
+
     pub(super) fn leads_to(&self, peer: Option<SocketAddr>) -> bool {
         peer.map_or(self.proxy.is_some(), |peer| self.addresses.contains(&peer))
     }
@@ -56,7 +63,11 @@ impl Routes {
         if found.is_empty() && proxy.is_none() {
             found = self.look_up(host.to_string()).await.ok_or_else(not_found)?;
         }
-        Ok(Route { addresses: found.into_iter().map(|ip| (ip, request.port()).into()).collect(), proxy })
+        Ok(Route {
+            addresses: found.into_iter().map(|ip| (ip, request.port()).into()).collect(),
+            proxy,
+            given: None,
+        })
     }
 
     pub(super) fn sweep(&self) {

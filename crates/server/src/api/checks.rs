@@ -1,19 +1,19 @@
 //! Whether the browser, the sandbox and the model work, each by trying it.
 
-use std::{io::ErrorKind, time::Duration};
+use std::time::Duration;
 
 use axum::{Json, extract::State};
 use serde::{Deserialize, Serialize};
 use tapfirst_engine::Engine;
 use tapfirst_gate::AgentName;
-use tokio::{process::Command, time::timeout};
+use tokio::time::timeout;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{Key, Routes};
 use crate::{error::Result, installation::Shared};
 
-const SANDBOX_PATIENCE: Duration = Duration::from_secs(20);
+const SANDBOX_PATIENCE: Duration = Duration::from_secs(120);
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(run_checks))
@@ -55,27 +55,16 @@ async fn run_checks(
     Json(request): Json<CheckRequest>,
 ) -> Result<Json<[Check; 3]>> {
     let engine = &installation.engine;
-    let (browser, sandbox, model) = tokio::join!(engine.check_browser(), sandbox(), model(engine, request));
+    let (browser, sandbox, model) =
+        tokio::join!(engine.check_browser(), sandbox(engine), model(engine, request));
     let browser = browser.map(|path| format!("{} starts", path.display())).map_err(|error| error.to_string());
     Ok(Json([Check::new("browser", browser), Check::new("sandbox", sandbox), model?]))
 }
 
-async fn sandbox() -> Result<String, String> {
-    let mut bwrap = Command::new("bwrap");
-    bwrap.args(["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "true"]);
-    let cause = match timeout(SANDBOX_PATIENCE, bwrap.kill_on_drop(true).output()).await {
-        Ok(Ok(output)) if output.status.success() => return Ok("bubblewrap starts a sandbox".into()),
-        Ok(Err(error)) if error.kind() == ErrorKind::NotFound => {
-            return Err("bubblewrap was not found; install it, as with `sudo apt install bubblewrap`".into());
-        }
-        Ok(Ok(output)) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => "it did not finish".into(),
-    };
-    Err(format!(
-        "bubblewrap cannot start a sandbox ({cause}); allow it user namespaces: on Ubuntu with an AppArmor \
-         `userns` profile for bwrap, in Docker with a seccomp profile that permits them"
-    ))
+async fn sandbox(engine: &Engine) -> Result<String, String> {
+    let proved = timeout(SANDBOX_PATIENCE, engine.check_sandbox()).await;
+    let proved = proved.map_err(|_| "it did not start in time; look for a network folder that hangs")?;
+    proved.map_err(|error| error.to_string())
 }
 
 async fn model(engine: &Engine, request: CheckRequest) -> Result<Check> {

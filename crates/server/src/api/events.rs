@@ -50,6 +50,8 @@ pub enum Notice {
     Text { task: TaskId, text: String },
     /// The reply so far is withdrawn.
     TextReset { task: TaskId },
+    /// The end of what a running command has printed so far.
+    Output { task: TaskId, text: String },
     /// Rules, settings, agents, keys, devices or tokens changed.
     Configuration,
 }
@@ -62,6 +64,7 @@ impl From<Update> for Notice {
             Update::Task(task) => Self::Task { task },
             Update::Text { task, text } => Self::Text { task, text },
             Update::TextReset { task } => Self::TextReset { task },
+            Update::Output { task, text } => Self::Output { task, text },
             Update::Configuration => Self::Configuration,
         }
     }
@@ -74,7 +77,7 @@ impl Notice {
             Self::Task { task } => task.id == *id,
             Self::Card { card } => card.task == *id,
             Self::Entry { entry } => entry.task == *id,
-            Self::Text { task, .. } | Self::TextReset { task } => task == id,
+            Self::Text { task, .. } | Self::Output { task, .. } | Self::TextReset { task } => task == id,
             Self::Configuration => false,
         }
     }

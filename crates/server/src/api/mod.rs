@@ -6,6 +6,7 @@ mod checks;
 mod demo;
 mod devices;
 mod events;
+mod files;
 mod journal;
 mod mcp_clients;
 mod models;
@@ -87,6 +88,7 @@ fn owners_routes() -> Routes {
         demo::routes(),
         devices::routes(),
         events::routes(),
+        files::routes(),
         journal::routes(),
         mcp_clients::routes(),
         models::routes(),

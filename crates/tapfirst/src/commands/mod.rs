@@ -8,6 +8,8 @@ mod connect;
 mod demo;
 mod device;
 mod doctor;
+mod exec;
+mod folders;
 mod journal;
 mod lift;
 mod mcp;
@@ -43,6 +45,8 @@ pub enum Command {
     Run(run::Run),
     /// Be an MCP server on standard input and output
     Mcp(mcp::Mcp),
+    /// Run a command as an agent, in its sandbox and folder
+    Exec(exec::Exec),
     /// Print the set-up for Claude Code, Codex, Cursor or VS Code
     Connect(connect::Connect),
     /// Show the cards that wait for you
@@ -80,6 +84,9 @@ pub enum Command {
     /// List, add, change and remove agents
     #[command(alias = "agents")]
     Agent(agent::Agents),
+    /// Choose which of your folders an agent may read
+    #[command(alias = "folder")]
+    Folders(folders::ChooseFolders),
     /// List, pair and sign out browsers and phones
     #[command(alias = "devices")]
     Device(device::Devices),
@@ -110,6 +117,8 @@ impl Command {
             Self::Demo(command) => command.run().await,
             Self::Run(command) => command.run().await,
             Self::Mcp(command) => command.run().await,
+            Self::Exec(command) => command.run().await,
+            Self::Folders(command) => command.run().await,
             Self::Connect(command) => command.run().await,
             Self::Cards(command) => command.run().await,
             Self::Answer(command) => command.run().await,

@@ -54,6 +54,14 @@ enum Name {
     SearchUrl,
     /// For how many days ended tasks stay in the journal
     RetentionDays,
+    /// How many processes and threads a task's commands may have
+    SandboxProcesses,
+    /// How many megabytes of memory a task's commands may use
+    SandboxMemoryMb,
+    /// For how many seconds one command may run
+    SandboxSeconds,
+    /// How many megabytes one command may print
+    SandboxOutputMb,
 }
 
 impl ChangeSettings {
@@ -96,6 +104,10 @@ impl Name {
             Self::RetentionDays => {
                 Some(settings.retention_days.map_or("for ever".into(), |days| days.to_string()))
             }
+            Self::SandboxProcesses => Some(settings.sandbox.processes.to_string()),
+            Self::SandboxMemoryMb => Some(settings.sandbox.memory_mb.to_string()),
+            Self::SandboxSeconds => Some(settings.sandbox.seconds.to_string()),
+            Self::SandboxOutputMb => Some(settings.sandbox.output_mb.to_string()),
         };
         value.unwrap_or("none".into())
     }
@@ -104,6 +116,8 @@ impl Name {
         let is_model = matches!(self, Self::Model | Self::QuickCheck);
         ensure!(is_model || !service.is_given(), "--base-url and --context-window are only for a model");
         let model = || ModelOptions { model: Some(value.parse::<ModelChoice>()?), service }.over(None);
+        let number =
+            || value.parse().with_context(|| format!("{value:?} is not a whole number: write it like 600"));
         match self {
             Self::Web => settings.permissions.web = caution(value)?,
             Self::Computer => settings.permissions.computer = caution(value)?,
@@ -119,6 +133,10 @@ impl Name {
                 let problem = || format!("{value:?} is not a number of days: write it like 90");
                 settings.retention_days = Some(value.parse().with_context(problem)?);
             }
+            Self::SandboxProcesses => settings.sandbox.processes = number()?,
+            Self::SandboxMemoryMb => settings.sandbox.memory_mb = number()?,
+            Self::SandboxSeconds => settings.sandbox.seconds = number()?,
+            Self::SandboxOutputMb => settings.sandbox.output_mb = number()?,
         }
         Ok(())
     }
@@ -133,6 +151,10 @@ impl Name {
             Self::DevelopmentPorts => settings.development_ports = usual.development_ports,
             Self::SearchUrl => settings.search_url = usual.search_url,
             Self::RetentionDays => settings.retention_days = usual.retention_days,
+            Self::SandboxProcesses => settings.sandbox.processes = usual.sandbox.processes,
+            Self::SandboxMemoryMb => settings.sandbox.memory_mb = usual.sandbox.memory_mb,
+            Self::SandboxSeconds => settings.sandbox.seconds = usual.sandbox.seconds,
+            Self::SandboxOutputMb => settings.sandbox.output_mb = usual.sandbox.output_mb,
         }
     }
 }

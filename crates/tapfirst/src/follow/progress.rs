@@ -9,11 +9,13 @@ use anstream::{eprintln, print, println};
 use tapfirst_gate::Grounds;
 use tapfirst_store::{Entry, Event, TaskState};
 
-use crate::terminal::{DIM, entry, safe};
+use crate::terminal::{DIM, clipped, entry, safe, width};
 
 pub enum Piece {
     Text(String),
     Reset,
+    /// The end of what a running command has printed.
+    Output(String),
     Entry(Arc<Entry>),
 }
 
@@ -35,6 +37,12 @@ impl Progress {
                 self.end_line();
                 self.streamed.clear();
                 eprintln!("{DIM}· The model's reply failed; trying again{DIM:#}");
+            }
+            (None, Piece::Output(text)) => {
+                if let Some(last) = text.lines().rfind(|line| !line.trim().is_empty()) {
+                    self.end_line();
+                    eprintln!("{DIM}  │ {}{DIM:#}", clipped(last, width() - 4));
+                }
             }
             (None, Piece::Entry(entry)) => self.show(&entry.event),
         }

@@ -1,0 +1,145 @@
+//! Opens files for the file tools and the web app. The kernel resolves each path, links and all, inside one
+//! root in one call, so no link can be swapped between a check and its use.
+
+use std::{
+    ffi::{OsStr, OsString},
+    fs::File,
+    io::{self, ErrorKind},
+    os::{fd::OwnedFd, unix::ffi::OsStrExt},
+    path::{Path, PathBuf},
+    thread,
+};
+
+use rustix::{
+    fs::{self, AtFlags, Dir, FileType, Mode, OFlags, PROC_SUPER_MAGIC, ResolveFlags},
+    io::Errno,
+    thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities},
+};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+/// The kernel gives up on a path with `..` in it if anything is renamed meanwhile.
+const TRIES: usize = 16;
+
+pub struct Files {
+    root: OwnedFd,
+    resolve: ResolveFlags,
+    /// What relative paths start from.
+    start: PathBuf,
+}
+
+#[derive(Debug)]
+pub struct Entry {
+    pub name: OsString,
+    pub kind: EntryKind,
+    pub size: u64,
+    /// Seconds since 1970.
+    pub modified: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EntryKind {
+    Folder,
+    File,
+    Link,
+    Other,
+}
+
+impl Files {
+    /// Only what is really inside this folder, by relative paths.
+    pub fn beneath(folder: &Path) -> io::Result<Self> {
+        let root = fs::open(folder, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
+        Ok(Self { root, resolve: ResolveFlags::BENEATH, start: ".".into() })
+    }
+
+    pub(crate) fn in_view(root: OwnedFd, start: PathBuf) -> Self {
+        Self { root, resolve: ResolveFlags::IN_ROOT, start }
+    }
+
+    /// Blocks while `job` runs with a command's rights: as root, the server could override a file's mode.
+    pub fn as_agent<T: Send>(&self, job: impl FnOnce(&Self) -> io::Result<T> + Send) -> io::Result<T> {
+        let run = || {
+            set_capabilities(
+                None,
+                CapabilitySets { effective: CapabilitySet::empty(), ..capabilities(None)? },
+            )?;
+            job(self)
+        };
+        thread::scope(|scope| scope.spawn(run).join()).unwrap_or_else(|_| Err(ErrorKind::Other.into()))
+    }
+
+    pub fn read(&self, path: &Path) -> io::Result<File> {
+        ordinary(self.open(path, OFlags::RDONLY)?)
+    }
+
+    /// Opens a file that exists, to read and then change it.
+    pub fn edit(&self, path: &Path) -> io::Result<File> {
+        ordinary(self.open(path, OFlags::RDWR)?)
+    }
+
+    /// Opens an empty file, in new folders if need be.
+    pub fn create(&self, path: &Path) -> io::Result<File> {
+        let above: Vec<&Path> = path.ancestors().skip(1).collect();
+        for (parent, name) in above.iter().rev().filter_map(|folder| folder.parent().zip(folder.file_name()))
+        {
+            let parent = self.open(parent, OFlags::RDONLY | OFlags::DIRECTORY)?;
+            match fs::mkdirat(parent, name, Mode::from_raw_mode(0o777)) {
+                Ok(()) | Err(Errno::EXIST) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        let file = ordinary(self.open(path, OFlags::WRONLY | OFlags::CREATE)?)?;
+        file.set_len(0)?;
+        Ok(file)
+    }
+
+    /// Folders first, then by name.
+    pub fn list(&self, path: &Path) -> io::Result<Vec<Entry>> {
+        let folder = self.open(path, OFlags::RDONLY | OFlags::DIRECTORY)?;
+        let mut entries = Vec::new();
+        for entry in Dir::read_from(&folder)? {
+            let entry = entry?;
+            let name = OsStr::from_bytes(entry.file_name().to_bytes());
+            let found = fs::statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).ok();
+            let Some(found) = found.filter(|_| name != "." && name != "..") else { continue };
+            let kind = match FileType::from_raw_mode(found.st_mode) {
+                FileType::Directory => EntryKind::Folder,
+                FileType::RegularFile => EntryKind::File,
+                FileType::Symlink => EntryKind::Link,
+                _ => EntryKind::Other,
+            };
+            let size = found.st_size.try_into().unwrap_or_default();
+            entries.push(Entry { name: name.into(), kind, size, modified: found.st_mtime });
+        }
+        entries.sort_by(|a, b| {
+            (a.kind != EntryKind::Folder, &a.name).cmp(&(b.kind != EntryKind::Folder, &b.name))
+        });
+        Ok(entries)
+    }
+
+    fn open(&self, path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
+        let mode = if flags.contains(OFlags::CREATE) { Mode::from_raw_mode(0o666) } else { Mode::empty() };
+        // Without NONBLOCK, a named pipe would hang this call.
+        let flags = flags | OFlags::CLOEXEC | OFlags::NOCTTY | OFlags::NONBLOCK;
+        let resolve = self.resolve | ResolveFlags::NO_MAGICLINKS;
+        let mut tries =
+            (0..TRIES).map(|_| fs::openat2(&self.root, self.start.join(path), flags, mode, resolve));
+        let opened =
+            tries.find(|opened| !matches!(opened, Err(Errno::AGAIN))).unwrap_or(Err(Errno::AGAIN))?;
+        // The server has more rights over the sandbox's processes than they have over each other.
+        if fs::fstatfs(&opened)?.f_type == PROC_SUPER_MAGIC {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
+        Ok(opened)
+    }
+}
+
+fn ordinary(opened: OwnedFd) -> io::Result<File> {
+    let file = File::from(opened);
+    match file.metadata()?.file_type() {
+        kind if kind.is_file() => Ok(file),
+        kind if kind.is_dir() => Err(ErrorKind::IsADirectory.into()),
+        _ => Err(io::Error::new(ErrorKind::InvalidInput, "it is not an ordinary file")),
+    }
+}

@@ -1,0 +1,319 @@
+//! Where the things to hide are. Folders are read once; after that the kernel reports what changes.
+//!
+//! The kernel queues an event before the call that caused it returns, so after [`Index::refresh`] the index has
+//! all that existed before that call. A folder that cannot be watched is checked by its change time instead.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    ffi::OsStr,
+    fs::{self, FileType},
+    io::ErrorKind,
+    mem::MaybeUninit,
+    ops::Bound,
+    os::{
+        fd::OwnedFd,
+        unix::{ffi::OsStrExt, fs::MetadataExt},
+    },
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+
+use crate::credentials::{is_credential_file, is_credential_folder};
+
+/// Installers keep their settings near the top, and their thousands of folders would use up the watches.
+const TOOLCHAIN_DEPTH: usize = 3;
+/// Two changes within this time may leave a folder with one change time.
+const COARSEST_CLOCK_SECONDS: i64 = 3;
+/// Others can change these without this kernel hearing of it: NFS, FUSE, 9P, Ceph, AFS and three of SMB.
+const SHARED_FILE_SYSTEMS: &[u32] =
+    &[0x6969, 0x6573_5546, 0x0102_1997, 0x00c3_6400, 0x5346_414f, 0x517b, 0xfe53_4d42, 0xff53_4d42];
+
+/// How a folder is searched. Of two that apply, the later counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Search {
+    /// Not at all, but any change to its list of names counts as a change.
+    Names,
+    /// For credential names, near the top.
+    Toolchain,
+    /// For credential names.
+    Whole,
+    /// For what not every user may read.
+    System,
+}
+
+#[derive(Clone, Copy)]
+enum Noticed {
+    ByWatch(i32),
+    /// Its change time, unless that was too recent to rely on.
+    ByTime(Option<(i64, i64)>),
+}
+
+pub(crate) struct Index {
+    /// Rises whenever a view made earlier may have become wrong.
+    pub generation: u64,
+    events: Option<Arc<OwnedFd>>,
+    most_watches: usize,
+    skipped: PathBuf,
+    roots: HashMap<PathBuf, Search>,
+    /// The device and inode of each root that no watched folder holds, since nothing reports its replacement.
+    anchors: HashMap<PathBuf, Option<(u64, u64)>>,
+    folders: BTreeMap<PathBuf, Noticed>,
+    watches: HashMap<i32, PathBuf>,
+    hidden: BTreeMap<PathBuf, ()>,
+    mounts: Vec<PathBuf>,
+}
+
+impl Index {
+    pub fn new(skipped: PathBuf) -> Self {
+        let allowed = fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").unwrap_or_default();
+        Self {
+            generation: 0,
+            events: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok().map(Arc::new),
+            // The owner's editor needs some too.
+            most_watches: allowed.trim().parse().unwrap_or(0usize) / 2,
+            skipped,
+            roots: HashMap::new(),
+            anchors: HashMap::new(),
+            folders: BTreeMap::new(),
+            watches: HashMap::new(),
+            hidden: BTreeMap::new(),
+            mounts: mount_points(),
+        }
+    }
+
+    /// Readable when there is something for [`Self::take_events`].
+    pub fn events(&self) -> Option<Arc<OwnedFd>> {
+        self.events.clone()
+    }
+
+    pub fn include(&mut self, root: &Path, search: Search) {
+        if self.roots.get(root).is_some_and(|before| *before >= search) {
+            return;
+        }
+        self.roots.insert(root.into(), search);
+        if !root.parent().is_some_and(|parent| self.folders.contains_key(parent)) {
+            self.anchors.insert(root.into(), identity(root));
+        }
+        self.look_again(root);
+    }
+
+    pub fn hidden_in<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
+        within(&self.hidden, root)
+    }
+
+    pub fn refresh(&mut self) {
+        self.take_events();
+        let mut changed = BTreeSet::new();
+        for (root, known) in &mut self.anchors {
+            let now = identity(root);
+            changed.extend((std::mem::replace(known, now) != now).then(|| root.clone()));
+        }
+        if self.folders.len() > self.watches.len() {
+            let has_changed = |(folder, noticed): &(&PathBuf, &Noticed)| matches!(noticed, Noticed::ByTime(time) if time.is_none() || *time != settled_time(folder));
+            changed.extend(self.folders.iter().filter(has_changed).map(|(folder, _)| folder.clone()));
+        }
+        let mounts = mount_points();
+        if mounts != self.mounts {
+            let before = std::mem::replace(&mut self.mounts, mounts);
+            let moved = before.iter().chain(&self.mounts).filter(|point| self.folders.contains_key(*point));
+            let count = |list: &[PathBuf], point| list.iter().filter(|other| *other == point).count();
+            changed
+                .extend(moved.filter(|point| count(&before, *point) != count(&self.mounts, *point)).cloned());
+            self.generation += 1;
+        }
+        self.generation += u64::from(changed.iter().any(|path| self.roots.contains_key(path)));
+        self.look_again_at(changed);
+    }
+
+    pub fn take_events(&mut self) {
+        let Some(events) = self.events.clone() else { return };
+        let mut buffer = [MaybeUninit::uninit(); 16 << 10];
+        let mut reader = inotify::Reader::new(&events, &mut buffer);
+        let mut changed = BTreeSet::new();
+        while let Ok(event) = reader.next() {
+            if event.events().contains(ReadFlags::QUEUE_OVERFLOW) {
+                changed.extend(self.roots.keys().cloned());
+                self.generation += 1;
+            }
+            let Some(folder) = self.watches.get(&event.wd()) else { continue };
+            let name = event.file_name().map(|name| OsStr::from_bytes(name.to_bytes()));
+            let path = name.map_or_else(|| folder.clone(), |name| folder.join(name));
+            let search = self.search_of(folder);
+            let is_of_rights = event.events().contains(ReadFlags::ATTRIB);
+            if !is_of_rights || search == Some(Search::System) || self.hidden.contains_key(&path) {
+                self.generation += u64::from(search == Some(Search::Names) || self.roots.contains_key(&path));
+                changed.insert(path);
+            }
+        }
+        self.look_again_at(changed);
+    }
+
+    fn look_again_at(&mut self, paths: BTreeSet<PathBuf>) {
+        // All is forgotten first, so that a moved folder's watch is free for its new name.
+        paths.iter().for_each(|path| self.forget(path));
+        let mut pending = paths;
+        while let Some(path) = pending.pop_first() {
+            if self.folders.contains_key(&path) {
+                continue;
+            }
+            let Ok(metadata) = path.symlink_metadata() else { continue };
+            let mut folders = Vec::new();
+            let search = path.parent().and_then(|parent| self.search_of(parent));
+            self.consider(path, metadata.file_type(), search, &mut folders);
+            while let Some(folder) = folders.pop() {
+                self.read(folder, &mut folders);
+            }
+        }
+    }
+
+    fn look_again(&mut self, path: &Path) {
+        self.look_again_at(BTreeSet::from([path.into()]));
+    }
+
+    fn forget(&mut self, path: &Path) {
+        for folder in within(&self.folders, path).cloned().collect::<Vec<_>>() {
+            if let (Some(Noticed::ByWatch(watch)), Some(events)) =
+                (self.folders.remove(&folder), &self.events)
+            {
+                self.watches.remove(&watch);
+                // The kernel has already dropped the watch of a folder that is gone.
+                inotify::remove_watch(events, watch).ok();
+            }
+            // A root deeper down may be one that the search from above does not reach.
+            if folder != path && self.roots.contains_key(&folder) {
+                self.anchors.entry(folder).and_modify(|known| *known = None);
+            }
+        }
+        for hidden in within(&self.hidden, path).cloned().collect::<Vec<_>>() {
+            self.hidden.remove(&hidden);
+            self.generation += 1;
+        }
+    }
+
+    /// `search` is that of the folder which holds `path`.
+    fn consider(
+        &mut self,
+        path: PathBuf,
+        kind: FileType,
+        search: Option<Search>,
+        folders: &mut Vec<PathBuf>,
+    ) {
+        let hides = match search {
+            None | Some(Search::Names) => false,
+            Some(Search::System) => is_restricted(&path, kind),
+            Some(_) => holds_login(path.file_name().unwrap_or_default(), kind),
+        };
+        if hides {
+            self.hide(path);
+        } else if kind.is_dir() && (path != self.skipped) {
+            folders.push(path);
+        }
+    }
+
+    fn read(&mut self, folder: PathBuf, folders: &mut Vec<PathBuf>) {
+        let Some(search) = self.search_of(&folder).filter(|_| !self.folders.contains_key(&folder)) else {
+            return;
+        };
+        // Watched before it is read, so that nothing falls between the two.
+        let noticed =
+            self.watch(&folder).map_or_else(|| Noticed::ByTime(settled_time(&folder)), Noticed::ByWatch);
+        let listed = fs::read_dir(&folder).and_then(|mut entries| {
+            entries.try_for_each(|entry| {
+                let entry = entry?;
+                // An entry without a type is one that has just been removed.
+                if let Ok(kind) = entry.file_type() {
+                    self.consider(entry.path(), kind, Some(search), folders);
+                }
+                Ok(())
+            })
+        });
+        // What cannot be listed could still be opened by name.
+        if listed.is_err_and(|error| error.kind() != ErrorKind::NotFound) {
+            self.hide(folder.clone());
+        }
+        self.folders.insert(folder, noticed);
+    }
+
+    fn hide(&mut self, path: PathBuf) {
+        self.hidden.insert(path, ());
+        self.generation += 1;
+    }
+
+    fn watch(&mut self, folder: &Path) -> Option<i32> {
+        let events = self.events.as_ref().filter(|_| self.watches.len() < self.most_watches)?;
+        let file_system = rustix::fs::statfs(folder).ok()?.f_type as u32;
+        if SHARED_FILE_SYSTEMS.contains(&file_system) {
+            return None;
+        }
+        let changes = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::ATTRIB;
+        let watch =
+            inotify::add_watch(events, folder, changes | WatchFlags::ONLYDIR | WatchFlags::DONT_FOLLOW);
+        // A folder that is mounted twice has one watch, which can stand for only one of its names.
+        let watch = watch.ok().filter(|watch| !self.watches.contains_key(watch))?;
+        self.watches.insert(watch, folder.into());
+        Some(watch)
+    }
+
+    fn search_of(&self, folder: &Path) -> Option<Search> {
+        let reaches = |(depth, above): (usize, &Path)| {
+            self.roots.get(above).copied().filter(|search| match search {
+                Search::Names => depth == 0,
+                Search::Toolchain => depth < TOOLCHAIN_DEPTH,
+                Search::Whole | Search::System => true,
+            })
+        };
+        folder.ancestors().enumerate().filter_map(reaches).max()
+    }
+}
+
+/// Sockets and named pipes count, since a read-only mount does not stop anyone from talking through them.
+pub(crate) fn holds_login(name: &OsStr, kind: FileType) -> bool {
+    match kind {
+        kind if kind.is_dir() => is_credential_folder(name),
+        kind if kind.is_symlink() => is_credential_folder(name) || is_credential_file(name),
+        kind => !kind.is_file() || is_credential_file(name),
+    }
+}
+
+fn is_restricted(path: &Path, kind: FileType) -> bool {
+    const OTHERS_MAY_READ: u32 = 0o004;
+    !kind.is_symlink() && path.symlink_metadata().is_ok_and(|metadata| metadata.mode() & OTHERS_MAY_READ == 0)
+}
+
+/// Paths sort by component, so a folder and all in it are neighbours.
+fn within<'a, T>(paths: &'a BTreeMap<PathBuf, T>, root: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
+    let from_root = paths.range::<Path, _>((Bound::Included(root), Bound::Unbounded));
+    from_root.map(|(path, _)| path).take_while(move |path| path.starts_with(root))
+}
+
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+fn settled_time(folder: &Path) -> Option<(i64, i64)> {
+    let now = i64::try_from(SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_secs()).ok()?;
+    let metadata =
+        folder.metadata().ok().filter(|metadata| now - metadata.ctime() >= COARSEST_CLOCK_SECONDS)?;
+    Some((metadata.ctime(), metadata.ctime_nsec()))
+}
+
+/// Mounting something on a folder changes all that it holds, and raises no event.
+fn mount_points() -> Vec<PathBuf> {
+    let table = fs::read("/proc/self/mounts").unwrap_or_default();
+    let point = |line: &[u8]| Some(unescaped(line.split(|byte| *byte == b' ').nth(1)?));
+    table.split(|byte| *byte == b'\n').filter_map(point).collect()
+}
+
+/// The mount table writes a space, and the like, as a backslash and three octal digits.
+fn unescaped(field: &[u8]) -> PathBuf {
+    let mut pieces = field.split(|byte| *byte == b'\\');
+    let mut path = pieces.next().unwrap_or_default().to_vec();
+    for (digits, rest) in pieces.filter_map(|piece| piece.split_at_checked(3)) {
+        path.extend(str::from_utf8(digits).ok().and_then(|digits| u8::from_str_radix(digits, 8).ok()));
+        path.extend(rest);
+    }
+    OsStr::from_bytes(&path).into()
+}

@@ -1,0 +1,80 @@
+//! Counts the sandbox's processes and memory, which needs neither root nor control groups.
+
+use std::{fs, io, path::PathBuf, time::Instant};
+
+use super::TICK;
+use crate::{Limit, Limits};
+
+/// Looking takes at most one part in this many of the time.
+const THRIFT: u32 = 5;
+
+pub(super) struct Watch {
+    limits: Limits,
+    next_look: Instant,
+}
+
+impl Watch {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, next_look: Instant::now() }
+    }
+
+    /// An error ends the sandbox, so that blinding the watch gains nothing.
+    pub fn breach(&mut self) -> io::Result<Option<Limit>> {
+        let processes = processes()?;
+        if processes.len() >= self.limits.processes as usize {
+            return Ok(Some(Limit::Processes));
+        }
+        let began = Instant::now();
+        if began < self.next_look {
+            return Ok(None);
+        }
+        let (mut threads, mut sizes) = (0, Vec::new());
+        for process in &processes {
+            let status = read(process.join("status"))?;
+            threads += sum(&status, &["Threads:"]);
+            sizes.push(sum(&status, &["RssAnon:", "RssShmem:", "VmSwap:"]));
+        }
+        let most_kilobytes = u64::from(self.limits.memory_mb) << 10;
+        // Forks share their pages, and the figure that allows for that is slow to get.
+        let fair_share = |(process, size): (&PathBuf, &u64)| {
+            let shares = fs::read_to_string(process.join("smaps_rollup"));
+            shares.map_or(*size, |shares| sum(&shares, &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"]))
+        };
+        let is_too_large = sizes.iter().sum::<u64>() > most_kilobytes
+            && processes.iter().zip(&sizes).map(fair_share).sum::<u64>() > most_kilobytes;
+        self.next_look = began + (began.elapsed() * THRIFT).clamp(TICK / 2, TICK * 10);
+        Ok(if threads >= self.limits.processes.into() {
+            Some(Limit::Processes)
+        } else {
+            is_too_large.then_some(Limit::Memory)
+        })
+    }
+}
+
+/// The folders of all processes but this one.
+fn processes() -> io::Result<Vec<PathBuf>> {
+    let mut folders = Vec::new();
+    for entry in fs::read_dir("/proc")? {
+        let entry = entry?;
+        let number = entry.file_name().to_str().and_then(|name| name.parse::<u32>().ok());
+        folders.extend(number.filter(|number| *number != 1).map(|_| entry.path()));
+    }
+    Ok(folders)
+}
+
+/// Empty for a process that has just ended. A process chooses its own name, which need not be text.
+fn read(file: PathBuf) -> io::Result<String> {
+    match fs::read(file) {
+        Err(error) if matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ESRCH)) => Ok(String::new()),
+        read => Ok(String::from_utf8_lossy(&read?).into()),
+    }
+}
+
+fn sum(table: &str, names: &[&str]) -> u64 {
+    let figure = |line: &str| {
+        let mut words = line.split_whitespace();
+        words.next().filter(|name| names.contains(name))?;
+        words.next()?.parse::<u64>().ok()
+    };
+    table.lines().filter_map(figure).sum()
+}

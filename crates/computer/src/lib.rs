@@ -1,0 +1,29 @@
+//! The sandbox that an agent's commands and file tools run in.
+//!
+//! A [`Survey`] works out the [`View`]: which of the owner's files are shown. A [`Sandbox`] is one bubblewrap
+//! whose first process is this same program, entered again through [`enter_if_inside`]. That process mounts
+//! the view, starts commands and watches their limits. It decides nothing, and has no network.
+
+mod credentials;
+mod environment;
+mod error;
+mod files;
+mod index;
+mod inside;
+mod limits;
+mod output;
+mod packages;
+mod sandbox;
+mod toolchains;
+mod view;
+mod wire;
+
+pub use environment::{Environment, PROXY};
+pub use error::ComputerError;
+pub use files::{Entry, EntryKind, Files};
+pub use inside::enter_if_inside;
+pub use limits::{Limit, Limits};
+pub use output::{Ending, Excerpt, Input, Output, Stream};
+pub use packages::{Indexes, OwnerSetup};
+pub use sandbox::{Command, Process, Sandbox, Setup, Stdio};
+pub use view::{Folders, Survey, View};

@@ -1,0 +1,56 @@
+//! How much a task's commands may use.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+#[schema(as = SandboxLimits)]
+pub struct Limits {
+    /// Processes and threads, over all of a task's commands.
+    pub processes: u32,
+    /// Over all of a task's commands. Its temporary folder may hold as much again.
+    pub memory_mb: u32,
+    /// For one command, not counting waits for the owner. A command on a terminal has no such limit.
+    pub seconds: u32,
+    /// For one command.
+    pub output_mb: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { processes: 1024, memory_mb: 4096, seconds: 600, output_mb: 128 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Limit {
+    Processes,
+    Memory,
+    Time,
+    Output,
+}
+
+impl Limits {
+    pub fn widens(&self, old: &Self) -> bool {
+        self.figures().into_iter().zip(old.figures()).any(|(new, old)| new > old)
+    }
+
+    pub fn are_usable(&self) -> bool {
+        !self.figures().contains(&0)
+    }
+
+    /// What a command did to be ended.
+    pub fn explain(&self, limit: Limit) -> String {
+        match limit {
+            Limit::Processes => format!("reached the limit of {} processes and threads", self.processes),
+            Limit::Memory => format!("used more than the limit of {} MB of memory", self.memory_mb),
+            Limit::Time => format!("ran for longer than the limit of {} seconds", self.seconds),
+            Limit::Output => format!("printed more than the limit of {} MB of output", self.output_mb),
+        }
+    }
+
+    fn figures(&self) -> [u32; 4] {
+        [self.processes, self.memory_mb, self.seconds, self.output_mb]
+    }
+}

@@ -1,0 +1,310 @@
+//! One task's sandbox, from outside.
+
+use std::{
+    ffi::{OsStr, OsString},
+    fs::{self, File},
+    io::ErrorKind,
+    net::SocketAddr,
+    os::fd::{AsFd, BorrowedFd, OwnedFd},
+    path::{Path, PathBuf},
+    process,
+    sync::Arc,
+};
+
+use rustix::{
+    net::Shutdown,
+    pipe::{PipeFlags, pipe_with},
+    process::Signal,
+    pty::{OpenptFlags, ioctl_tiocgptpeer},
+};
+use tokio::{
+    io::{AsyncReadExt, Interest},
+    net::{TcpListener, TcpSocket, TcpStream, UnixStream},
+    process::Child,
+    sync::Mutex,
+};
+
+use crate::{
+    ComputerError, Ending, Files, Input, Limit, Limits, Output, View,
+    environment::CERTIFICATE,
+    error::Result,
+    toolchains::SYSTEM,
+    view::Step,
+    wire::{self, ENTER, OWN_FOLDER, Order, Reply, SOURCES},
+};
+
+/// What a sandbox is started with, and keeps to its end.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Setup {
+    /// The agent's own folder, by its real path.
+    pub folder: PathBuf,
+    pub limits: Limits,
+    /// The one authority that programs inside trust, as PEM.
+    pub certificate: String,
+}
+
+pub struct Command {
+    /// The program, found on the `PATH` of `environment`, and its arguments.
+    pub arguments: Vec<OsString>,
+    pub environment: Vec<(String, OsString)>,
+    pub stdio: Stdio,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Stdio {
+    /// No input, and errors mixed into the output in the order printed.
+    Merged,
+    Pipes,
+    /// A terminal of the sandbox's own. The owner's is never handed in.
+    Terminal {
+        rows: u16,
+        columns: u16,
+        errors_apart: bool,
+    },
+}
+
+pub struct Process {
+    id: i32,
+    replies: Replies,
+}
+
+/// Dropping it ends every process inside.
+pub struct Sandbox {
+    setup: Setup,
+    sources: Vec<PathBuf>,
+    orders: OwnedFd,
+    bubblewrap: Mutex<Child>,
+    view: Mutex<Option<Arc<View>>>,
+}
+
+impl Sandbox {
+    pub async fn start(setup: Setup, view: &Arc<View>) -> Result<Self> {
+        let (orders, theirs) = wire::pair()?;
+        // The program comes in as a descriptor, so that it works after an upgrade has replaced its file.
+        let bubblewrap = tokio::process::Command::new(find_bubblewrap()?)
+            .args(arguments(&setup.folder, &view.sources))
+            .args(["--", "/proc/self/fd/1", ENTER])
+            .env_clear()
+            .stdin(theirs)
+            .stdout(File::open("/proc/self/exe")?)
+            .stderr(process::Stdio::piped())
+            .spawn()?;
+        let files = vec![(CERTIFICATE.into(), setup.certificate.clone())];
+        let prepare = Order::Prepare { limits: setup.limits, files };
+        let sandbox = Self {
+            setup,
+            sources: view.sources.clone(),
+            orders,
+            bubblewrap: Mutex::new(bubblewrap),
+            view: Mutex::default(),
+        };
+        match sandbox.ask(&prepare).await.and(sandbox.show(view).await) {
+            Ok(()) => Ok(sandbox),
+            Err(error) => Err(ComputerError::CannotStart { cause: sandbox.last_words(error).await }),
+        }
+    }
+
+    /// Whether it is as good as one started now with these.
+    pub fn suits(&self, setup: &Setup, view: &View) -> bool {
+        self.setup == *setup && self.sources == view.sources && self.is_alive()
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.bubblewrap.try_lock().is_ok_and(|mut child| matches!(child.try_wait(), Ok(None)))
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.setup.limits
+    }
+
+    /// Gives later commands and file tools this view.
+    pub async fn show(&self, view: &Arc<View>) -> Result<()> {
+        let mut shown = self.view.lock().await;
+        if !shown.as_ref().is_some_and(|shown| Arc::ptr_eq(shown, view)) {
+            *shown = None;
+            let mut steps = view.steps.clone();
+            steps.insert(self.setup.folder.clone(), Step::Own);
+            self.ask(&Order::Show(steps.into_iter().map(|(path, step)| (path.into(), step)).collect()))
+                .await?;
+            *shown = Some(view.clone());
+        }
+        Ok(())
+    }
+
+    /// The very files that a command would see.
+    pub async fn files(&self) -> Result<Files> {
+        Ok(Files::in_view(self.open(&Order::Root).await?, self.setup.folder.clone()))
+    }
+
+    /// Starts a command in the agent's folder. Returns it with its input and its output.
+    pub async fn run(&self, command: Command) -> Result<(Process, Input, Output)> {
+        let pipe = || pipe_with(PipeFlags::CLOEXEC);
+        let (theirs, input, output, errors) = match command.stdio {
+            Stdio::Terminal { rows, columns, errors_apart } => {
+                let master = self.open(&Order::Terminal).await?;
+                let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+                let terminal = ioctl_tiocgptpeer(&master, flags)?;
+                let (errors, third) = errors_pipe(errors_apart, &terminal)?;
+                let input = Input::new(master.try_clone()?)?;
+                input.resize(rows, columns);
+                ([terminal.try_clone()?, terminal, third], input, master, errors)
+            }
+            stdio => {
+                let ((first, input), (output, second)) = (pipe()?, pipe()?);
+                let (errors, third) = errors_pipe(matches!(stdio, Stdio::Pipes), &second)?;
+                ([first, second, third], Input::new(input)?, output, errors)
+            }
+        };
+        let order = Order::Run {
+            arguments: command.arguments,
+            environment: command.environment,
+            folder: self.setup.folder.clone().into(),
+            on_terminal: matches!(command.stdio, Stdio::Terminal { .. }),
+        };
+        let replies = self.order(&order, &theirs.each_ref().map(AsFd::as_fd))?;
+        drop(theirs);
+        let (Reply::Started(id), _) = replies.next().await? else { return Err(ComputerError::Gone) };
+        let output = Output::new(output, errors, u64::from(self.setup.limits.output_mb) << 20)?;
+        Ok((Process { id, replies }, input, output))
+    }
+
+    /// Sends a signal to the command and the processes that it started in the ordinary way.
+    pub async fn signal(&self, process: &Process, signal: i32) -> Result<()> {
+        self.ask(&Order::Signal { process: process.id, signal }).await.map(drop)
+    }
+
+    /// Kills every process, and returns when they are gone. The sandbox stays usable.
+    pub async fn end_all(&self) -> Result<()> {
+        self.ask(&Order::EndAll).await.map(drop)
+    }
+
+    /// The limit for which background processes were ended since the last call, if any.
+    pub async fn take_breach(&self) -> Result<Option<Limit>> {
+        match self.ask(&Order::TakeBreach).await? {
+            (Reply::Breach(limit), _) => Ok(limit),
+            _ => Err(ComputerError::Gone),
+        }
+    }
+
+    /// Listens on the sandbox's own loopback.
+    pub async fn listen(&self, address: SocketAddr) -> Result<TcpListener> {
+        let socket = self.socket_for(address).await?;
+        socket.bind(address)?;
+        Ok(socket.listen(1024)?)
+    }
+
+    /// Connects to a server that a command runs on this loopback address, if one does.
+    pub async fn connect(&self, address: SocketAddr) -> Option<TcpStream> {
+        let stream = self.socket_for(address).await.ok()?.connect(address).await.ok()?;
+        // A connection to a free port in the range for outgoing ones can meet itself.
+        stream.local_addr().is_ok_and(|local| local != address).then_some(stream)
+    }
+
+    /// Ends the sandbox for good, and returns when no command's process is left.
+    pub async fn close(&self) {
+        let ended = self.order(&Order::EndAll, &[]);
+        rustix::net::shutdown(&self.orders, Shutdown::Write).ok();
+        if !matches!(async { ended?.next().await }.await, Ok((Reply::Done, _))) {
+            self.bubblewrap.lock().await.wait().await.ok();
+        }
+    }
+
+    async fn socket_for(&self, address: SocketAddr) -> Result<TcpSocket> {
+        let socket = self.open(&Order::Socket { is_ipv6: address.is_ipv6() }).await?;
+        Ok(TcpSocket::from_std_stream(socket.into()))
+    }
+
+    async fn open(&self, order: &Order) -> Result<OwnedFd> {
+        self.ask(order).await?.1.ok_or(ComputerError::Gone)
+    }
+
+    async fn ask(&self, order: &Order) -> Result<(Reply, Option<OwnedFd>)> {
+        self.order(order, &[])?.next().await
+    }
+
+    fn order(&self, order: &Order, streams: &[BorrowedFd<'_>]) -> Result<Replies> {
+        match wire::send_order(&self.orders, order, streams) {
+            Ok(replies) => Ok(Replies(UnixStream::from_std(replies.into())?)),
+            Err(error) if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) => {
+                Err(ComputerError::Gone)
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// bubblewrap's own account of why it failed, if it gave one.
+    async fn last_words(self, error: ComputerError) -> String {
+        drop(self.orders);
+        let mut words = String::new();
+        if let Some(mut errors) = self.bubblewrap.into_inner().stderr {
+            errors.read_to_string(&mut words).await.ok();
+        }
+        match (words.trim(), error) {
+            ("", ComputerError::Inside(cause)) => cause,
+            ("", error) => error.to_string(),
+            (words, _) => words.into(),
+        }
+    }
+}
+
+impl Process {
+    /// Resolves when the command's own process has ended. What it left in the background goes on.
+    pub async fn ended(&self) -> Ending {
+        match self.replies.next().await {
+            Ok((Reply::Ended(ending), _)) => ending,
+            _ => Ending::Signalled(Signal::KILL.as_raw()),
+        }
+    }
+}
+
+struct Replies(UnixStream);
+
+impl Replies {
+    async fn next(&self) -> Result<(Reply, Option<OwnedFd>)> {
+        match self.0.async_io(Interest::READABLE, || wire::receive_reply(&self.0)).await? {
+            Some((Reply::Failed(cause), _)) => Err(ComputerError::Inside(cause)),
+            Some(reply) => Ok(reply),
+            None => Err(ComputerError::Gone),
+        }
+    }
+}
+
+/// Our end, if errors have a pipe of their own, and the command's.
+fn errors_pipe(apart: bool, output: &OwnedFd) -> Result<(Option<OwnedFd>, OwnedFd)> {
+    if apart {
+        let (ours, theirs) = pipe_with(PipeFlags::CLOEXEC)?;
+        Ok((Some(ours), theirs))
+    } else {
+        Ok((None, output.try_clone()?))
+    }
+}
+
+fn find_bubblewrap() -> Result<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let mut candidates = std::env::split_paths(&path).map(|folder| folder.join("bwrap"));
+    candidates.find(|program| program.is_absolute() && program.is_file()).ok_or(ComputerError::NoBubblewrap)
+}
+
+/// bubblewrap reads the whole mount table for each mount, so it gets only these few. The first process makes the
+/// view's many with the capability given here, which no command inherits.
+fn arguments(folder: &Path, sources: &[PathBuf]) -> Vec<OsString> {
+    let fixed = "--unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --unshare-cgroup-try \
+                 --as-pid-1 --new-session --hostname sandbox --cap-drop ALL --cap-add CAP_SYS_ADMIN \
+                 --cap-add CAP_SYS_CHROOT --cap-add CAP_SYS_PTRACE --proc /proc --dev /dev --chdir /";
+    let mut arguments: Vec<OsString> = fixed.split_whitespace().map(OsString::from).collect();
+    let mut add = |option: &str, from: &OsStr, to: &OsStr| {
+        arguments.extend([option.into(), from.into(), to.into()]);
+    };
+    for system in SYSTEM.iter().map(OsStr::new) {
+        match fs::read_link(system) {
+            Ok(target) => add("--symlink", target.as_os_str(), system),
+            Err(_) => add("--ro-bind-try", system, system),
+        }
+    }
+    for source in sources {
+        let backstage = [OsStr::new(SOURCES), source.as_os_str()].join(OsStr::new(""));
+        add("--ro-bind-try", source.as_os_str(), &backstage);
+    }
+    add("--bind", folder.as_os_str(), OsStr::new(OWN_FOLDER));
+    arguments
+}

@@ -1,0 +1,298 @@
+//! Which of the owner's files an agent sees. The home folder starts empty, and only what is listed is shown.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    ffi::OsString,
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    sync::{Arc, Weak},
+    thread,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    ComputerError,
+    credentials::{is_credential_file, is_credential_folder},
+    error::Result,
+    index::{Index, Search, holds_login},
+    toolchains::{self, SYSTEM},
+};
+
+/// Each of these is a mount, and Linux allows 100,000.
+const MOST_HIDDEN: usize = 50_000;
+const MOST_AT_THE_TOP: usize = 2_000;
+const MOST_CHOSEN: usize = 100;
+/// Snaps keep their logins there, under a name that is not hidden.
+const SNAP_DATA: &str = "snap";
+const NEVER_SHOWN: &[&str] = &["/dev", "/etc", "/proc", "/run", "/sys"];
+const EVENTS_PAUSE: Duration = Duration::from_millis(200);
+
+/// The owner's choice of what one agent may read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Folders {
+    /// Everything in the home folder whose top-level name is not hidden.
+    pub home: bool,
+    /// Further folders, anywhere.
+    #[schema(value_type = Vec<String>)]
+    pub added: Vec<PathBuf>,
+    /// Folders that it may not read after all.
+    #[schema(value_type = Vec<String>)]
+    pub withheld: Vec<PathBuf>,
+}
+
+impl Default for Folders {
+    fn default() -> Self {
+        Self { home: true, added: Vec::new(), withheld: Vec::new() }
+    }
+}
+
+impl Folders {
+    /// Whether moving from `old` to these shows anything more.
+    pub fn widens(&self, old: &Self) -> bool {
+        self.home && !old.home
+            || self.added.iter().any(|folder| !old.added.contains(folder))
+            || old.withheld.iter().any(|folder| !self.withheld.contains(folder))
+    }
+}
+
+/// What is put at one path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Step {
+    Empty,
+    Show,
+    Hide,
+    Link(OsString),
+    /// The agent's own folder.
+    Own,
+}
+
+#[derive(Debug)]
+pub struct View {
+    pub(crate) steps: BTreeMap<PathBuf, Step>,
+    /// The folders that all that is shown comes from.
+    pub(crate) sources: Vec<PathBuf>,
+}
+
+impl View {
+    /// Whether the view puts a mask or an empty folder over this real path.
+    pub fn covers(&self, path: &Path) -> bool {
+        matches!(path.ancestors().find_map(|above| self.steps.get(above)), Some(Step::Empty | Step::Hide))
+    }
+}
+
+/// Keeps track of the owner's files, so that a view that is right now costs almost nothing.
+pub struct Survey {
+    /// As the owner's environment names it, and where that really is.
+    home: Option<(PathBuf, PathBuf)>,
+    data: PathBuf,
+    search_path: Vec<PathBuf>,
+    index: Arc<Mutex<Index>>,
+    views: Mutex<HashMap<Folders, Made>>,
+}
+
+struct Made {
+    generation: u64,
+    toolchains: BTreeSet<PathBuf>,
+    view: Arc<View>,
+}
+
+impl Survey {
+    /// `data` is the real path of tapfirst's own folder. `search_path` is the owner's `PATH`.
+    pub fn new(home: Option<&Path>, data: &Path, search_path: Vec<PathBuf>) -> Self {
+        let home = home.and_then(|home| Some((home.into(), home.canonicalize().ok()?)));
+        let index = Arc::new(Mutex::new(Index::new(data.into())));
+        let kept = Arc::downgrade(&index);
+        thread::spawn(move || keep_up(&kept));
+        Self {
+            home: home.filter(|(_, real): &(PathBuf, PathBuf)| real.parent().is_some()),
+            data: data.into(),
+            search_path,
+            index,
+            views: Mutex::default(),
+        }
+    }
+
+    pub fn home(&self) -> Option<&Path> {
+        self.home.as_ref().map(|(_, real)| real.as_path())
+    }
+
+    /// The view as of this call: the same `Arc` for as long as nothing has changed. The first call reads folders.
+    pub fn view(&self, folders: &Folders) -> Result<Arc<View>> {
+        let toolchains = toolchains::find(self.home(), &self.search_path);
+        let mut index = self.index.lock();
+        index.refresh();
+        let mut views = self.views.lock();
+        views.retain(|_, made| made.generation == index.generation && made.toolchains == toolchains);
+        if let Some(made) = views.get(folders) {
+            return Ok(made.view.clone());
+        }
+        let view = Arc::new(self.make(folders, &toolchains, &mut index)?);
+        views.insert(folders.clone(), Made { generation: index.generation, toolchains, view: view.clone() });
+        Ok(view)
+    }
+
+    /// Whether this real path is among what agents are kept from. For programs that run outside the sandbox.
+    pub fn hides(&self, view: &View, path: &Path) -> bool {
+        let is_login =
+            path.iter().any(is_credential_folder) || path.file_name().is_some_and(is_credential_file);
+        let is_covered = view.covers(path) && Some(path) != self.home();
+        is_login || is_covered || self.is_data(path) || path.starts_with("/proc")
+    }
+
+    /// The same choice with real paths, or why one of them cannot be chosen. What was chosen `before` may stay,
+    /// though its disk may be out.
+    pub fn checked(&self, folders: &Folders, before: &Folders) -> Result<Folders> {
+        let all = |paths: &[PathBuf], before: &[PathBuf], check: &dyn Fn(&Path) -> Option<&'static str>| {
+            let one = |(position, path): (usize, &PathBuf)| {
+                let refusal = |reason| ComputerError::Folder { path: path.display().to_string(), reason };
+                let real = match self.expanded(path) {
+                    _ if position >= MOST_CHOSEN => return Err(refusal("a list holds at most 100 folders")),
+                    _ if before.contains(path) => return Ok(path.clone()),
+                    Some(path) => path.canonicalize().ok().filter(|real| real.is_dir()),
+                    None => return Err(refusal("give its full path, starting with / or ~")),
+                };
+                let real = real.ok_or_else(|| refusal("there is no such folder"))?;
+                check(&real).map_or(Ok(real), |reason| Err(refusal(reason)))
+            };
+            paths.iter().enumerate().map(one).collect::<Result<BTreeSet<_>>>().map(Vec::from_iter)
+        };
+        Ok(Folders {
+            home: folders.home,
+            added: all(&folders.added, &before.added, &|folder| self.why_not_shown(folder))?,
+            withheld: all(&folders.withheld, &before.withheld, &|folder| {
+                let is_needed = SYSTEM.iter().any(|system| Path::new(system).starts_with(folder));
+                (is_needed || folder == Path::new("/etc")).then_some("commands cannot run without it")
+            })?,
+        })
+    }
+
+    fn expanded(&self, path: &Path) -> Option<PathBuf> {
+        match path.strip_prefix("~") {
+            Ok(rest) => Some(self.home()?.join(rest)),
+            Err(_) => path.is_absolute().then(|| path.into()),
+        }
+    }
+
+    fn why_not_shown(&self, folder: &Path) -> Option<&'static str> {
+        let overlaps = |other: &str| folder.starts_with(other) || Path::new(other).starts_with(folder);
+        let is_removable_disk = folder.starts_with("/run/media");
+        if self.home().is_some_and(|home| home.starts_with(folder)) {
+            Some("it holds the whole home folder, with its logins; choose folders inside it")
+        } else if self.is_data(folder) {
+            Some("it is tapfirst's own data")
+        } else if folder.iter().any(is_credential_folder) {
+            Some("it holds logins")
+        } else if NEVER_SHOWN.iter().copied().any(overlaps) && !is_removable_disk
+            || folder == Path::new("/tmp")
+        {
+            Some("it belongs to the system")
+        } else {
+            None
+        }
+    }
+
+    fn is_data(&self, path: &Path) -> bool {
+        let home_within = self.home().filter(|home| *home != self.data && home.starts_with(&self.data));
+        path.starts_with(&self.data) && !home_within.is_some_and(|home| path.starts_with(home))
+    }
+
+    fn make(&self, folders: &Folders, toolchains: &BTreeSet<PathBuf>, index: &mut Index) -> Result<View> {
+        let mut steps = BTreeMap::new();
+        let mut shown = BTreeMap::from([(PathBuf::from("/etc"), Search::System)]);
+        let mut linked_logins = Vec::new();
+        for name in toolchains {
+            if let Some(real) = name.canonicalize().ok().filter(|real| self.why_not_shown(real).is_none()) {
+                steps.extend((real != *name).then(|| (name.clone(), Step::Link(real.clone().into()))));
+                shown.insert(real, Search::Toolchain);
+            }
+        }
+        if let Some((name, home)) = &self.home {
+            index.include(home, Search::Names);
+            steps.insert(name.clone(), Step::Link(home.into()));
+            steps.insert(home.clone(), Step::Empty);
+            let (ordinary, links) = top_of(home);
+            linked_logins = links;
+            for path in ordinary.into_iter().filter(|_| folders.home) {
+                match fs::read_link(&path) {
+                    Ok(target) => drop(steps.insert(path, Step::Link(target.into()))),
+                    Err(_) => drop(shown.insert(path, Search::Whole)),
+                }
+            }
+        }
+        shown.retain(|path, _| !self.is_data(path) && !folders.withheld.iter().any(|w| path.starts_with(w)));
+        // A folder may have become a link to somewhere else since it was chosen.
+        let is_as_chosen = |folder: &&PathBuf| folder.canonicalize().is_ok_and(|real| real == **folder);
+        let added =
+            folders.added.iter().filter(is_as_chosen).filter(|added| !folders.withheld.contains(added));
+        shown.extend(
+            added.filter(|added| self.why_not_shown(added).is_none()).map(|f| (f.clone(), Search::Whole)),
+        );
+
+        shown.iter().for_each(|(path, search)| index.include(path, *search));
+        steps.extend(shown.keys().map(|path| (path.clone(), Step::Show)));
+        let is_shown = |path: &Path| {
+            path.ancestors().any(|above| shown.contains_key(above))
+                || SYSTEM.iter().any(|system| path.starts_with(system))
+        };
+        let covered =
+            folders.withheld.iter().filter(|path| path.is_dir() && is_shown(path)).chain([&self.data]);
+        steps.extend(covered.map(|path| (path.clone(), Step::Empty)));
+
+        let found = shown.keys().flat_map(|root| index.hidden_in(root));
+        let hidden = hidden_among(found.chain(&linked_logins), &shown)?;
+        steps.extend(hidden.into_iter().filter(|path| !self.data.starts_with(path)).map(|p| (p, Step::Hide)));
+
+        let origins: BTreeSet<&Path> =
+            self.home().into_iter().chain(shown.keys().map(PathBuf::as_path)).collect();
+        let is_outermost = |path: &&&Path| !path.ancestors().skip(1).any(|above| origins.contains(above));
+        Ok(View { steps, sources: origins.iter().filter(is_outermost).map(PathBuf::from).collect() })
+    }
+}
+
+/// The home folder's ordinary entries, folders first, and its links with hidden or credential names.
+fn top_of(home: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let (mut ordinary, mut links) = (Vec::new(), Vec::new());
+    for entry in fs::read_dir(home).into_iter().flatten().flatten() {
+        let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
+        if !name.as_bytes().starts_with(b".") && name != SNAP_DATA && !holds_login(&name, kind) {
+            ordinary.push((!kind.is_dir(), name));
+        } else if kind.is_symlink() {
+            links.push(entry.path());
+        }
+    }
+    ordinary.sort_unstable();
+    (ordinary.into_iter().take(MOST_AT_THE_TOP).map(|(_, name)| home.join(name)).collect(), links)
+}
+
+/// A link stands for what it leads to, if that is among the owner's shown files: `~/.aws` may lead to `~/sync/aws`.
+fn hidden_among<'a>(
+    found: impl Iterator<Item = &'a PathBuf>,
+    shown: &BTreeMap<PathBuf, Search>,
+) -> Result<BTreeSet<PathBuf>> {
+    let target = |link: &Path| {
+        let real = link.canonicalize().ok()?;
+        let is_owners = real.ancestors().any(|above| shown.get(above) == Some(&Search::Whole));
+        let holds_toolchain =
+            shown.iter().any(|(path, how)| *how == Search::Toolchain && path.starts_with(&real));
+        (is_owners && !holds_toolchain).then_some(real)
+    };
+    let hidden: BTreeSet<PathBuf> =
+        found.filter_map(|path| if path.is_symlink() { target(path) } else { Some(path.clone()) }).collect();
+    if hidden.len() > MOST_HIDDEN { Err(ComputerError::TooMuchToHide(MOST_HIDDEN)) } else { Ok(hidden) }
+}
+
+/// Takes events as they come, since a queue that overflows means reading every folder again.
+fn keep_up(index: &Weak<Mutex<Index>>) {
+    while let Some(events) = index.upgrade().and_then(|index| index.lock().events()) {
+        poll(&mut [PollFd::new(&events, PollFlags::IN)], Some(&Timespec { tv_sec: 60, tv_nsec: 0 })).ok();
+        thread::sleep(EVENTS_PAUSE);
+        index.upgrade().inspect(|index| index.lock().take_events());
+    }
+}

@@ -1,0 +1,123 @@
+//! Which sites the sandbox may reach, and the servers that it runs itself.
+
+use std::{
+    collections::{HashMap, HashSet},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
+    time::Instant,
+};
+
+use parking_lot::Mutex;
+use tapfirst_classify::mask_card_numbers;
+use tapfirst_computer::PROXY;
+use tapfirst_gate::{Action, Digest, Gate, Kind, Site, Verdict};
+use tapfirst_proxy::{Held, is_private};
+use tapfirst_store::{Act, Part, Void};
+use tokio::net::TcpStream;
+use url::{Host, Url};
+
+use super::downloads::Download;
+use crate::{
+    decision::{Display, No, Proposal},
+    task::Task,
+};
+
+/// What a task's sandbox has reached so far.
+#[derive(Default)]
+pub(super) struct Reached {
+    /// Whether each site is in the journal yet. Its lock is held while the owner is asked, so they are asked once.
+    sites: Mutex<HashMap<Site, Arc<tokio::sync::Mutex<bool>>>>,
+    /// Where downloads have been redirected to.
+    pub redirects: Mutex<HashSet<Url>>,
+    /// Addresses that have answered as Git repositories.
+    pub repositories: Mutex<HashSet<String>>,
+}
+
+impl Task {
+    /// A connection to the task's own server, if this address is a loopback port that a command serves.
+    pub(crate) async fn connect_inside(&self, url: &Url) -> Option<TcpStream> {
+        let port = url.port_or_known_default().filter(|port| *port != PROXY.port())?;
+        let addresses: Vec<IpAddr> = match url.host()? {
+            Host::Domain(name) if name.rsplit('.').next() == Some("localhost") => {
+                vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]
+            }
+            Host::Domain(_) => return None,
+            Host::Ipv4(address) => vec![address.into()],
+            Host::Ipv6(address) => vec![address.into()],
+        };
+        let sandbox = self.computer.sandbox()?;
+        for address in
+            addresses.into_iter().filter(|address| address.is_loopback() || address.is_unspecified())
+        {
+            if let Some(stream) = sandbox.connect(SocketAddr::new(address, port)).await {
+                return Some(stream);
+            }
+        }
+        None
+    }
+
+    /// Judges where a request from the sandbox goes. The name is not looked up before the gate agrees.
+    pub(crate) async fn clear_to_reach(self: &Arc<Self>, held: &mut Held, site: &Site) -> Result<(), No> {
+        let url = held.url().clone();
+        let local = site.loopback_port().map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
+        self.keep_from_itself(&url, local.as_slice(), site)?;
+        let download = self.download_from(&url).await;
+        self.reach(held, site, download.is_some()).await?;
+
+        // A name that does not resolve fails when it is sent, with a message that says so.
+        let addresses = held.resolve().await.map(<[_]>::to_vec).unwrap_or_default();
+        self.keep_from_itself(&url, &addresses, site)?;
+        if download == Some(Download::PublicOnly) && addresses.iter().any(|to| is_private(to.ip())) {
+            self.reach(held, site, false).await?;
+        }
+        Ok(())
+    }
+
+    fn keep_from_itself(&self, url: &Url, addresses: &[SocketAddr], site: &Site) -> Result<(), No> {
+        if self.engine.own.read().contains(url, addresses) {
+            let no = No::because("it is tapfirst itself");
+            self.report(&no, &Act { title: title(site), site: Some(site.clone()), ..Act::default() });
+            return Err(no);
+        }
+        Ok(())
+    }
+
+    async fn reach(self: &Arc<Self>, held: &Held, site: &Site, is_download: bool) -> Result<(), No> {
+        let action = Action {
+            is_read: is_download,
+            ..Action::new(Kind::Network, Some(site.clone()), Digest::of(["open", site.as_str()]))
+        };
+        let turn = self.computer.reached.sites.lock().entry(site.clone()).or_default().clone();
+        let mut is_journalled = turn.lock().await;
+        let verdict = self.engine.gate.read().judge(action.clone(), &self.standing.lock(), Instant::now());
+        if *is_journalled && matches!(verdict, Verdict::Allow(_)) {
+            return Ok(());
+        }
+        let _held = self.count(|progress| &mut progress.held);
+        let destination = mask_card_numbers(held.url().as_str()).into_owned();
+        let display = Display {
+            act: Act::of(&action, title(site)),
+            part: Part {
+                exact: format!("{} {destination}", held.method()),
+                destination,
+                fields: Vec::new(),
+                files: Vec::new(),
+            },
+            button: None,
+            page: None,
+            cause: None,
+            picture: None,
+        };
+        let gives_up = async {
+            held.abandoned().await;
+            Void::PageGaveUp
+        };
+        self.may(Proposal { action, display }, Gate::judge, gives_up).await?;
+        *is_journalled = true;
+        Ok(())
+    }
+}
+
+fn title(site: &Site) -> String {
+    format!("Let a command reach {site}")
+}

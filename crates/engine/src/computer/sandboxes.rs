@@ -1,0 +1,162 @@
+//! Each task's sandbox: started on first use, and ended with the task.
+
+use std::{
+    collections::HashMap,
+    env,
+    ffi::OsString,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tapfirst_computer::{ComputerError, Environment, OwnerSetup, PROXY, Sandbox, Setup, Survey, View};
+use tapfirst_gate::AgentName;
+use tapfirst_proxy::{Authority, Config, Proxy};
+use tokio::task::{JoinHandle, block_in_place};
+
+use super::{Uploads, downloads::FileHosts, network::Reached};
+use crate::{Engine, EngineError, error::Result, task::Task, web};
+
+/// A script's next `exec` finds a sandbox ready if it comes within this time.
+const SPARE_LIFE: Duration = Duration::from_secs(20);
+const CLOSING_TIME: Duration = Duration::from_secs(10);
+
+/// What all sandboxes share. Nothing here is made before it is needed.
+#[derive(Default)]
+pub(crate) struct Sandboxes {
+    survey: OnceLock<Survey>,
+    authority: OnceLock<Arc<Authority>>,
+    owner_setup: tokio::sync::Mutex<Option<Arc<OwnerSetup>>>,
+    /// A sandbox in which nothing has run, for each agent that has just needed one.
+    spares: Mutex<HashMap<AgentName, JoinHandle<Option<Sandbox>>>>,
+    pub(super) file_hosts: FileHosts,
+}
+
+/// What one task has of the computer.
+#[derive(Default)]
+pub(crate) struct Computer {
+    running: Mutex<Option<(Arc<Sandbox>, Proxy)>>,
+    starting: tokio::sync::Mutex<()>,
+    pub(super) reached: Reached,
+    pub(crate) uploads: Uploads,
+}
+
+impl Sandboxes {
+    pub async fn close_spares(&self) {
+        let spares = std::mem::take(&mut *self.spares.lock());
+        for spare in spares.into_values() {
+            if let Ok(Some(sandbox)) = spare.await {
+                sandbox.close().await;
+            }
+        }
+    }
+}
+
+impl Computer {
+    /// The sandbox, if the task has one.
+    pub fn sandbox(&self) -> Option<Arc<Sandbox>> {
+        self.running.lock().as_ref().map(|(sandbox, _)| sandbox.clone())
+    }
+
+    /// Returns when every process is gone.
+    pub async fn close(&self) {
+        // It stays in its place meanwhile, so that a second caller waits too.
+        let Some(sandbox) = self.sandbox() else { return };
+        if tokio::time::timeout(CLOSING_TIME, sandbox.close()).await.is_err() {
+            tracing::error!("a sandboxed process has been killed, but is stuck in the kernel");
+        }
+        self.running.lock().take();
+    }
+}
+
+impl Engine {
+    pub(super) fn survey(&self) -> &Survey {
+        self.sandboxes.survey.get_or_init(|| {
+            let search_path = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+            Survey::new(env::home_dir().as_deref(), &self.home, search_path)
+        })
+    }
+
+    pub(super) async fn owner_setup(&self) -> Arc<OwnerSetup> {
+        let mut known = self.sandboxes.owner_setup.lock().await;
+        match known.as_ref().filter(|setup| setup.is_current()) {
+            Some(setup) => setup.clone(),
+            None => known.insert(OwnerSetup::learn(self.survey().home()).await.into()).clone(),
+        }
+    }
+
+    pub(super) async fn environment_of(&self, agent: &AgentName) -> Vec<(String, OsString)> {
+        let owner = self.owner_setup().await;
+        Environment { home: self.survey().home(), folder: &self.folder_of(agent), owner: &owner }.variables()
+    }
+
+    /// What the agent's sandbox would be started with now.
+    pub(super) fn sandbox_plan(&self, agent: &AgentName) -> Result<(Setup, Arc<View>)> {
+        let setup = Setup {
+            folder: self.made_folder_of(agent)?,
+            limits: self.settings.read().sandbox,
+            certificate: self.authority()?.pem(),
+        };
+        let folders = self.chosen_folders(agent)?;
+        Ok((setup, block_in_place(|| self.survey().view(&folders))?))
+    }
+
+    fn authority(&self) -> Result<Arc<Authority>> {
+        if let Some(authority) = self.sandboxes.authority.get() {
+            return Ok(authority.clone());
+        }
+        let authority = Authority::generate()?;
+        Ok(self.sandboxes.authority.get_or_init(|| authority.into()).clone())
+    }
+
+    async fn new_sandbox(&self, agent: &AgentName, setup: Setup, view: Arc<View>) -> Result<Sandbox> {
+        let next = {
+            let (setup, view) = (setup.clone(), view.clone());
+            tokio::spawn(async move { Sandbox::start(setup, &view).await.ok() })
+        };
+        let (engine, name, id) = (self.clone(), agent.clone(), next.id());
+        let spare = self.sandboxes.spares.lock().insert(agent.clone(), next);
+        tokio::spawn(async move {
+            tokio::time::sleep(SPARE_LIFE).await;
+            engine.sandboxes.spares.lock().retain(|agent, spare| *agent != name || spare.id() != id);
+        });
+        let spare = async { spare?.await.ok()? }.await;
+        match spare.filter(|spare| spare.suits(&setup, &view)) {
+            Some(spare) => Ok(spare.show(&view).await.map(|()| spare)?),
+            None => Ok(Sandbox::start(setup, &view).await?),
+        }
+    }
+}
+
+impl Task {
+    /// The task's sandbox, with a view of the owner's files as they are now.
+    pub(crate) async fn open_sandbox(self: &Arc<Self>) -> Result<Arc<Sandbox>> {
+        let _one_at_a_time = self.computer.starting.lock().await;
+        let (setup, view) = self.engine.sandbox_plan(&self.agent)?;
+        if let Some(sandbox) = self.computer.sandbox().filter(|sandbox| sandbox.is_alive()) {
+            sandbox.show(&view).await?;
+            return Ok(sandbox);
+        }
+        let sandbox = Arc::new(self.engine.new_sandbox(&self.agent, setup, view).await?);
+        let config = Config {
+            authority: self.engine.authority()?,
+            spill: self.engine.home.clone(),
+            label_header: tapfirst_browser::LABEL_HEADER,
+        };
+        let (proxy, mut requests) = Proxy::start_on(sandbox.listen(PROXY).await?, config)?;
+
+        let mut running = self.computer.running.lock();
+        // Checked under the lock, so that the task's end either prevents this sandbox or finds it.
+        if self.ended.is_cancelled() {
+            return Err(EngineError::Computer(ComputerError::Gone));
+        }
+        *running = Some((sandbox.clone(), proxy));
+        let task = self.clone();
+        tokio::spawn(async move {
+            while let Some(held) = requests.recv().await {
+                tokio::spawn(web::receive_from_command(task.clone(), held));
+            }
+        });
+        Ok(sandbox)
+    }
+}

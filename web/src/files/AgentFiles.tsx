@@ -1,0 +1,88 @@
+import { Eye, FolderOpen } from "lucide-preact";
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { api, got } from "../api/client";
+import { configuration } from "../api/live";
+import type { Folders } from "../api/types";
+import { to } from "../shell/route";
+import { Dialog } from "../ui/Dialog";
+import { Choices, TextField } from "../ui/fields";
+import { Item, Section, Tile } from "../ui/layout";
+import { Form, Loaded, useLoad } from "../ui/waiting";
+import { facts, list } from "../words/format";
+import { t } from "../words/language";
+
+const ROUTE = "/api/agents/{name}/folders";
+
+function summary({ home, added = [], withheld = [] }: Folders): string {
+  const read = home ? [t("folders.home"), ...added] : added;
+  if (read.length === 0) return t("folders.none");
+  return facts(list(read), withheld.length > 0 && t("folders.except", { folders: list(withheld) }));
+}
+
+function linesOf(text: string): string[] {
+  return text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+}
+
+/** The way to an agent's own folder, and the choice of which of the owner's folders it may read. */
+export function AgentFiles({ agent }: { agent: string }): JSX.Element {
+  const params = { path: { name: agent } };
+  const folders = useLoad(() => got(api.GET(ROUTE, { params })), [agent, configuration.value]);
+  const [choosing, setChoosing] = useState(false);
+  const save = async (body: Folders): Promise<void> => {
+    await api.PUT(ROUTE, { params, body });
+    setChoosing(false);
+  };
+  return (
+    <Section title={t("files")} lead={t("files.lead")}>
+      <ul class="rows">
+        <Item
+          href={to("agents", agent, "files")}
+          mark={<Tile icon={FolderOpen} tone="accent" />}
+          title={t("files.own")}
+          detail={t("files.own.about")}
+        />
+        <Item
+          onClick={() => setChoosing(true)}
+          mark={<Tile icon={Eye} />}
+          title={t("folders")}
+          detail={folders.value && <span class="two-lines">{summary(folders.value)}</span>}
+        />
+      </ul>
+      {choosing && (
+        <Dialog title={t("folders")} onClose={() => setChoosing(false)}>
+          <Loaded from={folders}>{(chosen) => <Choice chosen={chosen} onSave={save} />}</Loaded>
+        </Dialog>
+      )}
+    </Section>
+  );
+}
+
+function Choice(props: { chosen: Folders; onSave: (folders: Folders) => Promise<void> }): JSX.Element {
+  const [start, setStart] = useState<"home" | "listed">(props.chosen.home ? "home" : "listed");
+  const [added, setAdded] = useState(props.chosen.added?.join("\n") ?? "");
+  const [withheld, setWithheld] = useState(props.chosen.withheld?.join("\n") ?? "");
+  const save = (): Promise<void> =>
+    props.onSave({ home: start === "home", added: linesOf(added), withheld: linesOf(withheld) });
+  const options = (["home", "listed"] as const).map((value) => ({
+    value,
+    label: t(`folders.${value}`),
+    hint: t(`folders.${value}.hint`),
+  }));
+  return (
+    <Form verb={t("save")} onSubmit={save}>
+      <Choices label={t("folders")} value={start} onChange={setStart} options={options} />
+      <TextField
+        label={t("folders.added")}
+        hint={t("folders.hint")}
+        rows={2}
+        value={added}
+        onChange={setAdded}
+      />
+      <TextField label={t("folders.withheld")} rows={2} value={withheld} onChange={setWithheld} />
+    </Form>
+  );
+}
