@@ -203,6 +203,7 @@ const SCREENS = {
   "settings/permissions/manage": "Permissions",
   "settings/models": "Models",
   "settings/outside-agents": "Outside agents",
+  "settings/secrets": "Secrets",
   "settings/devices": "Devices",
   "settings/notifications": "Notifications",
   nowhere: "Not found",
