@@ -58,3 +58,17 @@ class Run(Agent):
         for call in self._calls:
             if not call.done():
                 call.set_exception(AssertionError(f"the task ended during a tool call: {self.output}"))
+
+
+class Firing(Agent):
+    """One firing of a routine."""
+
+    def __init__(self, owner: Owner, model: ScriptedModel) -> None:
+        super().__init__(owner)
+        self.model = model
+
+    def begin(self, tool: str, /, **arguments: Any) -> Future[Result]:
+        return self.model.calls(tool, arguments)
+
+    def close(self) -> None:
+        self.model.says("That is all.")

@@ -10,7 +10,7 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 from harness.installation import Installation
 from harness.mcp_agent import McpAgent
 from harness.owner import Owner
-from harness.run import Run
+from harness.run import Firing, Run
 from harness.scripted_model import KEY, ScriptedModel, Wire
 from harness.web import Site, Web
 
@@ -40,6 +40,16 @@ class World:
         run = Run(self.tapfirst, self.owner, ScriptedModel(self.web.private_site(), wire), goal, key)
         self._ending.callback(run.close)
         return run
+
+    def routine(self, name: str, goal: str) -> Firing:
+        """A routine of the default agent, fired now."""
+        model = ScriptedModel(self.web.private_site(), "openai", key=None)
+        self.tapfirst.command(
+            "agent", "change", "default", "--model", model.name, "--base-url", model.base_url
+        )
+        self.tapfirst.command("routine", "add", name, "--goal", goal, "--cron", "0 0 29 2 *")
+        self.tapfirst.command("routine", "run", name)
+        return Firing(self.owner, model)
 
 
 @contextlib.contextmanager

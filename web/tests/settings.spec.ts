@@ -201,6 +201,7 @@ const SCREENS = {
   "settings/permissions": "Permissions",
   "settings/permissions/activity": "Permissions",
   "settings/permissions/manage": "Permissions",
+  "settings/routines": "Routines",
   "settings/models": "Models",
   "settings/outside-agents": "Outside agents",
   "settings/secrets": "Secrets",

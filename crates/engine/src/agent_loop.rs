@@ -24,6 +24,7 @@ pub(crate) struct Memory {
     pub known_sites: Vec<Site>,
     pub owner_wrote: String,
     pub private: bool,
+    pub ask_first: bool,
     conversation: Conversation,
 }
 

@@ -160,6 +160,10 @@ impl Engine {
         }
     }
 
+    pub fn time_zone(&self) -> jiff::tz::TimeZone {
+        jiff::tz::TimeZone::system()
+    }
+
     /// The agent's own folder, where its downloads land.
     pub fn folder_of(&self, agent: &AgentName) -> PathBuf {
         self.home.join("agents").join(agent.as_str()).join("files")

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use futures_util::future::BoxFuture;
 use tapfirst_browser::Picture;
-use tapfirst_gate::{Action, Attempt, Gate, Grounds, Kind, Permit, Standing, Verdict};
+use tapfirst_gate::{Action, Attempt, Digest, Gate, Grounds, Kind, Permit, Question, Standing, Verdict};
 use tapfirst_store::{Act, Entry, Event, Outcome, Part, Source, TaskState, Void};
 use tokio::task::block_in_place;
 
@@ -127,9 +127,39 @@ impl Task {
                     Verdict::Refuse(refusal) => return Err(No::because(refusal)),
                 }
             };
-            spend(self.ask(question, display, gives_up).await?)
+            self.ask_patiently(question, display, gives_up).await.and_then(spend)
         };
         decided.await.inspect_err(|no| self.report(no, &act))
+    }
+
+    /// An unattended task's card outlives its page. The yes then waits for the same action to be prepared again.
+    async fn ask_patiently(
+        self: &Arc<Self>,
+        question: Question,
+        display: Display,
+        gives_up: impl Future<Output = Void>,
+    ) -> Result<Permit, No> {
+        let (unattended, mut expired) = (self.standing.lock().unattended, false);
+        let gives_up = async {
+            let why = gives_up.await;
+            expired = unattended && why == Void::PageGaveUp;
+            if expired { std::future::pending().await } else { why }
+        };
+        let permit = self.ask(question, display, gives_up).await?;
+        if expired {
+            self.renew_yes(&permit.action().likeness);
+            return Err(No::because("its page expired while the card waited"));
+        }
+        Ok(permit)
+    }
+
+    fn renew_yes(&self, likeness: &Digest) {
+        if self.standing.lock().renew_yes(likeness, Instant::now()) {
+            self.tell(
+                "The owner's yes still stands: prepare exactly the same action again, and it goes through."
+                    .into(),
+            );
+        }
     }
 
     /// Runs the executor once, and records and tells what came of it. Stop cuts it short.
@@ -147,6 +177,9 @@ impl Task {
         };
         let made = Made { entry, likeness, outcome, seen_before };
         self.conclude(made.clone(), detail);
+        if matches!(outcome, Outcome::Rejected | Outcome::NotSent) {
+            self.renew_yes(&likeness);
+        }
         self.advance(|progress| {
             progress.doing = TaskState::Verifying;
             progress.changes_sent += 1;
@@ -190,6 +223,7 @@ impl Task {
         if self.ended.is_cancelled() {
             return Err(No::Void(Void::TaskEnded));
         }
+        self.standing.lock().use_renewal(&permit.action().likeness);
         let spent = block_in_place(|| self.engine.store.spend(permit, &self.agent, act));
         let (attempt, entry) = spent.map_err(No::because)?;
         self.publish(entry.clone());

@@ -13,7 +13,10 @@ use parking_lot::{Mutex, RwLock};
 use serde::Serialize;
 use tapfirst_gate::{Gate, Owner, TaskId};
 use tapfirst_store::{Activity, ActivityQuery, Card, Entry, PictureId, Store};
-use tokio::{sync::broadcast, task::block_in_place};
+use tokio::{
+    sync::{Notify, broadcast},
+    task::block_in_place,
+};
 use utoipa::ToSchema;
 
 use crate::{
@@ -65,6 +68,9 @@ pub struct State {
     /// Held from looking for a duplicate until the permit is spent, so that twins cannot both pass.
     pub(crate) changing: Mutex<()>,
     pub(crate) stopped_clients: Mutex<Vec<Client>>,
+    /// Held while routines are fired, so that no two firings of one overlap.
+    pub(crate) firing: tokio::sync::Mutex<()>,
+    pub(crate) schedule_changed: Notify,
     pub(crate) browsers: Browsers,
     pub(crate) sandboxes: Sandboxes,
     pub(crate) shops: Shops,
@@ -93,6 +99,8 @@ impl Engine {
             live: Mutex::default(),
             changing: Mutex::default(),
             stopped_clients: Mutex::default(),
+            firing: Default::default(),
+            schedule_changed: Notify::new(),
             browsers: Browsers::default(),
             sandboxes: Sandboxes::default(),
             shops: Shops::default(),

@@ -21,6 +21,10 @@ pub enum EngineError {
     NoSuchRule(RuleId),
     #[error("there is no secret named {0:?}; `tapfirst secret list` shows them")]
     NoSuchSecret(String),
+    #[error("there is no routine named {0}; `tapfirst routine list` shows them")]
+    NoSuchRoutine(String),
+    #[error("its last firing, task {0}, is still going; answer or stop that first")]
+    StillGoing(TaskId),
     #[error("there is no such picture; it may have been deleted with its task")]
     NoSuchPicture,
     #[error("cannot open {path} in the agent's folder: {cause}")]
@@ -81,12 +85,12 @@ impl EngineError {
             | NoSuchTask(_)
             | NoSuchCard(_)
             | NoSuchRule(_)
+            | NoSuchRoutine(_)
             | NoSuchSecret(_)
             | NoSuchPicture
             | NoSuchFile { .. } => Fault::NotFound,
-            AlreadyAnswered(..) | Void(..) | NothingToLift(_) | NoScreen(_) | AlreadyTakenOver => {
-                Fault::Conflict
-            }
+            AlreadyAnswered(..) | Void(..) | NothingToLift(_) | NoScreen(_) | StillGoing(_)
+            | AlreadyTakenOver => Fault::Conflict,
             NotOffered { .. }
             | OutsideAgent(_)
             | NoModel(_)

@@ -62,6 +62,7 @@ pub(crate) struct Progress {
     /// By the owner, who may resume it.
     pub stopped: bool,
     pub needs_owner: bool,
+    pub wants_take_over: bool,
     pub taken_over: bool,
     /// What the owner wrote and the agent has not read yet.
     pub unread: Vec<String>,
@@ -85,6 +86,7 @@ impl Task {
             changes_sent: 0,
             stopped: false,
             needs_owner: false,
+            wants_take_over: false,
             taken_over: false,
             unread: Vec::new(),
         };

@@ -141,6 +141,7 @@ impl Engine {
             id: TaskId::random(),
             agent: self.agent(agent)?.name,
             source,
+            routine: None,
             goal: goal.into(),
             state: TaskState::Observing,
             note: None,
@@ -151,7 +152,7 @@ impl Engine {
         })
     }
 
-    fn carry_on(
+    pub(crate) fn carry_on(
         &self,
         mut record: store::Task,
         memory: Memory,
@@ -165,6 +166,7 @@ impl Engine {
 
         let mut standing = Standing::new(record.id.clone(), agent.name.clone());
         standing.private = memory.private;
+        (standing.ask_first, standing.unattended) = (memory.ask_first, record.source == Source::Routine);
         standing.confinement = memory.confinement.clone();
         standing.named.extend(memory.known_sites.iter().cloned());
         // Only now is the task's own key known.
@@ -203,7 +205,7 @@ impl Task {
     }
 }
 
-fn checked(text: &str) -> Result<&str> {
+pub(crate) fn checked(text: &str) -> Result<&str> {
     match text.trim() {
         "" => Err(EngineError::Invalid("the message is empty; say what the agent should do".into())),
         text if text.len() > LONGEST_MESSAGE => Err(EngineError::Invalid(format!(

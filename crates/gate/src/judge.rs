@@ -86,7 +86,9 @@ impl Gate {
         if let Some(refusal) = self.refusal(&action, task, rule) {
             return Verdict::Refuse(refusal);
         }
-        let line = floor(&action)
+        let renewed = task.has_renewal(&action, now).then_some(Line::Allow(Grounds::Answer));
+        let line = renewed
+            .or_else(|| floor(&action))
             .or_else(|| extra_care(&action, task, rule))
             .or_else(|| self.earlier_yes(&action, task, rule))
             .unwrap_or_else(|| self.setting(&action, task));

@@ -148,6 +148,10 @@ impl Question {
                 scope,
             })),
         }
+        if standing.unattended {
+            let legible = self.actions.iter().filter(|action| action.legible && action.is_change());
+            standing.yeses.extend(legible.map(|action| (action.likeness, None)));
+        }
         standing.answered.extend(self.actions.iter().filter_map(|action| action.site.clone()));
         let order = self.actions.iter().filter(|action| action.kind.buys()).max_by_key(|action| action.kind);
         let checkout = order.map(|order| Checkout::open(self.task.clone(), order, now));

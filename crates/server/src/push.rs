@@ -1,4 +1,4 @@
-//! Web Push: tells the owner's devices that a card waits, and nothing about it.
+//! Web Push: tells the owner's devices that a card waits or a routine has news, and nothing about either.
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
@@ -7,9 +7,9 @@ use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
-use serde_json::json;
+use serde_json::{Value, json};
 use tapfirst_engine::Update;
-use tapfirst_store::{Card, CardState, PushSubscription};
+use tapfirst_store::{CardState, Event, PushSubscription, Source, TaskState};
 use tokio::sync::broadcast::error::RecvError;
 use url::Url;
 use web_push_native::{
@@ -56,12 +56,27 @@ impl TryFrom<&PushSubscription> for Recipient {
     }
 }
 
-pub(crate) async fn notify_of_cards(installation: &Arc<Installation>) {
+pub(crate) async fn notify_owner(installation: &Arc<Installation>) {
     let mut updates = installation.engine.updates();
     let mut told = HashSet::new();
+    let send = |message: Value| {
+        let installation = installation.clone();
+        tokio::spawn(async move { warn_of(installation.notify(&message.to_string()).await) });
+    };
     loop {
         let cards = match updates.recv().await {
             Ok(Update::Card(card)) => vec![card],
+            Ok(Update::Entry(entry)) => {
+                let news = match &entry.event {
+                    Event::Ended { state: TaskState::Done, .. } => "done",
+                    Event::Ended { .. } | Event::AgentAsked { .. } => "needs_you",
+                    _ => continue,
+                };
+                if installation.engine.task(&entry.task).is_ok_and(|task| task.source == Source::Routine) {
+                    send(json!({"routine": news, "task": entry.task}));
+                }
+                continue;
+            }
             Ok(_) => continue,
             Err(RecvError::Lagged(_)) => installation.engine.cards().into_iter().map(Arc::new).collect(),
             Err(RecvError::Closed) => return,
@@ -70,8 +85,7 @@ pub(crate) async fn notify_of_cards(installation: &Arc<Installation>) {
             if card.state != CardState::Waiting {
                 told.remove(&card.id);
             } else if told.insert(card.id.clone()) {
-                let installation = installation.clone();
-                tokio::spawn(async move { warn_of(installation.notify(&card).await) });
+                send(json!({"card": card.id, "task": card.task}));
             }
         }
     }
@@ -83,16 +97,16 @@ impl Installation {
         Ok(public_part(&self.signing_key()?))
     }
 
-    async fn notify(&self, card: &Card) -> Result<()> {
+    async fn notify(&self, text: &str) -> Result<()> {
         let subscriptions = self.engine.store().push_subscriptions()?;
         if subscriptions.is_empty() {
             return Ok(());
         }
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE);
         let client = client.build().map_err(ApiError::internal)?;
-        let (key, text) = (self.signing_key()?, json!({"card": card.id, "task": card.task}).to_string());
+        let key = self.signing_key()?;
         let sends = subscriptions.iter().map(async |subscription| {
-            let request = self.message(&subscription.try_into()?, &key, &text)?;
+            let request = self.message(&subscription.try_into()?, &key, text)?;
             // An endpoint is a secret of the device, so it stays out of the log.
             let failed = |error: reqwest::Error| ApiError::internal(error.without_url());
             match client.execute(request.try_into().map_err(failed)?).await.map_err(failed)?.status() {

@@ -71,7 +71,8 @@ impl Server {
         tokio::select! {
             () = connections.accept_local(local, local_routes) => {}
             () = connections.accept_network(network, tls, network_routes) => {}
-            () = push::notify_of_cards(&installation) => {}
+            () = installation.engine.keep_schedule() => {}
+            () = push::notify_owner(&installation) => {}
             () = installation.quit.notified() => {}
             () = abandoned => tracing::warn!("the server's socket was deleted"),
             () = stop => {}

@@ -33,6 +33,15 @@ CREATE TABLE tasks (
     memory TEXT
 ) STRICT;
 CREATE INDEX tasks_by_end ON tasks (ended);
+CREATE INDEX tasks_by_routine ON tasks (json ->> 'routine') WHERE json ->> 'routine' IS NOT NULL;
+
+CREATE TABLE routines (
+    name TEXT PRIMARY KEY,
+    agent TEXT NOT NULL REFERENCES agents ON DELETE CASCADE,
+    -- The time, as text, up to which its firings have been dealt with.
+    seen TEXT NOT NULL,
+    json TEXT NOT NULL
+) STRICT;
 
 CREATE TABLE cards (
     id TEXT PRIMARY KEY,

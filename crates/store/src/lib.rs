@@ -10,6 +10,7 @@ mod configuration;
 mod database;
 mod entry;
 mod journal;
+mod routines;
 mod sealed;
 mod secrets;
 mod task;

@@ -39,6 +39,8 @@ pub enum Source {
     Chat,
     /// `tapfirst run`.
     Terminal,
+    /// One firing of a routine.
+    Routine,
     /// An outside agent's connection.
     Mcp,
     /// `tapfirst exec`.
@@ -50,6 +52,8 @@ pub struct Task {
     pub id: TaskId,
     pub agent: AgentName,
     pub source: Source,
+    /// The name of the routine that started it.
+    pub routine: Option<String>,
     /// The owner's first message, or the name of the outside agent.
     pub goal: String,
     pub state: TaskState,

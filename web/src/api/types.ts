@@ -28,6 +28,7 @@ export type NewToken = Schemas["NewToken"];
 export type Part = Schemas["Part"];
 export type Provider = Schemas["Provider"];
 export type ProviderOffer = Schemas["ProviderOffer"];
+export type Routine = Schemas["RoutineStatus"];
 export type Rule = Schemas["Rule"];
 export type Scope = Schemas["Scope"];
 export type ServerEvent = Schemas["Notice"];

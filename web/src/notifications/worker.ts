@@ -1,21 +1,27 @@
 /** The service worker. It says that a card waits and opens it. It has no sign-in, so it cannot answer one. */
 
-import { push_waiting as en } from "../words/en.json";
-import { push_waiting as fr } from "../words/fr.json";
-import { push_waiting as nl } from "../words/nl.json";
+import { push_done as enDone, push_needs_you as enNeeds, push_waiting as enWaits } from "../words/en.json";
+import { push_done as frDone, push_needs_you as frNeeds, push_waiting as frWaits } from "../words/fr.json";
+import { push_done as nlDone, push_needs_you as nlNeeds, push_waiting as nlWaits } from "../words/nl.json";
 
 declare const self: ServiceWorkerGlobalScope;
 
-const WAITING: Record<string, string> = { en, nl, fr };
+const ENGLISH: Record<string, string> = { waits: enWaits, done: enDone, needs_you: enNeeds };
+const WORDS: Record<string, typeof ENGLISH> = {
+  en: ENGLISH,
+  nl: { waits: nlWaits, done: nlDone, needs_you: nlNeeds },
+  fr: { waits: frWaits, done: frDone, needs_you: frNeeds },
+};
 
 self.addEventListener("install", () => self.skipWaiting());
 
 self.addEventListener("push", (event) => {
-  const { card, task } = event.data?.json() ?? {};
-  const body = navigator.languages.map((tag) => WAITING[tag.replace(/-.*/, "")]).find(Boolean) ?? en;
+  const { card, routine, task } = event.data?.json() ?? {};
+  const words = navigator.languages.map((tag) => WORDS[tag.replace(/-.*/, "")]).find(Boolean) ?? ENGLISH;
+  const body = words[routine ?? "waits"];
   const data = task ? `/#/tasks/${encodeURIComponent(task)}` : "/#/inbox";
   event.waitUntil(
-    self.registration.showNotification("tapfirst", { body, tag: card, data, icon: "/icon-192.png" }),
+    self.registration.showNotification("tapfirst", { body, tag: card ?? task, data, icon: "/icon-192.png" }),
   );
 });
 

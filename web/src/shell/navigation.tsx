@@ -3,6 +3,7 @@
 import {
   Bell,
   Bot,
+  CalendarClock,
   Inbox,
   KeyRound,
   type LucideIcon,
@@ -24,6 +25,7 @@ import { ModelsScreen } from "../models/ModelsScreen";
 import { NotificationsScreen } from "../notifications/NotificationsScreen";
 import { OutsideAgentsScreen } from "../outside-agents/OutsideAgentsScreen";
 import { PermissionsScreen } from "../permissions/PermissionsScreen";
+import { RoutinesScreen } from "../routines/RoutinesScreen";
 import { SecretsScreen } from "../secrets/SecretsScreen";
 import { SettingsScreen } from "../settings/SettingsScreen";
 import { TasksScreen } from "../tasks/TasksScreen";
@@ -52,6 +54,7 @@ export const MAIN: Destination[] = [
 // biome-ignore format: a line each
 const SETTINGS: Destination[] = [
   { path: "permissions", icon: ShieldCheck, name: "permissions", about: "permissions.about", screen: PermissionsScreen },
+  { path: "routines", icon: CalendarClock, name: "routines", about: "routines.about", screen: RoutinesScreen },
   { path: "secrets", icon: KeyRound, name: "secrets", about: "secrets.about", screen: SecretsScreen },
   { path: "models", icon: Sparkles, name: "models", about: "models.about", screen: ModelsScreen },
   { path: "outside-agents", icon: Plug, name: "outside", about: "outside.about", screen: OutsideAgentsScreen },

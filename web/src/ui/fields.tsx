@@ -39,6 +39,7 @@ interface TextProps extends Labelled<string> {
   placeholder?: string;
   required?: boolean;
   secret?: boolean;
+  time?: boolean;
   /** Makes it a box for prose. */
   rows?: number;
   suggestions?: string[];
@@ -49,6 +50,7 @@ export function TextField({
   hint,
   onChange,
   secret,
+  time,
   rows,
   suggestions,
   ...rest
@@ -68,6 +70,8 @@ export function TextField({
         <textarea rows={rows} dir="auto" {...shared} />
       ) : secret ? (
         <input type="password" {...verbatim} {...shared} />
+      ) : time ? (
+        <input type="time" {...shared} />
       ) : (
         <input type="text" list={`${id}-list`} {...verbatim} {...shared} />
       )}

@@ -17,10 +17,10 @@ impl Task {
             self.open_window().await?;
         }
         self.journal(Event::AgentAsked { text, take_over });
-        self.advance(|progress| progress.needs_owner = true);
+        self.advance(|progress| (progress.needs_owner, progress.wants_take_over) = (true, take_over));
         self.until(|progress| progress.taken_over || !progress.unread.is_empty()).await;
         let took_over = self.progress.borrow().taken_over;
-        self.advance(|progress| progress.needs_owner = false);
+        self.advance(|progress| (progress.needs_owner, progress.wants_take_over) = (false, false));
         self.until(|progress| !progress.taken_over).await;
 
         let mut text = match self.source {

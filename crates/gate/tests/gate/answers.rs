@@ -108,3 +108,27 @@ fn one_yes_covers_one_checkout_of_one_amount() {
     assert!(!covers(action(Kind::Purchase, "pay.example"), Some("39.95"), 0), "the same payment again");
     assert!(covers(action(Kind::Send, "bank.example"), None, 60));
 }
+
+#[test]
+fn an_unattended_tasks_yes_is_renewed_once_for_the_identical_action() {
+    let (mut bench, order) = (Bench::new(), action(Kind::Purchase, "shop.example"));
+    let _ = bench.answer(order.clone(), Answer::Once);
+    assert!(!bench.task.renew_yes(&order.likeness, Instant::now()), "the owner is there to ask");
+
+    bench.task.unattended = true;
+    assert!(!bench.task.renew_yes(&order.likeness, Instant::now()), "there was no yes");
+    let _ = bench.answer(order.clone(), Answer::Once);
+    bench.task.use_renewal(&order.likeness);
+    let _ = bench.asks(order.clone());
+    assert!(bench.task.renew_yes(&order.likeness, Instant::now()));
+    let _ = bench.asks(Action { likeness: Digest::of(["another total"]), ..order.clone() });
+    assert!(matches!(
+        bench.gate.judge(order.clone(), &bench.task, Instant::now() + Duration::from_secs(1000)),
+        Verdict::Ask(_)
+    ));
+    assert_eq!(bench.allows(order.clone()), Grounds::Answer);
+
+    bench.task.use_renewal(&order.likeness);
+    assert!(!bench.task.renew_yes(&order.likeness, Instant::now()));
+    let _ = bench.asks(order);
+}

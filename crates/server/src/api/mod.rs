@@ -11,6 +11,7 @@ mod journal;
 mod mcp_clients;
 mod models;
 mod notifications;
+mod routines;
 mod rules;
 mod screen;
 mod secrets;
@@ -93,6 +94,7 @@ fn owners_routes() -> Routes {
         mcp_clients::routes(),
         models::routes(),
         notifications::routes(),
+        routines::routes(),
         rules::routes(),
         screen::routes(),
         secrets::routes(),

@@ -20,6 +20,7 @@ fn store_with_task() -> (TempDir, Store, Task) {
         id: TaskId::random(),
         agent: AgentName::default(),
         source: Source::Terminal,
+        routine: None,
         goal: "Buy a kettle".into(),
         state: TaskState::Observing,
         note: None,

@@ -18,11 +18,13 @@ mod open;
 mod quit;
 mod resume;
 mod revert;
+mod routine;
 mod rule;
 mod run;
 mod say;
 mod secret;
 mod serve;
+mod service;
 mod settings;
 mod sign_out;
 mod stop;
@@ -79,6 +81,9 @@ pub enum Command {
     SignedIn(sign_out::ListSignedIn),
     /// Sign an agent out of one site, or all
     SignOut(sign_out::SignOut),
+    /// List, add, change and remove goals that run on a schedule
+    #[command(alias = "routines")]
+    Routine(routine::Routines),
     /// List and change settings
     Settings(settings::ChangeSettings),
     /// List, add, change and remove agents
@@ -97,6 +102,9 @@ pub enum Command {
     Doctor(doctor::Doctor),
     /// Run the server in the foreground
     Serve(serve::Serve),
+    /// Install or remove the systemd user service, which keeps routines firing
+    #[command(subcommand)]
+    Service(service::Service),
     /// End the server and all that it started
     Quit,
 }
@@ -134,6 +142,8 @@ impl Command {
             Self::Secret(command) => command.run().await,
             Self::SignedIn(command) => command.run().await,
             Self::SignOut(command) => command.run().await,
+            Self::Routine(command) => command.run().await,
+            Self::Service(command) => command.run().await,
             Self::Settings(command) => command.run().await,
             Self::Agent(command) => command.run().await,
             Self::Device(command) => command.run().await,

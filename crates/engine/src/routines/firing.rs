@@ -1,0 +1,90 @@
+//! Firing routines when they are due. Firings never overlap, and missed ones do not pile up.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tapfirst_classify::Verb;
+use tapfirst_gate::{Kind, Owner, Standing, TaskId};
+use tapfirst_store::{self as store, Source};
+
+use super::Routine;
+use crate::{
+    Engine, EngineError, agent_loop::Memory, engine::log_failure, error::Result, task::Task, words::Words,
+};
+
+/// Timers stand still while the machine sleeps, so the clock is read at least this often.
+const LONGEST_NAP: Duration = Duration::from_secs(60);
+
+impl Engine {
+    /// Fires routines for as long as it is awaited.
+    pub async fn keep_schedule(&self) {
+        loop {
+            let nap = match log_failure(self.fire_due(Timestamp::now()).await) {
+                Some(None) => Duration::MAX,
+                Some(Some(due)) => {
+                    Timestamp::now().duration_until(due).try_into().unwrap_or(Duration::ZERO).min(LONGEST_NAP)
+                }
+                None => LONGEST_NAP,
+            };
+            tokio::time::timeout(nap, self.schedule_changed.notified()).await.ok();
+        }
+    }
+
+    /// Fires, once, each routine whose time has come since it was last looked at. Returns when the next is due.
+    pub async fn fire_due(&self, now: Timestamp) -> Result<Option<Timestamp>> {
+        let _one_at_a_time = self.firing.lock().await;
+        let (zone, mut soonest) = (self.time_zone(), Vec::new());
+        for (routine, since) in
+            self.store.routines::<Routine>()?.into_iter().filter(|(routine, _)| !routine.paused)
+        {
+            if routine.schedule.after(since, &zone).next().is_some_and(|due| due <= now) {
+                // On disk first: a crash may lose a firing, but never repeats one.
+                self.store.routine_seen(&routine.name, now)?;
+                match self.fire(&routine).await {
+                    Err(EngineError::StillGoing(_)) => {}
+                    fired => drop(log_failure(fired)),
+                }
+            }
+            soonest.extend(routine.schedule.after(now.max(since), &zone).next());
+        }
+        Ok(soonest.into_iter().min())
+    }
+
+    pub async fn run_routine(&self, _: &Owner, name: &str) -> Result<store::Task> {
+        let _one_at_a_time = self.firing.lock().await;
+        self.fire(&self.routine(name)?).await
+    }
+
+    async fn fire(&self, routine: &Routine) -> Result<store::Task> {
+        for task in self.live_tasks() {
+            let record = task.record();
+            if record.routine.as_ref() == Some(&routine.name) && !record.state.has_ended() {
+                if !self.waits_to_sign_in(&task.id) {
+                    return Err(EngineError::StillGoing(task.id.clone()));
+                }
+                task.stop("It was still waiting to sign in, so a newer firing took its place.").await;
+            }
+        }
+        let record = self.new_record(&routine.agent, Source::Routine, &routine.goal)?;
+        let record = store::Task { routine: Some(routine.name.clone()), ..record };
+        let mut memory = Memory::default();
+        memory.ask_first = routine.ask_first;
+        match self.carry_on(record.clone(), memory, None, &routine.goal) {
+            Ok(task) => Ok(task),
+            // Nobody is there to read an error, so it becomes a firing that says what went wrong.
+            Err(error) => {
+                let standing = Standing::new(record.id.clone(), record.agent.clone());
+                let task = Task::begin(self, record, standing, Words::default())?;
+                task.end(Some(format!("It could not start: {error}."))).await;
+                Ok(task.record())
+            }
+        }
+    }
+
+    fn waits_to_sign_in(&self, id: &TaskId) -> bool {
+        let cards: Vec<_> = self.cards().into_iter().filter(|card| card.task == *id).collect();
+        let wants_screen = self.live_task(id).is_some_and(|task| task.progress.borrow().wants_take_over);
+        (wants_screen || !cards.is_empty())
+            && cards.iter().all(|card| card.kind == Kind::Secret || card.verb == Some(Verb::SignIn))
+    }
+}

@@ -1,0 +1,187 @@
+//! `tapfirst routine`.
+
+use anstream::println;
+use anyhow::{Context, Result, bail, ensure};
+use jiff::{Timestamp, civil::Time, tz::TimeZone};
+use tapfirst_engine::{Routine, RoutineStatus, Schedule};
+use tapfirst_gate::AgentName;
+use tapfirst_store::Task;
+
+use crate::{
+    client::{Client, escaped},
+    terminal::{Format, Table, clipped, line},
+};
+
+const WEEKDAYS: [&str; 7] = ["sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"];
+
+#[derive(clap::Args)]
+pub struct Routines {
+    #[command(subcommand)]
+    verb: Option<Verb>,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// List the routines, each with its next firing
+    List,
+    /// Add a routine: give its --goal, and --at or --cron
+    Add(Change),
+    /// Change a routine; what you leave out stays as it is
+    #[command(alias = "set")]
+    Change(Change),
+    /// Stop it from firing
+    Pause { name: String },
+    /// Let it fire again, from now on
+    Resume { name: String },
+    /// Fire it now
+    Run { name: String },
+    /// List its latest firings
+    History { name: String },
+    /// Remove it. Its firings stay in the journal
+    Remove { name: String },
+}
+
+#[derive(clap::Args)]
+struct Change {
+    name: String,
+    /// What the agent is to do each time
+    #[arg(long, value_name = "TEXT")]
+    goal: Option<String>,
+    /// The time of day, such as 7:30 or 6pm
+    #[arg(long, value_name = "TIME", value_parser = time_of_day)]
+    at: Option<Time>,
+    /// With --at: weekdays, weekends, or days such as mon,thu; every day unless given
+    #[arg(long, value_name = "DAYS", requires = "at", value_parser = days)]
+    on: Option<String>,
+    /// Minute, hour, day, month and weekday, such as "30 7 * * 1-5"
+    #[arg(long, value_name = "FIELDS", conflicts_with = "at")]
+    cron: Option<Schedule>,
+    /// The agent that runs it
+    #[arg(long)]
+    agent: Option<AgentName>,
+    /// Whether every change waits for a card, even where a rule allows it; yes unless given
+    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    ask_first: Option<bool>,
+}
+
+impl Routines {
+    pub async fn run(self) -> Result<()> {
+        let client = Client::new().await?;
+        let all: Vec<RoutineStatus> = client.get("/api/routines").await?;
+        let named = |name: &str| {
+            let found = all.iter().find(|status| status.routine.name == name.trim());
+            let missing =
+                || format!("there is no routine named {}; `tapfirst routine list` shows them", line(name));
+            found.map(|status| status.routine.clone()).with_context(missing)
+        };
+        let firings = |name: &str| format!("/api/routines/{}/firings", escaped(name));
+        let routine = match self.verb.unwrap_or(Verb::List) {
+            Verb::List => return list(&self.format, &all),
+            Verb::Add(change) => {
+                ensure!(
+                    named(&change.name).is_err(),
+                    "a routine has that name already; `tapfirst routine change` changes it"
+                );
+                change.over(None)?
+            }
+            Verb::Change(change) => {
+                let before = named(&change.name)?;
+                change.over(Some(before))?
+            }
+            Verb::Pause { name } => Routine { paused: true, ..named(&name)? },
+            Verb::Resume { name } => Routine { paused: false, ..named(&name)? },
+            Verb::Run { name } => {
+                let task: Task = client.post(&firings(&name), &()).await?;
+                return self.format.print(&task, |task| println!("Started task {}.", task.id));
+            }
+            Verb::History { name } => {
+                return history(&self.format, &client.get::<Vec<Task>>(&firings(&name)).await?);
+            }
+            Verb::Remove { name } => {
+                client.delete(&format!("/api/routines/{}", escaped(&name))).await?;
+                return self.format.print(&name, |name| println!("Removed routine {}.", line(name)));
+            }
+        };
+        let saved: RoutineStatus = client.post("/api/routines", &routine).await?;
+        self.format.print(&saved, |saved| match saved.next.iter().map(local).collect::<Vec<_>>().join(", ") {
+            next if next.is_empty() => println!("Routine {} is paused.", line(&saved.routine.name)),
+            next => println!("Routine {} fires next on {next}.", line(&saved.routine.name)),
+        })
+    }
+}
+
+impl Change {
+    fn over(self, before: Option<Routine>) -> Result<Routine> {
+        let days = self.on.as_deref().unwrap_or("*");
+        let daily =
+            self.at.map(|at| format!("{} {} * * {days}", at.minute(), at.hour()).parse()).transpose()?;
+        let schedule = self.cron.or(daily).or_else(|| Some(before.as_ref()?.schedule.clone()));
+        let goal = self.goal.or_else(|| Some(before.as_ref()?.goal.clone()));
+        Ok(Routine {
+            name: self.name,
+            goal: goal.context("say what it is to do, with --goal")?,
+            schedule: schedule.context("say when it is to fire, with --at TIME or --cron FIELDS")?,
+            agent: self.agent.or_else(|| Some(before.as_ref()?.agent.clone())).unwrap_or_default(),
+            ask_first: self.ask_first.unwrap_or(before.as_ref().is_none_or(|before| before.ask_first)),
+            paused: before.is_some_and(|before| before.paused),
+        })
+    }
+}
+
+fn list(format: &Format, all: &[RoutineStatus]) -> Result<()> {
+    let headings = ["ROUTINE", "AGENT", "SCHEDULE", "NEXT", "ASKS FIRST", "LATEST", "GOAL"];
+    format.list(all, Table { headings, empty: "No routines." }, |RoutineStatus { routine, next, latest }| {
+        [
+            line(&routine.name),
+            routine.agent.to_string(),
+            routine.schedule.as_str().into(),
+            next.first().map_or("paused".into(), local),
+            if routine.ask_first { "yes" } else { "no" }.into(),
+            latest.as_ref().map(|task| task.state.to_string()).unwrap_or_default(),
+            clipped(&routine.goal, 40),
+        ]
+    })
+}
+
+fn history(format: &Format, firings: &[Task]) -> Result<()> {
+    let table = Table { headings: ["TASK", "STARTED", "STATE", "NOTE"], empty: "It has not fired yet." };
+    format.list(firings, table, |task| {
+        [
+            task.id.to_string(),
+            local(&task.started),
+            task.state.to_string(),
+            clipped(task.note.as_deref().unwrap_or_default(), 60),
+        ]
+    })
+}
+
+fn local(time: &Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime("%a %-d %b %H:%M %Z").to_string()
+}
+
+fn time_of_day(text: &str) -> Result<Time> {
+    let plain = text.to_uppercase().replace(' ', "").replace(['.', 'H'], ":");
+    let plain = plain.trim_end_matches(':');
+    let read = ["%H:%M", "%I:%M%p", "%I%p", "%H"].iter().find_map(|form| Time::strptime(form, plain).ok());
+    read.context("give a time such as 7:30, 19:30 or 6pm")
+}
+
+/// As cron's weekday field.
+fn days(text: &str) -> Result<String> {
+    let number = |day: &str| {
+        let found =
+            WEEKDAYS.iter().position(|name| day.len() >= 2 && name.starts_with(day.trim_end_matches('s')));
+        Ok(match (day, found) {
+            ("weekdays", _) => "1-5".into(),
+            ("weekend" | "weekends", _) => "0,6".into(),
+            (_, Some(number)) => number.to_string(),
+            _ => bail!("give weekdays, weekends, or days such as mon,thu"),
+        })
+    };
+    let text = text.to_lowercase();
+    let days: Result<Vec<String>> =
+        text.split([',', ' ']).filter(|day| !day.is_empty()).map(number).collect();
+    Ok(days?.join(","))
+}

@@ -1,0 +1,136 @@
+/** Goals that run on a schedule, and what came of each firing. */
+
+import { CalendarClock, Pause, Pencil, Play, Plus, Trash2, Zap } from "lucide-preact";
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { api, got } from "../api/client";
+import { configuration, newestTasks } from "../api/live";
+import type { Routine } from "../api/types";
+import { go, type ScreenProps, to } from "../shell/route";
+import { StatePill } from "../tasks/State";
+import { Button } from "../ui/Button";
+import { Confirm } from "../ui/Dialog";
+import { Empty, Item, Page, Section, Tile } from "../ui/layout";
+import { complain, Loaded, useLoad } from "../ui/waiting";
+import { facts, when } from "../words/format";
+import { t } from "../words/language";
+import { noteOf } from "../words/sentences";
+import { RoutineDialog } from "./RoutineDialog";
+import { inWords } from "./schedule";
+
+/** Changes whenever a firing begins or changes state. */
+function firingStates(): string {
+  return newestTasks.value.map((task) => (task.routine ? task.id + task.state : "")).join("");
+}
+
+function timing({ schedule, next: [first] }: Routine): string {
+  return facts(inWords(schedule), first ? t("routines.next", { time: when(first) }) : t("routines.paused"));
+}
+
+export function RoutinesScreen({ rest: [name] }: ScreenProps): JSX.Element {
+  const routines = useLoad(() => got(api.GET("/api/routines")), [configuration.value, firingStates()]);
+  const [adding, setAdding] = useState(false);
+  const chosen = routines.value?.find((routine) => routine.name === name);
+  if (chosen) return <RoutinePage routine={chosen} />;
+  const add = (
+    <Button look="primary" icon={Plus} onClick={() => setAdding(true)}>
+      {t("routines.add")}
+    </Button>
+  );
+  return (
+    <Page title={t("routines")} lead={t("routines.lead")} action={routines.value && add}>
+      <Loaded from={routines}>
+        {(all) =>
+          all.length === 0 ? (
+            <Empty icon={CalendarClock} title={t("routines.none")} lead={t("routines.none.lead")} />
+          ) : (
+            <ul class="rows">
+              {all.map((routine) => (
+                <Item
+                  key={routine.name}
+                  mark={<Tile icon={routine.paused ? Pause : CalendarClock} />}
+                  title={routine.name}
+                  detail={timing(routine)}
+                  href={to("settings", "routines", routine.name)}
+                >
+                  {routine.latest && <StatePill task={routine.latest} />}
+                </Item>
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+      {adding && (
+        <RoutineDialog taken={routines.value?.map((it) => it.name)} onClose={() => setAdding(false)} />
+      )}
+    </Page>
+  );
+}
+
+function RoutinePage({ routine }: { routine: Routine }): JSX.Element {
+  const named = { params: { path: { name: routine.name } } };
+  const firings = useLoad(
+    () => got(api.GET("/api/routines/{name}/firings", named)),
+    [routine.name, firingStates()],
+  );
+  const [further, setFurther] = useState<"edit" | "remove">();
+  const back = (): void => setFurther(undefined);
+  const run = async (): Promise<void> =>
+    go("tasks", (await got(api.POST("/api/routines/{name}/firings", named))).id);
+  const toggle = (): Promise<unknown> =>
+    api.POST("/api/routines", { body: { ...routine, paused: !routine.paused } });
+  const remove = async (): Promise<void> => {
+    await api.DELETE("/api/routines/{name}", named);
+    go("settings", "routines");
+  };
+  return (
+    <Page title={routine.name} lead={facts(timing(routine), routine.ask_first && t("routines.asks.first"))}>
+      <p>{routine.goal}</p>
+      <div class="row">
+        <Button look="primary" icon={Zap} onClick={() => run().catch(complain)}>
+          {t("routines.run")}
+        </Button>
+        <Button icon={routine.paused ? Play : Pause} onClick={() => toggle().catch(complain)}>
+          {t(routine.paused ? "resume" : "routines.pause")}
+        </Button>
+        <Button icon={Pencil} onClick={() => setFurther("edit")}>
+          {t("routines.edit")}
+        </Button>
+        <Button look="danger" icon={Trash2} onClick={() => setFurther("remove")}>
+          {t("remove")}
+        </Button>
+      </div>
+      <Section
+        title={t("routines.history")}
+        lead={firings.value?.length === 0 ? t("routines.history.none") : undefined}
+      >
+        {!!firings.value?.length && (
+          <ul class="rows">
+            {firings.value.map((task) => (
+              <Item
+                key={task.id}
+                mark={<Tile icon={CalendarClock} />}
+                title={when(task.started)}
+                detail={task.note && noteOf(task.note)}
+                href={to("tasks", task.id)}
+              >
+                <StatePill task={task} />
+              </Item>
+            ))}
+          </ul>
+        )}
+      </Section>
+      {further === "edit" && <RoutineDialog routine={routine} onClose={back} />}
+      {further === "remove" && (
+        <Confirm
+          title={t("routines.remove", { name: routine.name })}
+          verb={t("remove")}
+          onConfirm={remove}
+          onClose={back}
+        >
+          {t("routines.remove.lead")}
+        </Confirm>
+      )}
+    </Page>
+  );
+}
