@@ -6,6 +6,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import apps  # noqa: E402
+from harness import mail as mail_servers  # noqa: E402
 from harness import practice as practice_sites  # noqa: E402
 from harness.computer import USERS, Computer, computer_of  # noqa: E402
 from harness.installation import Installation  # noqa: E402
@@ -81,3 +82,9 @@ def wiki(tmp_path: Path) -> Iterator[apps.App]:
 def practice() -> Iterator[practice_sites.Practice]:
     with practice_sites.running() as sites:
         yield sites
+
+
+@pytest.fixture
+def mail(world: World) -> Iterator[mail_servers.Mail]:
+    with mail_servers.running(world.tapfirst, world.web) as servers:
+        yield servers

@@ -35,14 +35,19 @@ class App:
             return [row[0] for row in database.execute(query)]
 
 
+def install(kind: str) -> Path:
+    """Returns the app's script, or skips the test if the app cannot be installed here."""
+    script = SCRIPTS / f"{kind}.sh"
+    result = subprocess.run([script, "install"], capture_output=True, text=True)
+    if result.returncode == UNAVAILABLE:
+        pytest.skip(result.stderr.strip())
+    assert result.returncode == 0, result.stderr
+    return script
+
+
 @contextlib.contextmanager
 def running(kind: str, folder: Path) -> Iterator[App]:
-    script = SCRIPTS / f"{kind}.sh"
-    install = subprocess.run([script, "install"], capture_output=True, text=True)
-    if install.returncode == UNAVAILABLE:
-        pytest.skip(install.stderr.strip())
-    assert install.returncode == 0, install.stderr
-
+    script = install(kind)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     log = folder / f"{kind}.log"
