@@ -56,8 +56,12 @@ class Tool(ABC):
         return str(json.loads(manifest.read_text())["version"])
 
 
-class McpTool(Tool):
+class McpClient(ABC):
     """A bare MCP client on stdio, which adds next to nothing to the timings."""
+
+    title: ClassVar[str]
+    home: Path
+    environment: dict[str, str]
 
     @abstractmethod
     def command(self) -> list[str | Path]: ...
@@ -104,6 +108,10 @@ class McpTool(Tool):
         while cursor := pages[-1].get("nextCursor"):
             pages.append(self.request("tools/list", {"cursor": cursor}))
         return len(json.dumps([tool for page in pages for tool in page["tools"]], separators=(",", ":")))
+
+
+class McpTool(McpClient, Tool):
+    """A browser tool that is an MCP server."""
 
 
 class PlaywrightNames(McpTool):

@@ -223,7 +223,7 @@ pub(crate) fn http_client() -> Result<reqwest::Client> {
         .map_err(|error| AppError::Unavailable(root_cause(&error)))
 }
 
-async fn send(request: HttpRequest) -> Result<HttpResponse> {
+pub(crate) async fn send(request: HttpRequest) -> Result<HttpResponse> {
     let failed = |error: reqwest::Error| {
         AppError::Unavailable(format!("its sign-in service cannot be reached ({})", root_cause(&error)))
     };

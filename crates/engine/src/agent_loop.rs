@@ -8,7 +8,7 @@ use tapfirst_gate::{Confinement, Site};
 use tapfirst_model::{Conversation, Model, ModelChoice, Progress, Reply, ToolResult};
 use tapfirst_store::Event;
 
-use crate::{INSTRUCTIONS, Update, engine::log_failure, task::Task, tools};
+use crate::{INSTRUCTIONS, Update, engine::log_failure, task::Task};
 
 const MOST_STEPS: usize = 200;
 /// A secret can be split over the pieces of a reply, so each is searched with this much of those before.
@@ -123,7 +123,8 @@ async fn ask_model(
         }
     };
     let instructions = task.engine.store.mask().text(instructions);
-    let reply = model.reply(conversation, &instructions, tools(), &mut show).await;
+    let tools = task.engine.tools_of(&task.agent);
+    let reply = model.reply(conversation, &instructions, &tools, &mut show).await;
     task.draft.lock().clear();
     let reply = reply.map_err(|error| error.to_string())?;
     task.journal(Event::ModelCalled {

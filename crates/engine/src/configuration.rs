@@ -146,6 +146,7 @@ impl Engine {
         if self.agent(name)?.name == AgentName::default() {
             return Err(EngineError::DefaultAgent);
         }
+        self.remove_apps_of(owner, name).await?;
         self.store.remove_agent(name)?;
         self.forget_folders(name)?;
         self.load_rules(owner)?;

@@ -4,7 +4,9 @@ use std::{sync::Arc, time::Instant};
 
 use futures_util::future::BoxFuture;
 use tapfirst_browser::Picture;
-use tapfirst_gate::{Action, Attempt, Digest, Gate, Grounds, Kind, Permit, Question, Standing, Verdict};
+use tapfirst_gate::{
+    Action, Attempt, Digest, Expired, Gate, Grounds, Kind, Permit, Question, Standing, Verdict,
+};
 use tapfirst_store::{Act, Entry, Event, Outcome, Part, Source, TaskState, Void};
 use tokio::task::block_in_place;
 
@@ -86,10 +88,20 @@ impl Task {
     /// Decides on an action that changes nothing, such as opening a site.
     pub async fn may(
         self: &Arc<Self>,
-        Proposal { action, display }: Proposal,
+        proposal: Proposal,
         judge: impl FnOnce(&Gate, Action, &Standing, Instant) -> Verdict,
         gives_up: impl Future<Output = Void>,
     ) -> Result<(), No> {
+        self.may_read(proposal, judge, gives_up).await.map(drop)
+    }
+
+    /// As [`Task::may`], for an executor that takes proof. The journal has the read, but not on disk yet.
+    pub async fn may_read(
+        self: &Arc<Self>,
+        Proposal { action, display }: Proposal,
+        judge: impl FnOnce(&Gate, Action, &Standing, Instant) -> Verdict,
+        gives_up: impl Future<Output = Void>,
+    ) -> Result<Attempt, No> {
         let act = display.act.clone();
         let verdict = judge(&self.engine.gate.read(), action, &self.standing.lock(), Instant::now());
         let permit = match verdict {
@@ -97,12 +109,16 @@ impl Task {
             Verdict::Ask(question) => self.ask(question, display, gives_up).await,
             Verdict::Refuse(refusal) => Err(No::because(refusal)),
         };
-        let grounds = permit.inspect_err(|no| self.report(no, &act))?.grounds().clone();
-        // Typing that needs no leave is in Activity already, as the step itself.
-        if !(act.kind == Some(Kind::TypeOnSite) && matches!(grounds, Grounds::Setting { .. })) {
-            self.journal(Event::Passed { act, grounds });
-        }
-        Ok(())
+        let record = |permit: &Permit| {
+            let grounds = permit.grounds().clone();
+            // Typing that needs no leave is in Activity already, as the step itself.
+            if !(act.kind == Some(Kind::TypeOnSite) && matches!(grounds, Grounds::Setting { .. })) {
+                self.journal(Event::Passed { act: act.clone(), grounds });
+            }
+            Ok::<_, Expired>(())
+        };
+        let spent = permit.and_then(|permit| permit.spend(Instant::now(), record).map_err(No::because));
+        Ok(spent.inspect_err(|no| self.report(no, &act))?.0)
     }
 
     /// Decides on a change and, on a yes, spends its permit. `last_check` runs just before that.

@@ -21,6 +21,7 @@ use utoipa::ToSchema;
 
 use crate::{
     EngineError, Settings,
+    apps::Apps,
     cards::Desk,
     computer::Sandboxes,
     connection::{Client, STOPPED_CLIENTS},
@@ -71,6 +72,7 @@ pub struct State {
     /// Held while routines are fired, so that no two firings of one overlap.
     pub(crate) firing: tokio::sync::Mutex<()>,
     pub(crate) schedule_changed: Notify,
+    pub(crate) apps: Apps,
     pub(crate) browsers: Browsers,
     pub(crate) sandboxes: Sandboxes,
     pub(crate) shops: Shops,
@@ -101,6 +103,7 @@ impl Engine {
             stopped_clients: Mutex::default(),
             firing: Default::default(),
             schedule_changed: Notify::new(),
+            apps: Apps::default(),
             browsers: Browsers::default(),
             sandboxes: Sandboxes::default(),
             shops: Shops::default(),
@@ -110,6 +113,7 @@ impl Engine {
         engine.load_settings(&owner)?;
         engine.load_rules(&owner)?;
         *engine.stopped_clients.lock() = engine.store.document(STOPPED_CLIENTS)?.unwrap_or_default();
+        engine.load_apps()?;
         let keeper = engine.clone();
         tokio::spawn(async move {
             loop {
@@ -123,6 +127,7 @@ impl Engine {
     /// Ends every task and browser, and writes out the journal.
     pub async fn shutdown(&self) {
         self.end_all("tapfirst was shut down.").await;
+        self.apps.close_all().await;
         self.browsers.close_all().await;
         self.sandboxes.close_spares().await;
         log_failure(self.store.flush());

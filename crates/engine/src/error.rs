@@ -2,6 +2,7 @@
 
 use std::{io, path::PathBuf};
 
+use tapfirst_apps::AppName;
 use tapfirst_browser::BrowserError;
 use tapfirst_computer::ComputerError;
 use tapfirst_gate::{AgentName, Answer, CardId, RuleId, TaskId, UselessRule};
@@ -25,6 +26,12 @@ pub enum EngineError {
     NoSuchRoutine(String),
     #[error("its last firing, task {0}, is still going; answer or stop that first")]
     StillGoing(TaskId),
+    #[error("agent {1} has no app named {0}; `tapfirst app list` shows them")]
+    NoSuchApp(AppName, AgentName),
+    #[error("{0} has no tool {1:?}; `tapfirst app list {0}` shows them")]
+    NoSuchTool(AppName, String),
+    #[error("cannot connect {name}: {why}")]
+    App { name: AppName, why: String },
     #[error("there is no such picture; it may have been deleted with its task")]
     NoSuchPicture,
     #[error("cannot open {path} in the agent's folder: {cause}")]
@@ -82,6 +89,8 @@ impl EngineError {
         use EngineError::*;
         match self {
             NoSuchAgent(_)
+            | NoSuchApp(..)
+            | NoSuchTool(..)
             | NoSuchTask(_)
             | NoSuchCard(_)
             | NoSuchRule(_)
@@ -92,6 +101,7 @@ impl EngineError {
             AlreadyAnswered(..) | Void(..) | NothingToLift(_) | NoScreen(_) | StillGoing(_)
             | AlreadyTakenOver => Fault::Conflict,
             NotOffered { .. }
+            | App { .. }
             | OutsideAgent(_)
             | NoModel(_)
             | DefaultAgent

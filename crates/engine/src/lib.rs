@@ -4,6 +4,7 @@
 //! `web::change` proposes it, `decision` judges it, `cards` asks the owner, and `Task::perform` sends it.
 
 mod agent_loop;
+mod apps;
 mod cards;
 mod computer;
 mod configuration;
@@ -26,6 +27,7 @@ mod tools;
 mod web;
 mod words;
 
+pub use apps::{Afterwards, AppTool, ConnectedApp, SignInState};
 pub use computer::{Control, Execution, Streams, Terminal};
 pub use configuration::{Agent, Settings};
 pub use connection::{Connection, INSTRUCTIONS};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::json;
 use tapfirst_gate::{Owner, Standing, TaskId};
-use tapfirst_store::{self as store, Event, Source, TaskState};
+use tapfirst_store::{self as store, Event, Source, TaskState, UndoingCall};
 
 use crate::{
     Engine, EngineError,
@@ -16,7 +16,7 @@ use crate::{
 };
 
 impl Engine {
-    /// Starts a task that presses the control which the receipt with this entry id names.
+    /// Starts a task that presses the control, or makes the call, which the receipt with this entry id names.
     pub fn revert(&self, _: &Owner, id: &TaskId, receipt: i64) -> Result<store::Task> {
         let original = self.task(id)?;
         let entry =
@@ -41,11 +41,19 @@ impl Engine {
         let task = Task::begin(self, record, standing, Words::of_owner(&address))?;
         let started = task.record();
         tokio::spawn(async move {
-            let problem = press(&task, &address, reference.as_deref(), &way.words).await.err();
+            let problem = match way.call {
+                Some(call) => call_app(&task, call).await.err(),
+                None => press(&task, &address, reference.as_deref(), &way.words).await.err(),
+            };
             task.end(problem.map(String::from)).await;
         });
         Ok(started)
     }
+}
+
+async fn call_app(task: &Arc<Task>, call: UndoingCall) -> std::result::Result<(), &'static str> {
+    task.call(&call.tool, call.arguments, None).await;
+    if task.progress.borrow().changes_sent == 0 { Err("Nothing was taken back.") } else { Ok(()) }
 }
 
 async fn press(

@@ -83,6 +83,9 @@ impl Engine {
     /// each that the agent is signed in to. Returns the sites.
     pub async fn sign_out(&self, agent: &AgentName, site: Option<Site>) -> Result<Vec<Site>> {
         let signed_in = self.signed_in(agent)?;
+        if site.is_none() {
+            self.sign_out_of_apps(agent, None).await?;
+        }
         let sites = site.map_or(signed_in, |site| vec![site]);
         if !sites.is_empty() {
             self.browsers.sign_out(self, agent, &sites).await?;

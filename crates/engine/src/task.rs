@@ -1,9 +1,14 @@
 //! A task while it is going: its standing with the gate, its visible state, and how it ends.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use tapfirst_apps::AppName;
 use tapfirst_gate::{AgentName, CardId, Digest, Standing, TaskId};
 use tapfirst_store::{self as store, Entry, Event, PictureId, Source, TaskState, Void};
 use tokio::sync::watch;
@@ -40,6 +45,7 @@ pub(crate) struct Task {
     pub denials: Mutex<HashMap<CardId, Vec<Digest>>>,
     pub calls: Calls,
     pub ledger: Mutex<Ledger>,
+    pub apps_used: Mutex<HashSet<AppName>>,
     pub screen: Mutex<Option<Screen>>,
     pub browsing: Mutex<Browsing>,
     pub computer: Computer,
@@ -103,6 +109,7 @@ impl Task {
             denials: Mutex::default(),
             calls: Calls::default(),
             ledger: Mutex::default(),
+            apps_used: Mutex::default(),
             screen: Mutex::default(),
             browsing: Mutex::default(),
             computer: Computer::default(),

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Area, Money, SignInTerms, Site};
+use crate::{Area, Money, SignInTerms, Site, ToolSetting};
 
 /// What an action is. Later kinds are graver, and a card for several actions takes the gravest.
 #[derive(
@@ -96,6 +96,15 @@ pub enum Repeat {
     OutcomeUnknown,
 }
 
+/// What is known of a call of an app's tool, beyond what any action has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AppCall {
+    pub setting: ToolSetting,
+    /// The tool is new or its definition has changed, and the owner has not set it since.
+    pub unreviewed: bool,
+    pub deletes: bool,
+}
+
 /// The facts that the gate decides on. They come from the held request or call, never from the model.
 #[derive(Clone, Debug)]
 pub struct Action {
@@ -116,6 +125,8 @@ pub struct Action {
     /// For the use of a secret, what its card names.
     pub sign_in: Option<Box<SignInTerms>>,
     pub tool: Option<String>,
+    /// For a call of an app's tool.
+    pub app: Option<AppCall>,
     pub command: Option<String>,
     pub recipients: Vec<String>,
     /// Extensions of the files sent, without the dot.
@@ -138,12 +149,18 @@ impl Action {
             carries_secret: false,
             sign_in: None,
             tool: None,
+            app: None,
             command: None,
             recipients: Vec::new(),
             file_types: Vec::new(),
             amount: None,
             repeat: None,
         }
+    }
+
+    /// Whether it is a call of an app's tool that deletes something.
+    pub(crate) fn deletes_in_app(&self) -> bool {
+        self.app.is_some_and(|call| call.deletes)
     }
 
     /// Whether anyone would notice the effect afterwards.

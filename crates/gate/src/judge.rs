@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use crate::{
     Action, Answer, Caution, Checkout, Effect, Grounds, Kind, Money, Owner, Pass, Permissions, Permit,
-    Question, Repeat, Rule, RuleId, SignIn, SignInStep, Site, Standing, Why,
+    Question, Repeat, Rule, RuleId, SignIn, SignInStep, Site, Standing, ToolSetting, Why,
 };
 
 const THIS_TIME_ONLY: &[Answer] = &[Answer::Once, Answer::Deny];
@@ -32,6 +32,8 @@ pub enum Refusal {
     Stopped,
     #[error("it is outside the sites, file types or amount that the owner set for this task")]
     Confined,
+    #[error("the owner has set this tool to Off")]
+    ToolOff,
     #[error("a rule of the owner's denies it")]
     Rule { rule: RuleId },
     #[error("it holds a payment card number, which only the owner may enter, by taking over the screen")]
@@ -211,6 +213,8 @@ impl Gate {
             Some(Refusal::Stopped)
         } else if !task.confinement.admits(action) {
             Some(Refusal::Confined)
+        } else if action.app.is_some_and(|call| call.setting == ToolSetting::Off) {
+            Some(Refusal::ToolOff)
         } else if let Some(rule) = rule.filter(|rule| rule.effect == Effect::Deny) {
             Some(Refusal::Rule { rule: rule.id.clone() })
         } else if action.card_number {
@@ -227,7 +231,10 @@ impl Gate {
             return Some(Line::Allow(Grounds::Grant));
         }
         let rules_count = self.permissions.of(action.kind.area()) == Caution::AskForSome;
-        rule.filter(|_| rules_count).map(|rule| Line::Allow(Grounds::Rule { rule: rule.id.clone() }))
+        // A read passes by the area's setting anyway, so that is what Activity should name.
+        let is_allowed = !action.is_read && action.app.is_some_and(|call| call.setting == ToolSetting::Allow);
+        let by_rule = rule.map(|rule| Grounds::Rule { rule: rule.id.clone() });
+        by_rule.or(is_allowed.then_some(Grounds::Tool)).filter(|_| rules_count).map(Line::Allow)
     }
 
     fn setting(&self, action: &Action, task: &Standing) -> Line {
@@ -268,7 +275,8 @@ fn floor(action: &Action) -> Option<Line> {
 fn extra_care(action: &Action, task: &Standing, rule: Option<&Rule>) -> Option<Line> {
     let by_rule =
         rule.filter(|rule| rule.effect == Effect::Ask).map(|rule| Why::Rule { rule: rule.id.clone() });
-    let why = action.repeat.map(repeat_warning).or(by_rule);
+    let unreviewed = action.app.is_some_and(|call| call.unreviewed);
+    let why = action.repeat.map(repeat_warning).or(by_rule).or(unreviewed.then_some(Why::UnreviewedTool));
     why.or((task.ask_first && action.is_change()).then_some(Why::AskFirst))
         .map(|why| Line::Ask(why, THIS_TIME_ONLY))
 }

@@ -15,14 +15,14 @@ mod sign_in;
 mod site;
 mod standing;
 
-pub use action::{Action, Digest, Kind, Repeat};
+pub use action::{Action, AppCall, Digest, Kind, Repeat};
 pub use ids::{AgentName, BadAgentName, CardId, RuleId, TaskId};
 pub use judge::{Gate, Refusal, Verdict};
 pub use money::{Currency, Money, MoneyError};
 pub use permit::{Attempt, Checkout, Expired, Grounds, Pass, Permit};
 pub use question::{Answer, Answered, NotOffered, Owner, Question, Why};
 pub use rule::{Effect, Rule, Scope, UselessRule};
-pub use settings::{Area, Caution, Permissions};
+pub use settings::{Area, Caution, Permissions, ToolSetting};
 pub use sign_in::{SignIn, SignInStep, SignInTerms};
 pub use site::{Site, SiteError};
 pub use standing::{Confinement, Standing};

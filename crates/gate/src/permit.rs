@@ -26,6 +26,8 @@ pub enum Grounds {
     Grant,
     #[strum(to_string = "Your rule {rule}")]
     Rule { rule: RuleId },
+    #[strum(to_string = "You set this tool to Allow")]
+    Tool,
     #[strum(to_string = "Your setting for {area}")]
     Setting { area: Area },
     #[strum(to_string = "A development site")]

@@ -50,6 +50,8 @@ pub enum Why {
     JustDone,
     #[strum(to_string = "Your rule says to ask.")]
     Rule { rule: RuleId },
+    #[strum(to_string = "This tool is new or has changed. It asks until you set it under Connections.")]
+    UnreviewedTool,
     #[strum(to_string = "This routine is set to Ask first.")]
     AskFirst,
     #[strum(to_string = "Your setting is Always ask.")]

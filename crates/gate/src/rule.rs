@@ -51,6 +51,9 @@ pub struct Scope {
     /// Made from a card: it covers only the recipients listed, even none, and no illegible write.
     #[serde(default)]
     pub from_card: bool,
+    /// Made from a card for a call that deletes. Other cards' scopes cover no such call of their tool.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deletes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -84,6 +87,7 @@ impl Scope {
             file_types: Vec::new(),
             over: None,
             from_card: false,
+            deletes: false,
         }
     }
 
@@ -95,6 +99,7 @@ impl Scope {
             command: action.command.clone(),
             recipients: action.recipients.clone(),
             from_card: true,
+            deletes: action.deletes_in_app(),
             ..Self::of_kind(action.kind)
         }
     }
@@ -111,6 +116,7 @@ impl Scope {
             && self.is_at(action)
             && self.command.as_ref().is_none_or(|command| action.command.as_ref() == Some(command))
             && recipients_fit
+            && (!self.from_card || self.deletes == action.deletes_in_app())
             && (self.file_types.is_empty()
                 || action.legible
                     && !action.file_types.is_empty()
@@ -120,7 +126,9 @@ impl Scope {
     /// Whether any of the action may lie inside: the test for asking or refusing.
     pub(crate) fn touches(&self, action: &Action) -> bool {
         let unsure = action.kind == Kind::MaybePurchase && matches!(self.kind, Kind::Purchase | Kind::Send);
-        (self.kind == action.kind || unsure)
+        let through_app = self.kind == Kind::App && action.app.is_some()
+            || self.kind == Kind::Delete && action.deletes_in_app();
+        (self.kind == action.kind || unsure || through_app)
             && self.is_at(action)
             && self
                 .command

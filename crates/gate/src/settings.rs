@@ -1,4 +1,4 @@
-//! The two areas and their two settings.
+//! The two areas and their two settings, and the setting of an app's tool.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -32,4 +32,29 @@ impl Permissions {
             Area::Computer => self.computer,
         }
     }
+}
+
+/// In order of strictness. On Ask the area's setting decides, so a read may still pass.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum ToolSetting {
+    Allow,
+    Ask,
+    Off,
 }

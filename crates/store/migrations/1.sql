@@ -19,6 +19,13 @@ CREATE TABLE rules (
     json TEXT NOT NULL
 ) STRICT;
 
+CREATE TABLE apps (
+    agent TEXT NOT NULL REFERENCES agents ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (agent, name)
+) STRICT;
+
 CREATE TABLE site_marks (
     agent TEXT NOT NULL REFERENCES agents ON DELETE CASCADE,
     site TEXT NOT NULL,

@@ -21,6 +21,11 @@ pub struct Card {
     pub title: String,
     /// What the change does; with `kind` and `site`, enough to give the title in another language.
     pub verb: Option<Verb>,
+    /// For a call of an app's tool: the tool, and what it does in a few words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deed: Option<String>,
     pub site: Option<Site>,
     /// The site of the page that sends it, where that is another: the shop, for a payment service.
     pub page: Option<Site>,
@@ -108,6 +113,8 @@ pub enum Void {
     Restarted,
     #[strum(to_string = "something else changed at the shop, so the total may be out of date")]
     StaleTotal,
+    #[strum(to_string = "its tool has changed, or was switched off or disconnected")]
+    ToolChanged,
 }
 
 impl Store {

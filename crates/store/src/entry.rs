@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tapfirst_classify::Verb;
-use tapfirst_gate::{Action, AgentName, Answer, CardId, Digest, Grounds, Kind, Money, Site, TaskId};
+use tapfirst_gate::{
+    Action, AgentName, Answer, AppCall, CardId, Digest, Grounds, Kind, Money, Site, TaskId, ToolSetting,
+};
 use utoipa::ToSchema;
 
 use crate::{Outcome, PictureId, TaskState, Void};
@@ -95,7 +97,7 @@ pub enum Event {
         outcome: Outcome,
         detail: String,
     },
-    /// What the page said after the change with the entry id `sending`.
+    /// What the page said after the change with the entry id `sending`. For an app, `address` is `app:NAME`.
     Receipt {
         sending: i64,
         address: String,
@@ -112,13 +114,21 @@ pub enum Event {
     },
 }
 
-/// A control on a receipt's page that takes the change back.
+/// A control on a receipt's page, or a call of its app, that takes the change back.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct WayBack {
     pub words: String,
     /// The deadline, if the page gave one.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub until: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<UndoingCall>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct UndoingCall {
+    pub tool: String,
+    pub arguments: serde_json::Value,
 }
 
 /// An action as the journal keeps it.
@@ -145,6 +155,8 @@ pub struct Act {
     pub amount: Option<Money>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub illegible: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub can_undo: bool,
 }
 
 impl Act {
@@ -170,6 +182,11 @@ impl Act {
             file_types: self.file_types.clone(),
             amount: self.amount,
             legible: !self.illegible,
+            app: self.tool.as_ref().map(|_| AppCall {
+                setting: ToolSetting::Ask,
+                unreviewed: false,
+                deletes: self.verb == Some(Verb::Delete),
+            }),
             ..Action::new(self.kind?, self.site.clone(), Digest::of([&self.title]))
         })
     }

@@ -4,6 +4,7 @@
 //! Other journal entries are written in batches, and always before anything that follows them.
 
 mod access;
+mod apps;
 mod attempts;
 mod card;
 mod configuration;
@@ -16,11 +17,12 @@ mod secrets;
 mod task;
 
 pub use access::{AgentToken, Device, PushKeys, PushSubscription};
+pub use apps::AppSecret;
 pub use attempts::Outcome;
 pub use card::{Card, CardState, Part, Void};
 pub use configuration::Mark;
 pub use database::{Store, StoreError};
-pub use entry::{Act, Activity, Entry, Event, WayBack};
+pub use entry::{Act, Activity, Entry, Event, UndoingCall, WayBack};
 pub use journal::{ActivityQuery, PictureId};
 pub use secrets::Secret;
 pub use task::{Source, Task, TaskState};

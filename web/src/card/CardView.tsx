@@ -15,7 +15,7 @@ import { buys, KINDS } from "./kinds";
 import { Line, Sent, Technical } from "./Sent";
 import "./card.css";
 
-const ALARMING: Why["because"][] = ["may_have_happened", "just_done", "illegible"];
+const ALARMING: Why["because"][] = ["may_have_happened", "just_done", "illegible", "unreviewed_tool"];
 const LONGEST_QUOTED = 80;
 
 export function CardView({ card }: { card: Card }): JSX.Element {
@@ -55,7 +55,7 @@ function Head({ card, title }: { card: Card; title: string }): JSX.Element {
       </div>
       {card.amount && (
         <p class="card-amount">
-          <span>{t("card.total")}</span>
+          <span>{t(card.tool ? "card.amount" : "card.total")}</span>
           <b>{money(card.amount)}</b>
         </p>
       )}
@@ -75,13 +75,15 @@ function warningsOf(card: Card): string[] {
         values: facts(...new Set(foreign.map(({ value }) => value.slice(0, LONGEST_QUOTED)))),
       }),
     card.site_from_elsewhere && t("warn.site", { site }),
-    buys(card.kind) && !card.amount && t("warn.no_total"),
+    buys(card.kind) && !card.amount && t(card.tool ? "warn.no_amount" : "warn.no_total"),
+    card.tool && card.verb === "delete" && t("warn.deletes"),
   ].filter((warning): warning is string => Boolean(warning));
 }
 
 /** A page's picture follows its card, and gets its room at once. The page before a new site says nothing. */
 function hasPicture(card: Card): boolean {
-  const comesFromPage = Boolean(card.verb) || card.kind === "type_on_site" || card.kind === "secret";
+  const comesFromPage =
+    Boolean(card.verb && !card.tool) || card.kind === "type_on_site" || card.kind === "secret";
   return card.kind !== "open_site" && (Boolean(card.picture) || (comesFromPage && card.state === "waiting"));
 }
 
@@ -106,7 +108,7 @@ function Body({ card }: { card: Card }): JSX.Element {
         <dl class="lines">
           {card.page && <Line label={t("card.page")}>{card.page}</Line>}
           {card.button && <Line label={t("card.button")}>{t("quoted", { text: card.button })}</Line>}
-          {card.kind !== "open_site" && (
+          {card.kind !== "open_site" && (card.verb || !card.tool) && (
             <Line label={t("card.undo")}>{t(card.can_undo ? "card.undo.yes" : "card.undo.no")}</Line>
           )}
           {reasons.length > 0 && (

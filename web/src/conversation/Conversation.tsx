@@ -142,7 +142,7 @@ function Turn({ entry, task, open }: { entry: Entry; task: Task; open: boolean }
     case "receipt":
       return (
         <div class="receipt">
-          <Picture id={entry.picture} />
+          {detail && <Picture id={entry.picture} />}
           <div class="small">
             <b>{text}</b>
             <p class="quiet one-line">{detail}</p>

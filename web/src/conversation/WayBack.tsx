@@ -11,7 +11,7 @@ import { t } from "../words/language";
 /** What the site offers to take a change back, for as long as it does. Undo leads to a card of its own. */
 export function WayBack({ receipt }: { receipt: EntryOf<"receipt"> }): JSX.Element | null {
   if (!receipt.undo) return null;
-  const { words, until } = receipt.undo;
+  const { words, until, call } = receipt.undo;
   if (until && Date.parse(until) < Date.now()) return null;
 
   async function propose(): Promise<void> {
@@ -22,9 +22,11 @@ export function WayBack({ receipt }: { receipt: EntryOf<"receipt"> }): JSX.Eleme
 
   return (
     <>
-      <p class="quiet">
-        {until ? t("receipt.offers_until", { words, time: when(until) }) : t("receipt.offers", { words })}
-      </p>
+      {(until || !call) && (
+        <p class="quiet">
+          {until ? t("receipt.offers_until", { words, time: when(until) }) : t("receipt.offers", { words })}
+        </p>
+      )}
       <Button icon={Undo2} onClick={() => propose().catch(complain)}>
         {t("receipt.undo")}
       </Button>

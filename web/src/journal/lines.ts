@@ -103,8 +103,11 @@ export function lineOf(entry: Entry): Line {
       return { ...look, text: t(`outcome.${entry.outcome}`), detail: entry.detail };
     }
     case "receipt": {
-      const text = [t("entry.receipt"), entry.reference].filter(Boolean).join(" · ");
-      return { icon: Receipt, tone: "accent", text, detail: entry.address };
+      const app = entry.address.match(/^app:(.+)/)?.[1];
+      const text = [app ? t("apps.receipt", { app }) : t("entry.receipt"), entry.reference]
+        .filter(Boolean)
+        .join(" · ");
+      return { icon: Receipt, tone: "accent", text, detail: app ? undefined : entry.address };
     }
     case "took_over":
     case "handed_back":

@@ -7,6 +7,7 @@ import { about, api, got } from "../api/client";
 import { configured, runningTasks } from "../api/live";
 import type { Activity } from "../api/types";
 import { KINDS } from "../card/kinds";
+import { DisallowTool } from "../connections/DisallowTool";
 import { to } from "../shell/route";
 import { Button } from "../ui/Button";
 import { Empty, Item, Tile } from "../ui/layout";
@@ -103,6 +104,9 @@ function Row({ activity }: { activity: Activity }): JSX.Element {
         <Button compact onClick={() => api.DELETE("/api/rules/{id}", about(rule.id)).catch(complain)}>
           {t("activity.disallow")}
         </Button>
+      )}
+      {grounds?.by === "tool" && activity.tool && (
+        <DisallowTool agent={activity.agent} tool={activity.tool} />
       )}
       {liftable && (
         <Button

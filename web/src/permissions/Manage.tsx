@@ -7,6 +7,7 @@ import { about, api } from "../api/client";
 import { changeSettings, configured } from "../api/live";
 import type { Rule } from "../api/types";
 import { KINDS } from "../card/kinds";
+import { Connections } from "../connections/Connections";
 import { Button } from "../ui/Button";
 import { Item, Notice, Section, Tile } from "../ui/layout";
 import { complain, Failure, useAttempt } from "../ui/waiting";
@@ -28,6 +29,7 @@ export function Manage(): JSX.Element {
     api.POST("/api/rules", { body: { effect: "allow", kind: "open_site", site } });
   return (
     <>
+      <Connections />
       <Section title={t("sites")} lead={t("sites.lead")}>
         {settings.permissions.web === "always_ask" && <Notice tone="money">{t("sites.set_aside")}</Notice>}
         <Rules rules={rules.filter(allowsSite)} none={t("sites.none")} bySite />

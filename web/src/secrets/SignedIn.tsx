@@ -70,7 +70,9 @@ const offered = signal<SignedInSite[]>([]);
 
 /** To follow Stop, which never waits for it. Without an agent, it is for all of them. */
 export async function offerSignOut(agent?: string): Promise<void> {
-  offered.value = await signedIn(agent);
+  const [sites, apps] = await Promise.all([signedIn(agent), got(api.GET("/api/apps"))]);
+  const open = apps.filter((app) => app.sign_in === "signed_in" && (agent ?? app.agent) === app.agent);
+  offered.value = [...sites, ...open.map((app) => ({ agent: app.agent, site: app.name }))];
 }
 
 export function SignOutOffer(): JSX.Element | null {

@@ -4,10 +4,17 @@ import type { Act, Grounds, Rule, Scope } from "../api/types";
 import { list, money } from "./format";
 import { isPhrase, t } from "./language";
 
-type Described = Pick<Act, "title" | "kind" | "verb" | "site" | "tool" | "subject">;
+type Described = Pick<Act, "title" | "kind" | "verb" | "site" | "tool" | "subject"> & {
+  deed?: string | null;
+};
 
 /** The server's English title is for what the catalogues have no words for yet. */
-export function titleOf({ title, kind, verb, site, tool, subject }: Described): string {
+export function titleOf({ title, kind, verb, site, tool, subject, deed }: Described): string {
+  const app = tool?.match(/^(.+?)__/)?.[1];
+  if (app)
+    return kind
+      ? t("apps.call", { deed: deed ?? subject ?? "", app })
+      : t("tool.call_app_tool", { subject: tool });
   const phrase = [
     verb && `verb.${verb}`,
     kind === "command" && tool !== "run_command" && `file.${tool}`,
@@ -35,8 +42,9 @@ export function scopeOf(scope: Scope): string {
   const { site, tool, command, recipients = [], file_types = [], over } = scope;
   const parts = [
     t(`scope.${scope.kind}`),
-    site ? t("scope.site", { site }) : hasSite(scope) && t("scope.any_site"),
+    site ? t("scope.site", { site }) : hasSite(scope) && scope.kind !== "app" && t("scope.any_site"),
     tool && t("scope.tool", { tool }),
+    scope.deletes && t("scope.deletes"),
     command && t("scope.with_command", { command }),
     recipients.length > 0 && t("scope.recipients", { recipients: list(recipients) }),
     file_types.length > 0 && t("scope.file_types", { types: list(file_types, "disjunction") }),

@@ -206,6 +206,10 @@ impl App for Mcp {
                 "a local app has no sign-in; give it its key as a variable".into(),
             ));
         };
+        if self.challenge.lock().is_none() {
+            // Only for the challenge that its failure brings.
+            self.ready().await.ok();
+        }
         let challenge = self.challenge.lock().clone();
         remote::discover(remote, challenge.as_deref(), self.tokens.scopes()?, redirect).await
     }

@@ -5,7 +5,7 @@ use std::{error::Error, time::Duration};
 use http::{HeaderName, HeaderValue};
 use rmcp::transport::{
     DynamicTransportError, StreamableHttpClientTransport,
-    auth::{AuthError, AuthorizationManager, OAuthClientConfig},
+    auth::{AuthError, AuthorizationManager, AuthorizationMetadata, OAuthClientConfig},
     streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError},
 };
 use secrecy::{ExposeSecret, SecretString};
@@ -16,7 +16,7 @@ use super::session::{Failure, LARGEST_MESSAGE, too_large};
 use crate::{
     AppError, OAuthClient, Remote,
     error::{Result, root_cause},
-    oauth::{Provider, http_client, is_private_in_transit},
+    oauth::{Provider, http_client, is_private_in_transit, send},
 };
 
 const DISCOVERY_TIME: Duration = Duration::from_secs(60);
@@ -126,7 +126,17 @@ async fn provider(
     redirect: &Url,
 ) -> std::result::Result<Provider, AuthError> {
     let mut finder = AuthorizationManager::new(remote.url.clone()).await?;
-    let metadata = finder.resolve_metadata_from_challenge(challenge).await?.metadata;
+    let origin = remote.url.join("/")?;
+    let is_own = |issuer: &str| Url::parse(issuer).is_ok_and(|issuer| issuer.origin() == origin.origin());
+    let metadata = match finder.resolve_metadata_from_challenge(challenge).await {
+        // Older servers publish at their root, whatever path their issuer has there.
+        Err(AuthError::AuthorizationServerMismatch { expected_issuer, received_issuer })
+            if is_own(&expected_issuer) && is_own(&received_issuer) =>
+        {
+            published_at(origin.join("/.well-known/oauth-authorization-server")?).await?
+        }
+        found => found?.metadata,
+    };
     finder.set_metadata(metadata.clone());
     let mut scopes = finder.select_initial_scopes(&[]).await;
     scopes.extend(earlier.into_iter().filter(|scope| !scopes.contains(scope)).collect::<Vec<_>>());
@@ -156,4 +166,11 @@ async fn provider(
         issuer: metadata.issuer.clone(),
         scopes,
     })
+}
+
+async fn published_at(url: Url) -> std::result::Result<AuthorizationMetadata, AuthError> {
+    let failed = |error: &dyn Error| AuthError::MetadataError(error.to_string());
+    let request = http::Request::get(url.as_str()).body(Vec::new()).map_err(|error| failed(&error))?;
+    let answer = send(request).await.map_err(|error| failed(&error))?;
+    serde_json::from_slice(answer.body()).map_err(|error| failed(&error))
 }

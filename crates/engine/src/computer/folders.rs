@@ -60,10 +60,11 @@ impl Engine {
         self.own_files(agent)?.read(path).map_err(|cause| no_such_file(path, cause))
     }
 
-    /// Whether this real path is among what the agent is kept from.
-    pub fn hides(&self, agent: &AgentName, path: &Path) -> Result<bool> {
-        let (setup, view) = self.sandbox_plan(agent)?;
-        Ok(!path.starts_with(setup.folder) && self.survey().hides(&view, path))
+    /// Tells whether a real path is among what the agent is kept from, as of now.
+    pub(crate) fn hidden_from(&self, agent: &AgentName) -> Result<impl Fn(&Path) -> bool> {
+        let (own, folders) = (self.folder_of(agent), self.chosen_folders(agent)?);
+        let view = block_in_place(|| self.survey().view(&folders))?;
+        Ok(move |path: &Path| !path.starts_with(&own) && self.survey().hides(&view, path))
     }
 
     /// An agent that is added again under the same name starts afresh.

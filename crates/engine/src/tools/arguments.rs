@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
+use tapfirst_apps::Arguments;
 use tapfirst_browser::{Button, Modifier, Target};
 
 use super::{
@@ -11,6 +12,7 @@ use super::{
     computer::{EditFile, FileCall, ListFiles, ReadFile, RunCommand, SearchFiles, WriteFile},
     tools,
 };
+use crate::apps::{CALL_TOOL, FIND_TOOLS, SEPARATOR};
 
 const LARGEST_ARGUMENTS: usize = 1024 * 1024;
 
@@ -104,6 +106,16 @@ pub(super) enum Call {
     EditFile(FileCall<EditFile>),
     ListFiles(FileCall<ListFiles>),
     SearchFiles(FileCall<SearchFiles>),
+    /// A connected app's tool, by its own name or through `call_app_tool`.
+    #[serde(rename = "call_app_tool")]
+    App {
+        name: String,
+        #[serde(default)]
+        arguments: Arguments,
+    },
+    FindAppTools {
+        query: String,
+    },
     WaitForApproval {
         #[serde(default)]
         card: String,
@@ -169,6 +181,21 @@ impl<'de> Deserialize<'de> for Text {
 
 impl Call {
     pub fn parse(tool: &str, arguments: &Value) -> Result<Self, ToolError> {
+        if arguments.to_string().len() > LARGEST_ARGUMENTS {
+            return Err(ToolError::Mistake(
+                "The arguments are over 1 MB. Send less, or upload a file.".into(),
+            ));
+        }
+        if tool.contains(SEPARATOR) {
+            return Ok(Self::App {
+                name: tool.into(),
+                arguments: arguments.as_object().cloned().unwrap_or_default(),
+            });
+        }
+        if [CALL_TOOL, FIND_TOOLS].contains(&tool) {
+            let call = serde_json::from_value(json!({ "tool": tool, "arguments": arguments }));
+            return call.map_err(|error| ToolError::Mistake(format!("Wrong arguments for {tool}: {error}.")));
+        }
         let Some(spec) = tools().iter().find(|spec| spec.name == tool) else {
             let names: Vec<&str> = tools().iter().map(|spec| spec.name.as_str()).collect();
             return Err(ToolError::Mistake(format!(
@@ -176,11 +203,6 @@ impl Call {
                 names.join(", ")
             )));
         };
-        if arguments.to_string().len() > LARGEST_ARGUMENTS {
-            return Err(ToolError::Mistake(
-                "The arguments are over 1 MB. Send less, or upload a file.".into(),
-            ));
-        }
         // Some models send null for what they mean to leave out.
         let mut given = arguments.as_object().cloned().unwrap_or_default();
         given.retain(|_, value| !value.is_null());
@@ -198,6 +220,8 @@ impl Call {
                 | Self::BrowserTakeScreenshot { .. }
                 | Self::BrowserWaitFor { .. }
                 | Self::BrowserTabs { action: TabAction::List, .. }
+                | Self::App { .. }
+                | Self::FindAppTools { .. }
                 | Self::WaitForApproval { .. }
                 | Self::ConfirmOutcome { .. }
                 | Self::AskOwner { .. }
@@ -254,6 +278,8 @@ impl Call {
             Self::EditFile(call) => ("Edit", Words(&call.path)),
             Self::ListFiles(call) => ("List", Words(&call.path)),
             Self::SearchFiles(call) => ("Search", Words(&call.path)),
+            Self::App { name, .. } => ("Use", Words(name)),
+            Self::FindAppTools { query } => ("Look among the apps' tools for", Words(query)),
             Self::WaitForApproval { .. } => ("Wait for your answer", Nothing),
             Self::ConfirmOutcome { .. } => ("Check the result", Nothing),
             Self::AskOwner { .. } => ("Ask you", Nothing),

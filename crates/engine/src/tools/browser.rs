@@ -33,6 +33,10 @@ impl Task {
             Call::EditFile(call) => return self.use_file(call).await,
             Call::ListFiles(call) => return self.use_file(call).await,
             Call::SearchFiles(call) => return self.use_file(call).await,
+            Call::App { name, arguments } => return Ok(self.call_app(&name, arguments).await),
+            Call::FindAppTools { query } => {
+                return Ok(self.bounded(self.engine.find_app_tools(&self.agent, &query)).into());
+            }
             Call::WaitForApproval { .. } => {
                 self.until(|progress| progress.held == 0).await;
                 match self.window() {

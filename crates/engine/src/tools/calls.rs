@@ -1,6 +1,6 @@
 //! The life of a tool call: its turn, its journal entries, and waiting for it again after a client's patience.
 
-use std::{sync::Arc, time::Duration};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use futures_util::future::{BoxFuture, FutureExt, Shared};
 use parking_lot::Mutex;
@@ -18,6 +18,8 @@ use super::{
 use crate::task::Task;
 
 const MOST_UNCOLLECTED: usize = 8;
+/// A call to an app holds up the next for no longer than this, so a hung app fails only its own.
+const APP_TURN: Duration = Duration::from_millis(200);
 const LONGEST_SUBJECT: usize = 120;
 
 type Running = Shared<BoxFuture<'static, ToolOutput>>;
@@ -91,6 +93,7 @@ impl Task {
     }
 
     async fn start_or_resume(self: &Arc<Self>, tool: &str, call: Call, arguments: Value) -> ToolOutput {
+        let is_for_app = matches!(call, Call::App { .. });
         let (running, turn) = match &call {
             Call::WaitForApproval { card } => match self.call_held_by(&card.as_str().into()) {
                 Ok(Some(running)) => (running, None),
@@ -104,7 +107,10 @@ impl Task {
         };
         let give_way = async {
             let cards_before = self.progress.borrow().cards_waiting;
-            self.until(|progress| progress.cards_waiting > cards_before || progress.needs_owner).await;
+            tokio::select! {
+                () = self.until(|progress| progress.cards_waiting > cards_before || progress.needs_owner) => {}
+                () = tokio::time::sleep(APP_TURN), if is_for_app => {}
+            }
             drop(turn);
             std::future::pending().await
         };
@@ -168,6 +174,10 @@ impl Task {
         }
         let typing = Typing::inspect(self, &call).await;
         typing.mask(&mut arguments);
+        let is_for_app = matches!(call, Call::App { .. });
+        if is_for_app {
+            mask_card_numbers_in(&mut arguments);
+        }
         let step = self.journal_step(tool, &call, arguments);
         let uses_computer = call.uses_computer();
 
@@ -180,6 +190,8 @@ impl Task {
             // The agent can print anything, so this is no receipt. Nor is the next page one for a command's change.
             self.ledger.lock().take_unread();
             self.words.lock().was_shown(&output.text);
+        } else if is_for_app {
+            self.words.lock().page_said(&output.text);
         } else {
             self.read_back(&output.text).await;
             self.words.lock().page_said(&output.text);
@@ -211,7 +223,8 @@ impl Task {
         });
         // Opening a site has its own entry, from the gate.
         let opens = matches!(call, Call::BrowserNavigate { .. } | Call::WebSearch { .. });
-        let page = self.window().and_then(|window| window.url()).filter(|_| !opens && !call.uses_computer());
+        let is_on_page = !opens && !call.uses_computer() && !matches!(call, Call::App { .. });
+        let page = self.window().and_then(|window| window.url()).filter(|_| is_on_page);
         let act = Act {
             title: subject.as_ref().map_or(deed.into(), |subject| format!("{deed} {subject}")),
             site: page.as_ref().and_then(Site::of),
@@ -222,5 +235,18 @@ impl Task {
         let has_own_entry = opens || call.uses_computer() || matches!(call, Call::BrowserFillSecret { .. });
         let grounds = (call.acts() && !has_own_entry).then_some(Grounds::Setting { area: Area::Computer });
         self.journal(Event::Step { act, arguments, grounds })
+    }
+}
+
+fn mask_card_numbers_in(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(mask_card_numbers_in),
+        Value::Object(members) => members.values_mut().for_each(mask_card_numbers_in),
+        Value::String(text) => *text = mask_card_numbers(text).into_owned(),
+        other => {
+            if let Cow::Owned(masked) = mask_card_numbers(&other.to_string()) {
+                *other = masked.into();
+            }
+        }
     }
 }

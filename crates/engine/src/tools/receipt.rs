@@ -119,6 +119,7 @@ fn way_back(new: &[Line<'_>]) -> Option<WayBack> {
     let time = new.iter().find_map(|line| time_to_undo(&line.words));
     Some(WayBack {
         words: control.words.clone(),
+        call: None,
         until: time.and_then(|time| Timestamp::now().checked_add(time).ok()),
     })
 }

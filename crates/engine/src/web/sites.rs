@@ -94,6 +94,32 @@ impl Task {
         let in_development = self.engine.gate.read().is_development_site(&site);
         Ok(if in_development { Profile::Empty } else { Profile::Agent })
     }
+
+    /// Judges an address that an app is asked to open. The app connects by itself, so it is looked up here too.
+    pub(crate) async fn clear_for_app(self: &Arc<Self>, url: &Url) -> Result<(), No> {
+        let refuse = |reason: &str| {
+            let no = No::because(reason);
+            self.report(&no, &Act { title: "Open that address".into(), ..Act::default() });
+            Err(no)
+        };
+        let Some(site) = Site::of(url) else { return refuse("only web addresses can be opened") };
+        let given = self.words.lock().was_given(url);
+        // A name that the agent wrote could carry data, so it is not even looked up before the gate agrees.
+        if !given {
+            self.may(opening(url, &site, false), Gate::judge, std::future::pending()).await?;
+        }
+        let looked_up = url.clone();
+        let found = tokio::task::spawn_blocking(move || looked_up.socket_addrs(|| None)).await;
+        let addresses = found.ok().and_then(Result::ok).unwrap_or_default();
+        if self.engine.own.read().contains(url, &addresses) {
+            return refuse(ITSELF);
+        }
+        if given {
+            let is_public = !addresses.iter().any(|address| is_private(address.ip()));
+            self.may(opening(url, &site, is_public), Gate::judge, std::future::pending()).await?;
+        }
+        Ok(())
+    }
 }
 
 impl Sender {

@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod answers;
+mod apps;
 mod parsing;
 mod policy;
 mod properties;

@@ -1,6 +1,7 @@
 //! The routes under `/api`, one file for each topic, and the shapes that they take and give.
 
 mod agents;
+mod apps;
 mod cards;
 mod checks;
 mod demo;
@@ -23,6 +24,7 @@ mod tokens;
 use std::sync::Arc;
 
 pub use agents::{AgentChange, AgentModel};
+pub use apps::{AppImport, ImportedApp, SignInPage, ToolSettings};
 use axum::{
     Json, Router,
     http::StatusCode,
@@ -78,12 +80,14 @@ pub(crate) fn routes(installation: &Arc<Installation>) -> Router<Arc<Installatio
     Router::from(owners.merge(devices::sign_in_route()))
         .route("/api/openapi.json", get(async || Json(description())))
         .layer(middleware::map_response(as_problem))
+        .route(apps::CALLBACK, get(apps::callback))
         .layer(middleware::map_response_with_state(installation.engine.store().mask().clone(), masked))
 }
 
 fn owners_routes() -> Routes {
     let topics = [
         agents::routes(),
+        apps::routes(),
         cards::routes(),
         checks::routes(),
         demo::routes(),

@@ -3,15 +3,16 @@
 use std::{sync::Arc, time::Duration};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
+use futures_util::StreamExt;
 use parking_lot::Mutex;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
         InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
-        ServerCapabilities, ServerConfig, Tool,
+        ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
     },
-    service::RequestContext,
+    service::{NotificationContext, RequestContext, SubscriptionContext},
 };
 use tapfirst_engine::{Connection, Engine, INSTRUCTIONS, ToolOutput};
 use tapfirst_gate::{AgentName, TaskId};
@@ -26,6 +27,8 @@ pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(30 * 60);
 pub(super) struct Seat {
     connection: Mutex<Option<Arc<Connection>>>,
     used: Notify,
+    /// Cancelled when this is dropped.
+    left: CancellationToken,
 }
 
 pub(super) struct Tools {
@@ -56,6 +59,12 @@ impl Seat {
     }
 }
 
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.left.cancel();
+    }
+}
+
 impl Tools {
     fn connection(&self, seat: &Seat, client: Option<&Implementation>) -> Result<Arc<Connection>, ErrorData> {
         seat.used.notify_one();
@@ -75,7 +84,7 @@ impl Tools {
 
 impl ServerHandler for Tools {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
             .with_server_info(Implementation::new("tapfirst", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
     }
@@ -94,13 +103,37 @@ impl ServerHandler for Tools {
         Ok(agreed)
     }
 
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let (changes, peer) = (self.engine.tool_changes(&self.agent), context.peer);
+        let telling = changes.for_each(move |()| {
+            let peer = peer.clone();
+            async move { drop(peer.notify_tool_list_changed().await) }
+        });
+        tokio::spawn(self.seat.left.clone().run_until_cancelled_owned(telling));
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(SubscriptionFilter::builder().tools_list_changed().build())
+    }
+
+    /// How a client without a session hears that the tools have changed.
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let tell = async |()| drop(context.sink().notify_tool_list_changed().await);
+        tokio::select! {
+            () = self.engine.tool_changes(&self.agent).for_each(tell) => {}
+            () = context.cancelled() => {}
+            () = self.closed.cancelled() => {}
+        }
+        Ok(())
+    }
+
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = tapfirst_engine::tools().iter().map(|tool| {
-            Tool::new(&tool.name, &tool.description, tool.schema.as_object().cloned().unwrap_or_default())
+        let tools = self.engine.tools_of(&self.agent).into_iter().map(|tool| {
+            Tool::new(tool.name, tool.description, tool.schema.as_object().cloned().unwrap_or_default())
         });
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }

@@ -3,6 +3,7 @@
 mod activity;
 mod agent;
 mod answer;
+mod app;
 mod cards;
 mod connect;
 mod demo;
@@ -81,6 +82,9 @@ pub enum Command {
     SignedIn(sign_out::ListSignedIn),
     /// Sign an agent out of one site, or all
     SignOut(sign_out::SignOut),
+    /// Connect MCP servers, and set what their tools may do
+    #[command(alias = "apps")]
+    App(app::Apps),
     /// List, add, change and remove goals that run on a schedule
     #[command(alias = "routines")]
     Routine(routine::Routines),
@@ -142,6 +146,7 @@ impl Command {
             Self::Secret(command) => command.run().await,
             Self::SignedIn(command) => command.run().await,
             Self::SignOut(command) => command.run().await,
+            Self::App(command) => command.run().await,
             Self::Routine(command) => command.run().await,
             Self::Service(command) => command.run().await,
             Self::Settings(command) => command.run().await,

@@ -101,7 +101,7 @@ impl Add {
         NewRule {
             effect,
             agent,
-            scope: Scope { kind, site, tool, command, recipients, file_types, over, from_card: false },
+            scope: Scope { site, tool, command, recipients, file_types, over, ..Scope::of_kind(kind) },
         }
     }
 }

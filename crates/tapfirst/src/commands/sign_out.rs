@@ -2,6 +2,7 @@
 
 use anstream::println;
 use anyhow::Result;
+use tapfirst_engine::{ConnectedApp, SignInState};
 use tapfirst_gate::{AgentName, Site};
 use tapfirst_server::api::{self, SignedInSite};
 
@@ -18,7 +19,7 @@ pub struct ListSignedIn {
 
 #[derive(clap::Args)]
 pub struct SignOut {
-    /// A domain or a pasted address; every site that the agent is signed in to unless given
+    /// A domain or a pasted address; every site and app that the agent is signed in to unless given
     site: Option<Site>,
     #[arg(long, default_value_t)]
     agent: AgentName,
@@ -53,6 +54,18 @@ pub async fn after_stop(client: &Client, agents: &[AgentName], asked: bool) -> R
             );
         }
     }
+    let mut apps: Vec<ConnectedApp> = client.get("/api/apps").await?;
+    apps.retain(|app| app.sign_in == SignInState::SignedIn && agents.contains(&app.agent));
+    for ConnectedApp { agent, name, .. } in apps {
+        if asked {
+            client.delete(&format!("/api/agents/{}/apps/{name}/sign-in", escaped(&agent))).await?;
+            println!("Signed agent {agent} out of the app {name}.");
+        } else {
+            println!(
+                "Agent {agent} is still signed in to the app {name}. To end that: tapfirst app sign-out {name} --agent {agent}"
+            );
+        }
+    }
     Ok(())
 }
 
@@ -63,7 +76,7 @@ async fn signed_in(client: &Client) -> Result<Vec<SignedInSite>> {
 async fn sign_out(client: &Client, agent: &AgentName, site: Option<Site>) -> Result<()> {
     let path = format!("/api/agents/{}/sign-out", escaped(agent));
     match client.post::<Vec<Site>>(&path, &api::SignOut { site }).await?.as_slice() {
-        [] => println!("Agent {agent} was not signed in anywhere."),
+        [] => println!("Agent {agent} was not signed in to any site."),
         sites => println!("Signed agent {agent} out of {}.", listed(sites.iter())),
     }
     Ok(())

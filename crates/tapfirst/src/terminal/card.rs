@@ -1,7 +1,7 @@
 //! A card, as text.
 
 use anstyle::Style;
-use tapfirst_classify::{DiffLine, Field};
+use tapfirst_classify::{DiffLine, Field, Verb};
 use tapfirst_gate::{Answer, Scope};
 use tapfirst_store::{Card, Part};
 use textwrap::{Options, core::display_width};
@@ -86,6 +86,7 @@ pub fn scope(scope: &Scope) -> String {
     let facts = [
         ("on", scope.site.as_ref().map(ToString::to_string)),
         ("with the tool", scope.tool.clone()),
+        ("that", scope.deletes.then(|| "deletes".into())),
         ("for the command", scope.command.clone()),
         ("to", listed(&scope.recipients)),
         ("with files of type", listed(&scope.file_types)),
@@ -99,11 +100,14 @@ fn rows(card: &Card, detail: Detail) -> Vec<Row> {
     let row = |label: &str, style, text: String| Row(label.into(), vec![(style, text)]);
     let mut rows = Vec::new();
     if card.kind.buys() {
-        rows.push(row("Total", BOLD, card.amount.map_or("the page states none".into(), |it| it.to_string())));
+        rows.push(row("Total", BOLD, card.amount.map_or("none is stated".into(), |it| it.to_string())));
     }
     rows.extend(
         card.looks_like.iter().map(|name| row("Beware", HEED, format!("its name imitates “{name}”"))),
     );
+    if card.tool.is_some() && card.verb == Some(Verb::Delete) {
+        rows.push(row("Beware", HEED, "this deletes something".into()));
+    }
     if card.site_from_elsewhere {
         rows.push(row("Beware", HEED, "you did not name this site; a page or the agent did".into()));
     }
@@ -132,7 +136,7 @@ fn part_rows(part: &Part, detail: Detail) -> Vec<Row> {
 fn field_row(field: &Field, detail: Detail) -> Row {
     let mut values = Vec::new();
     if field.from_elsewhere {
-        values.push((HEED, "! not from you, but from a page:".into()));
+        values.push((HEED, "! not from you, but from a page or an app:".into()));
     }
     if detail == Detail::Exact || field.diff.is_empty() {
         let shown = field.shown.as_ref().filter(|_| detail == Detail::Glance).unwrap_or(&field.value);
