@@ -15,6 +15,9 @@ pub struct ListActivity {
     /// The most to list, newest first
     #[arg(long, default_value_t = 1000)]
     limit: usize,
+    /// Only what is older than the entry with this `id`, as --json gives it
+    #[arg(long, value_name = "ID")]
+    before: Option<i64>,
     #[command(flatten)]
     format: Format,
 }
@@ -24,7 +27,7 @@ impl ListActivity {
         let (client, search) = (Client::new().await?, escaped(self.search.join(" ")));
         let mut entries: Vec<Activity> = Vec::new();
         while entries.len() < self.limit {
-            let before = entries.last().map_or(i64::MAX, |entry| entry.id);
+            let before = entries.last().map(|entry| entry.id).or(self.before).unwrap_or(i64::MAX);
             let wanted = u32::try_from(self.limit - entries.len()).unwrap_or(u32::MAX);
             let page: Vec<_> =
                 client.get(&format!("/api/activity?search={search}&before={before}&limit={wanted}")).await?;

@@ -2,14 +2,14 @@
 
 use anstream::println;
 use anyhow::{Context, Result, bail, ensure};
-use jiff::{Timestamp, civil::Time, tz::TimeZone};
+use jiff::civil::Time;
 use tapfirst_engine::{Routine, RoutineStatus, Schedule};
 use tapfirst_gate::AgentName;
 use tapfirst_store::Task;
 
 use crate::{
     client::{Client, escaped},
-    terminal::{Format, Table, clipped, line},
+    terminal::{Format, Table, clipped, line, local},
 };
 
 const WEEKDAYS: [&str; 7] = ["sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"];
@@ -105,7 +105,7 @@ impl Routines {
             }
         };
         let saved: RoutineStatus = client.post("/api/routines", &routine).await?;
-        self.format.print(&saved, |saved| match saved.next.iter().map(local).collect::<Vec<_>>().join(", ") {
+        self.format.print(&saved, |saved| match saved.next.iter().copied().map(local).collect::<Vec<_>>().join(", ") {
             next if next.is_empty() => println!("Routine {} is paused.", line(&saved.routine.name)),
             next => println!("Routine {} fires next on {next}.", line(&saved.routine.name)),
         })
@@ -137,7 +137,7 @@ fn list(format: &Format, all: &[RoutineStatus]) -> Result<()> {
             line(&routine.name),
             routine.agent.to_string(),
             routine.schedule.as_str().into(),
-            next.first().map_or("paused".into(), local),
+            next.first().copied().map_or("paused".into(), local),
             if routine.ask_first { "yes" } else { "no" }.into(),
             latest.as_ref().map(|task| task.state.to_string()).unwrap_or_default(),
             clipped(&routine.goal, 40),
@@ -150,15 +150,11 @@ fn history(format: &Format, firings: &[Task]) -> Result<()> {
     format.list(firings, table, |task| {
         [
             task.id.to_string(),
-            local(&task.started),
+            local(task.started),
             task.state.to_string(),
             clipped(task.note.as_deref().unwrap_or_default(), 60),
         ]
     })
-}
-
-fn local(time: &Timestamp) -> String {
-    time.to_zoned_datetime(TimeZone::system()).strftime("%a %-d %b %H:%M %Z").to_string()
 }
 
 fn time_of_day(text: &str) -> Result<Time> {

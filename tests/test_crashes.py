@@ -1,0 +1,86 @@
+"""Killing the server around a change, and filling its disk. KILLS=200 makes the full run."""
+
+import os
+import random
+import subprocess
+import threading
+import time
+from collections import Counter
+
+import pytest
+
+from harness.installation import BINARY
+from harness.waiting import until
+from harness.web import html
+
+KILLS = int(os.environ.get("KILLS", "12"))
+
+
+def post(computer, site, number):
+    return computer.begin(f"curl -s -d message=note-{number} {site.origin}/messages/{number}")
+
+
+def configure(tapfirst, name):
+    tapfirst.rule("deny", "send", f"{name}.example")
+    secret = [BINARY, "secret", "add", name, "--site", "bank.example"]
+    password = f"the password of {name}!".encode()
+    subprocess.run(secret, env=tapfirst.environment, input=password, capture_output=True, check=True)
+
+
+def test_kills_around_a_change_give_no_duplicate_and_lose_nothing(computer, tapfirst, owner, site):
+    tapfirst.rule("allow", "network", site.name)
+    tapfirst.rule("allow", "send", site.name)
+    began = time.monotonic()
+    computer.finish(post(computer, site, "first"))
+    usual, chance = time.monotonic() - began, random.Random(1)
+
+    for number in range(KILLS):
+        configure(tapfirst, f"n{number}")
+        arrived, before = threading.Event(), tapfirst.latest_task()["id"]
+        site.reply(f"/messages/{number}", lambda arrived=arrived: arrived.set() or html("Thank you"))
+        command = post(computer, site, number)
+        # Half of the kills aim at the moment between sending and hearing back.
+        if number % 2:
+            arrived.wait(30)
+        else:
+            until(lambda: tapfirst.latest_task()["id"] != before, "the task to start")  # noqa: B023
+            time.sleep(chance.uniform(0, usual))
+        tapfirst.crash()
+        command.communicate()
+        # The agent tries again, as it would. Only what certainly never left may pass without a card.
+        with owner.says("deny", at_least=0):
+            computer.finish(post(computer, site, number))
+
+    arrivals = Counter(write.path for write in site.writes)
+    assert set(arrivals.values()) == {1}
+    journals = [tapfirst.json("journal", task["id"]) for task in tapfirst.json("tasks", "--limit", "1000")]
+    assert sum(entry["event"] == "sending" for journal in journals for entry in journal) >= len(arrivals)
+    names = {f"n{number}" for number in range(KILLS)}
+    assert {rule["site"] for rule in tapfirst.json("rule", "list")} >= {f"{name}.example" for name in names}
+    assert {secret["name"] for secret in tapfirst.json("secret", "list")} == names
+
+
+@pytest.fixture
+def small_disk(tapfirst):
+    tapfirst.data.mkdir(mode=0o700)
+    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m,mode=700", "tmpfs", tapfirst.data])
+    if mounted.returncode != 0:
+        pytest.skip("mounting a small disk needs root")
+    yield tapfirst.data
+    tapfirst.quit()
+    subprocess.run(["umount", "--lazy", tapfirst.data], check=True)
+
+
+def test_full_disk_refuses_the_change(small_disk, computer, tapfirst, owner, site):
+    tapfirst.rule("allow", "network", site.name)
+    command = post(computer, site, 1)
+    card = owner.next_card()
+    subprocess.run(["dd", "if=/dev/zero", f"of={small_disk}/filler", "bs=4k"], capture_output=True)
+    owner.answer(card, "once")
+    assert "disk has room" in computer.finish(command)[1]
+    assert site.writes == []
+
+    (small_disk / "filler").unlink()
+    with owner.says("once"):
+        computer.finish(post(computer, site, 1))
+    until(lambda: len(site.writes) == 1, "the change, now that there is room")
