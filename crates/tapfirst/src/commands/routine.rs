@@ -105,9 +105,11 @@ impl Routines {
             }
         };
         let saved: RoutineStatus = client.post("/api/routines", &routine).await?;
-        self.format.print(&saved, |saved| match saved.next.iter().copied().map(local).collect::<Vec<_>>().join(", ") {
-            next if next.is_empty() => println!("Routine {} is paused.", line(&saved.routine.name)),
-            next => println!("Routine {} fires next on {next}.", line(&saved.routine.name)),
+        self.format.print(&saved, |saved| {
+            match saved.next.iter().copied().map(local).collect::<Vec<_>>().join(", ") {
+                next if next.is_empty() => println!("Routine {} is paused.", line(&saved.routine.name)),
+                next => println!("Routine {} fires next on {next}.", line(&saved.routine.name)),
+            }
         })
     }
 }
