@@ -1,5 +1,6 @@
 """Routines, with the test as their scripted model. Their schedule is tested on a test clock in the engine."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -101,6 +102,7 @@ def test_wrong_schedule_gets_a_message(tapfirst):
     assert tapfirst.json("routine") == []
 
 
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd-analyze is not installed")
 def test_service_unit_passes_systemds_own_check(tapfirst, tmp_path):
     """No user manager runs here, so `systemctl` is a stand-in that records its arguments."""
     stand_in = tmp_path / "odd 100% folder" / "systemctl"
