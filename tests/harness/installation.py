@@ -61,13 +61,17 @@ class Installation:
         address = until(announced, "the server to start")
         self.origin = "/".join(address.split("/")[:3]).rstrip(".,")
 
-    def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+    def attempt(self, *arguments: str, piped: str = "") -> subprocess.CompletedProcess[str]:
         """Runs a command as a script would: with no terminal."""
         self.start()
+        return self.without_server(*arguments, piped=piped)
+
+    def without_server(self, *arguments: str, piped: str = "") -> subprocess.CompletedProcess[str]:
+        """For a command that does not start one."""
         return subprocess.run(
             [self.program, *arguments],
             env=self.environment,
-            stdin=subprocess.DEVNULL,
+            input=piped,
             capture_output=True,
             text=True,
             timeout=2 * PATIENCE,

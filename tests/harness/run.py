@@ -2,6 +2,7 @@
 
 import subprocess
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
 
@@ -16,7 +17,13 @@ class Run(Agent):
     """It has no terminal, so its cards wait for the owner's answer from elsewhere."""
 
     def __init__(
-        self, tapfirst: Installation, owner: Owner, model: ScriptedModel, goal: str, key: str = KEY
+        self,
+        tapfirst: Installation,
+        owner: Owner,
+        model: ScriptedModel,
+        goal: str,
+        key: str = KEY,
+        options: Sequence[str] = (),
     ) -> None:
         super().__init__(owner)
         tapfirst.start()
@@ -24,7 +31,7 @@ class Run(Agent):
         self.output = ""
         self._calls: list[Future[Result]] = []
         self._process = subprocess.Popen(
-            [BINARY, "run", goal, "--model", model.name, "--base-url", model.base_url],
+            [BINARY, "run", goal, "--model", model.name, "--base-url", model.base_url, *options],
             env={**tapfirst.environment, KEY_VARIABLES[model.wire]: key},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -30,7 +30,8 @@ class ScriptedModel:
 
     def __init__(self, site: Site, wire: Wire, key: str | None = KEY) -> None:
         self.wire = wire
-        self.name = f"{wire}:scripted"
+        # It starts with a name that has a listed price, so that no test needs to give one.
+        self.name = f"{wire}:claude-sonnet-4-5-scripted"
         self.base_url = f"{site.origin}/v1"
         self.requests: list[Any] = []
         self._key = key

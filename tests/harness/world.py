@@ -1,7 +1,7 @@
 """One installation with its owner, its agents and its little internet. All of it ends together."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,9 +35,9 @@ class World:
         self._ending.callback(agent.close)
         return agent
 
-    def run(self, goal: str, wire: Wire = "openai", key: str = KEY) -> Run:
+    def run(self, goal: str, wire: Wire = "openai", key: str = KEY, options: Sequence[str] = ()) -> Run:
         """A new task of the built-in agent."""
-        run = Run(self.tapfirst, self.owner, ScriptedModel(self.web.private_site(), wire), goal, key)
+        run = Run(self.tapfirst, self.owner, ScriptedModel(self.web.private_site(), wire), goal, key, options)
         self._ending.callback(run.close)
         return run
 

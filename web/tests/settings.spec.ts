@@ -203,6 +203,8 @@ const SCREENS = {
   "settings/permissions/manage": "Permissions",
   "settings/routines": "Routines",
   "settings/models": "Models",
+  "settings/spending": "Spending",
+  "settings/limits": "Task limits",
   "settings/outside-agents": "Outside agents",
   "settings/secrets": "Secrets",
   "settings/devices": "Devices",

@@ -10,7 +10,6 @@ use tapfirst_store::Event;
 
 use crate::{INSTRUCTIONS, Update, engine::log_failure, task::Task};
 
-const MOST_STEPS: usize = 200;
 /// A secret can be split over the pieces of a reply, so each is searched with this much of those before.
 const LOOK_BACK: usize = 1_000;
 const ROLE: &str = include_str!("../data/agent-instructions.md");
@@ -50,6 +49,7 @@ impl Memory {
 }
 
 pub(crate) async fn run(task: Arc<Task>, model: Model, own_instructions: String, mut memory: Memory) {
+    task.keep_time();
     let today = jiff::ZonedDateTime::now().strftime("%A %-d %B %Y");
     let instructions = format!("{ROLE}\n{INSTRUCTIONS}\nToday is {today}.\n\n{own_instructions}");
     let steps = AssertUnwindSafe(take_steps(&task, &model, instructions.trim(), &mut memory)).catch_unwind();
@@ -69,7 +69,7 @@ async fn take_steps(
     instructions: &str,
     memory: &mut Memory,
 ) -> Result<(), String> {
-    for _ in 0..MOST_STEPS {
+    loop {
         memory.read_messages(task);
         memory.save(task);
         let reply = ask_model(task, model, instructions, &mut memory.conversation).await?;
@@ -93,7 +93,6 @@ async fn take_steps(
             memory.conversation.tool_results(vec![result]);
         }
     }
-    Err(format!("It took {MOST_STEPS} steps without finishing. Write to it to let it carry on."))
 }
 
 async fn ask_model(
@@ -127,12 +126,6 @@ async fn ask_model(
     let reply = model.reply(conversation, &instructions, &tools, &mut show).await;
     task.draft.lock().clear();
     let reply = reply.map_err(|error| error.to_string())?;
-    task.journal(Event::ModelCalled {
-        model: model.choice().to_string(),
-        input_tokens: reply.usage.input,
-        cached_tokens: reply.usage.cached,
-        output_tokens: reply.usage.output,
-    });
     if !reply.text.trim().is_empty() {
         task.journal(Event::AgentSaid { text: reply.text.clone() });
     }

@@ -2,15 +2,16 @@
 
 use std::{fs, io::ErrorKind, path::PathBuf};
 
+use jiff::tz::TimeZone;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
-use tapfirst_computer::Limits;
 use tapfirst_gate::{AgentName, Owner, Permissions, Site};
 use tapfirst_model::ModelChoice;
+use tapfirst_store::Cost;
 use url::Url;
 use utoipa::ToSchema;
 
-use crate::{Engine, EngineError, Update, error::Result};
+use crate::{Engine, EngineError, Limits, Update, error::Result};
 
 const SETTINGS: &str = "settings";
 const QUERY: &str = "{query}";
@@ -31,7 +32,10 @@ pub struct Settings {
     /// For how long ended tasks stay in the journal. Absent: for ever.
     pub retention_days: Option<u32>,
     /// What the commands of one task may use.
-    pub sandbox: Limits,
+    pub sandbox: tapfirst_computer::Limits,
+    pub limits: Limits,
+    /// The owner's, such as `Europe/Brussels`. Absent: the system's.
+    pub time_zone: Option<String>,
 }
 
 impl Default for Settings {
@@ -43,7 +47,9 @@ impl Default for Settings {
             model: None,
             quick_check: None,
             retention_days: None,
-            sandbox: Limits::default(),
+            sandbox: tapfirst_computer::Limits::default(),
+            limits: Limits::default(),
+            time_zone: None,
         }
     }
 }
@@ -59,6 +65,9 @@ impl Settings {
             || self.model != old.model
             || self.quick_check.is_some() && self.quick_check != old.quick_check
             || self.retention_days.unwrap_or(u32::MAX) < old.retention_days.unwrap_or(u32::MAX)
+            || self.limits.widen(old.limits)
+            // It can turn the month early.
+            || self.time_zone != old.time_zone
     }
 
     pub(crate) fn search_for(&self, words: &str) -> Option<Url> {
@@ -81,6 +90,10 @@ impl Settings {
             "each of the sandbox's limits must be at least 1"
         } else if self.retention_days == Some(0) {
             "keep the journal for at least 1 day, or for ever"
+        } else if self.limits.has_a_zero() {
+            "a limit on steps, clicks or time is more than 0"
+        } else if self.time_zone.as_deref().is_some_and(|name| TimeZone::get(name).is_err()) {
+            "this system does not know that time zone; write it like Europe/Brussels, and check that tzdata is installed"
         } else {
             return Ok(());
         };
@@ -95,6 +108,9 @@ pub struct Agent {
     pub instructions: String,
     #[serde(default)]
     pub model: Option<ModelChoice>,
+    /// On its own model calls. The overall limit holds too.
+    #[serde(default)]
+    pub monthly_limit: Option<Cost>,
 }
 
 impl Engine {
@@ -161,8 +177,9 @@ impl Engine {
         }
     }
 
-    pub fn time_zone(&self) -> jiff::tz::TimeZone {
-        jiff::tz::TimeZone::system()
+    pub fn time_zone(&self) -> TimeZone {
+        let named = self.settings.read().time_zone.as_deref().and_then(|name| TimeZone::get(name).ok());
+        named.unwrap_or_else(TimeZone::system)
     }
 
     /// The agent's own folder, where its downloads land.

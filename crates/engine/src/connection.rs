@@ -92,7 +92,7 @@ impl Connection {
             let mut standing = Standing::new(record.id.clone(), agent.clone());
             // What an outside agent has read is not known.
             standing.private = true;
-            *task = Some(Task::begin(&self.engine, record, standing, Words::default())?);
+            task.insert(Task::begin(&self.engine, record, standing, Words::default())?).keep_time();
         }
         Ok(task.clone())
     }

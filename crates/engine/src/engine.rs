@@ -77,6 +77,8 @@ pub struct State {
     pub(crate) sandboxes: Sandboxes,
     pub(crate) shops: Shops,
     pub(crate) own: RwLock<OwnAddresses>,
+    /// Wakes the model calls that wait for room under a monthly limit.
+    pub(crate) call_settled: tokio::sync::Notify,
     updates: broadcast::Sender<Update>,
 }
 
@@ -108,6 +110,7 @@ impl Engine {
             sandboxes: Sandboxes::default(),
             shops: Shops::default(),
             own: RwLock::default(),
+            call_settled: tokio::sync::Notify::new(),
             updates: broadcast::channel(UPDATES_KEPT).0,
         }));
         engine.load_settings(&owner)?;

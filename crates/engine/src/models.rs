@@ -4,6 +4,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tapfirst_gate::{AgentName, Owner};
 use tapfirst_model::{Model, ModelChoice};
 use tapfirst_secrets::{Bound, Source};
+use tapfirst_store::Payer;
 
 use crate::{Engine, EngineError, Update, error::Result};
 
@@ -34,15 +35,23 @@ impl Engine {
 
     /// Makes a small real call, with the given key or else the saved one.
     pub async fn check_model(&self, choice: &ModelChoice, key: Option<SecretString>) -> Result<()> {
-        Ok(self.model(choice.clone(), key)?.check().await?)
+        Ok(self.model(choice.clone(), key, None)?.check().await?)
     }
 
-    pub(crate) fn model(&self, choice: ModelChoice, key: Option<SecretString>) -> Result<Model> {
+    /// The only way to a model, so that every call is metered.
+    pub(crate) fn model(
+        &self,
+        choice: ModelChoice,
+        key: Option<SecretString>,
+        payer: Option<Payer>,
+    ) -> Result<Model> {
         let key = if key.is_some() { key } else { self.key_for(&choice)? };
         if let Some(key) = &key {
             self.store.mask().learn(Source::Used, key.expose_secret().trim(), Bound::Nowhere);
         }
-        Ok(Model::new(choice, key)?)
+        let model = Model::new(choice, key)?;
+        let meter = self.meter(model.choice(), payer)?;
+        Ok(model.metered(meter))
     }
 
     /// The saved key. Failing that, a provider's own service gets the key in the server's environment.

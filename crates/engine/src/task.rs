@@ -20,6 +20,7 @@ use crate::{
     computer::Computer,
     engine::log_failure,
     ledger::Ledger,
+    limits::Tally,
     tasks::STOPPED,
     tools::Calls,
     web::{Browsing, Screen},
@@ -46,6 +47,7 @@ pub(crate) struct Task {
     pub calls: Calls,
     pub ledger: Mutex<Ledger>,
     pub apps_used: Mutex<HashSet<AppName>>,
+    pub tally: Mutex<Tally>,
     pub screen: Mutex<Option<Screen>>,
     pub browsing: Mutex<Browsing>,
     pub computer: Computer,
@@ -110,6 +112,7 @@ impl Task {
             calls: Calls::default(),
             ledger: Mutex::default(),
             apps_used: Mutex::default(),
+            tally: Mutex::default(),
             screen: Mutex::default(),
             browsing: Mutex::default(),
             computer: Computer::default(),
@@ -136,6 +139,10 @@ impl Task {
         // A secret may have been saved since the goal was written.
         self.engine.store.mask().record(&mut *record);
         record.clone()
+    }
+
+    pub fn payer(&self) -> store::Payer {
+        store::Payer { agent: self.agent.clone(), task: self.id.clone() }
     }
 
     pub fn journal(&self, event: Event) -> i64 {

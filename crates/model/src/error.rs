@@ -58,6 +58,9 @@ pub enum ModelError {
     Declined,
     #[error("{server} refused the request ({said}). Check that the model can call tools and is open to you.")]
     Refused { server: String, said: String },
+    /// The meter's reason.
+    #[error("{0}")]
+    Unaffordable(String),
     #[error("Cannot set up HTTPS ({0}). Install the system's CA certificates.")]
     NoHttps(String),
 }

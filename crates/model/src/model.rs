@@ -13,9 +13,10 @@ use secrecy::SecretString;
 use tracing::{Dispatch, instrument::WithSubscriber, subscriber::NoSubscriber};
 
 use crate::{
-    Conversation, ModelChoice, ModelError, Progress, Reply, ToolSpec, Usage,
+    Conversation, Meter, ModelChoice, ModelError, Progress, Reply, ToolSpec, Usage,
     chat_frames::ChatFrames,
     endpoint::{Endpoint, Wire},
+    meter::Metered,
     request::{Prompt, Request},
     stream::Draft,
     untrusted,
@@ -44,6 +45,7 @@ pub struct Model {
     no_log: Dispatch,
     /// The size of request that last went through after the server found a larger one too long.
     ceiling: Arc<AtomicUsize>,
+    meter: Option<Arc<dyn Meter>>,
 }
 
 impl Model {
@@ -64,7 +66,12 @@ impl Model {
         let client = genai::Client::builder().with_reqwest(http).build();
         let client = client.map_err(|error| ModelError::NoHttps(error.to_string()))?;
         let no_log = Dispatch::new(NoSubscriber::default());
-        Ok(Self { choice, endpoint, client, no_log, ceiling: Arc::new(AtomicUsize::new(usize::MAX)) })
+        let ceiling = Arc::new(AtomicUsize::new(usize::MAX));
+        Ok(Self { choice, endpoint, client, no_log, ceiling, meter: None })
+    }
+
+    pub fn metered(self, meter: Arc<dyn Meter>) -> Self {
+        Self { meter: Some(meter), ..self }
     }
 
     pub fn choice(&self) -> &ModelChoice {
@@ -156,10 +163,11 @@ impl Model {
         usage: &mut Usage,
         on: &mut (dyn FnMut(Progress) + Send),
     ) -> Result<Draft, ModelError> {
-        let estimated_tokens = request.estimated_tokens;
-        let mut draft = Draft::default();
-        let streamed = self.stream(request, &mut draft, on).await;
-        *usage += draft.usage(estimated_tokens);
+        let mut call = Metered::reserve(self.meter.as_deref(), &request).await?;
+        let streamed = self.stream(request, &mut call.draft, on).await;
+        let streamed = streamed.inspect_err(|error| call.failed(error));
+        *usage += call.usage();
+        let mut draft = call.finish();
         streamed?;
         draft.verify(self.endpoint.server())?;
         Ok(draft)

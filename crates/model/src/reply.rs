@@ -30,7 +30,9 @@ pub struct Usage {
     pub input: u64,
     pub cached: u64,
     pub cache_written: u64,
+    /// `reasoning` included.
     pub output: u64,
+    pub reasoning: u64,
 }
 
 impl AddAssign for Usage {
@@ -39,6 +41,7 @@ impl AddAssign for Usage {
         self.cached += other.cached;
         self.cache_written += other.cache_written;
         self.output += other.output;
+        self.reasoning += other.reasoning;
     }
 }
 

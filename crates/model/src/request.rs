@@ -39,6 +39,7 @@ pub(crate) struct Request {
     pub chat: ChatRequest,
     pub options: ChatOptions,
     pub estimated_tokens: usize,
+    pub max_tokens: u32,
 }
 
 impl<'a> Prompt<'a> {
@@ -64,7 +65,12 @@ impl<'a> Prompt<'a> {
             mark_for_caching(&mut messages);
         }
         let estimated_tokens = self.tokens() + conversation.tokens();
-        Request { chat: ChatRequest::new(messages), options: self.options(max_tokens), estimated_tokens }
+        Request {
+            chat: ChatRequest::new(messages),
+            options: self.options(max_tokens),
+            estimated_tokens,
+            max_tokens,
+        }
     }
 
     fn options(&self, max_tokens: u32) -> ChatOptions {

@@ -23,6 +23,11 @@ pub(crate) fn tokens(bytes: usize) -> usize {
     bytes.div_ceil(BYTES_PER_TOKEN)
 }
 
+/// The most that an estimate can turn out to be: a token for each byte.
+pub(crate) fn most_tokens(estimate: usize) -> usize {
+    estimate * BYTES_PER_TOKEN
+}
+
 impl Conversation {
     pub(crate) fn tokens(&self) -> usize {
         self.turns.iter().map(Turn::tokens).sum()

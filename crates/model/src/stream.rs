@@ -85,24 +85,27 @@ impl Draft {
         Ok(())
     }
 
-    /// What the attempt cost. One that the server turned away cost nothing.
+    pub fn is_empty(&self) -> bool {
+        self.bytes == 0 && self.stop.is_none()
+    }
+
+    /// As the server counted, or estimated if it did not.
     pub fn usage(&self, estimated_input: usize) -> Usage {
         let count = |tokens: Option<i32>| tokens.and_then(|tokens| u64::try_from(tokens).ok()).unwrap_or(0);
-        match &self.counted {
-            Some(counted) => {
-                let cache = counted.prompt_tokens_details.as_ref();
-                Usage {
-                    input: count(counted.prompt_tokens),
-                    cached: count(cache.and_then(|cache| cache.cached_tokens)),
-                    cache_written: count(cache.and_then(|cache| cache.cache_creation_tokens)),
-                    output: count(counted.completion_tokens),
-                }
-            }
-            None if self.bytes == 0 && self.stop.is_none() => Usage::default(),
-            None => {
-                let output = shrink::tokens(self.bytes) as u64;
-                Usage { input: estimated_input as u64, output, ..Usage::default() }
-            }
+        let Some(counted) = self.counted.as_ref().filter(|counted| count(counted.prompt_tokens) > 0) else {
+            let output = shrink::tokens(self.bytes) as u64;
+            return Usage { input: estimated_input as u64, output, ..Usage::default() };
+        };
+        let (input, cache) = (count(counted.prompt_tokens), counted.prompt_tokens_details.as_ref());
+        let reasoning = count(counted.completion_tokens_details.as_ref().and_then(|of| of.reasoning_tokens));
+        // Some servers leave the reasoning out of the output, and count it only in the total.
+        let output = count(counted.completion_tokens).max(count(counted.total_tokens).saturating_sub(input));
+        Usage {
+            input,
+            cached: count(cache.and_then(|cache| cache.cached_tokens)),
+            cache_written: count(cache.and_then(|cache| cache.cache_creation_tokens)),
+            output: output.max(reasoning),
+            reasoning,
         }
     }
 }

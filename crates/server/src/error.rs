@@ -141,5 +141,12 @@ pub(crate) async fn as_problem(response: Response) -> Response {
         if text.is_empty() { parts.status.to_string().into() } else { String::from_utf8_lossy(&text) };
     let status =
         if parts.status == StatusCode::UNPROCESSABLE_ENTITY { StatusCode::BAD_REQUEST } else { parts.status };
-    (status, Json(Problem { error: format!("{cause}; /api/openapi.json describes the API") })).into_response()
+    let error = own_words(&cause).unwrap_or_else(|| format!("{cause}; /api/openapi.json describes the API"));
+    (status, Json(Problem { error })).into_response()
+}
+
+/// What tapfirst says of a value that the owner typed, such as an amount. It starts by quoting that.
+fn own_words(refusal: &str) -> Option<String> {
+    let (_, words) = refusal.split_once(": \"")?;
+    Some(format!("\"{}", words.rsplit_once(" at line ").map_or(words, |(words, _)| words)))
 }

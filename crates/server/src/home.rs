@@ -80,13 +80,18 @@ impl Home {
         Ok(())
     }
 
-    /// Servers take turns here, so each finds either one that answers or one that is on its way out.
-    pub(crate) async fn claim(&self) -> Result<(Claim, UnixListener), StartError> {
-        let _turn = self.lock("start.lock").await?;
+    /// Servers take turns here, so each finds either one that answers or one that is on its way out. None
+    /// starts while the turn, which is the file, is held.
+    pub(crate) async fn vacant(&self) -> Result<(File, Claim), StartError> {
+        let turn = self.lock("start.lock").await?;
         if self.connect().await?.is_some() {
             return Err(StartError::AlreadyRunning(self.path.clone()));
         }
-        let claim = Claim { _lock: self.lock("server.lock").await? };
+        Ok((turn, Claim { _lock: self.lock("server.lock").await? }))
+    }
+
+    pub(crate) async fn claim(&self) -> Result<(Claim, UnixListener), StartError> {
+        let (_turn, claim) = self.vacant().await?;
         // Binding says so if a dead server's socket could not be removed.
         fs::remove_file(self.socket()).ok();
         Ok((claim, UnixListener::bind(self.socket()).map_err(|cause| self.unusable(cause))?))

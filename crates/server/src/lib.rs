@@ -4,6 +4,7 @@
 //! widen what agents do), then a route in `api`. The command line reaches the same routes by a Unix socket.
 
 pub mod api;
+mod backup;
 mod caller;
 mod connections;
 mod error;
@@ -17,6 +18,7 @@ mod push;
 mod server;
 mod web_app;
 
+pub use backup::{BackupError, restore};
 pub use caller::{ALLOW_SCRIPTS, Scripts};
 pub use error::{Problem, StartError};
 pub use home::{Home, SOCKET_HOST};

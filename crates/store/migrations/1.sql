@@ -104,6 +104,18 @@ CREATE TABLE attempts (
 CREATE INDEX attempts_by_likeness ON attempts (likeness, id);
 CREATE INDEX attempts_by_task ON attempts (task);
 
+-- One row for each model call. The cost is in millionths of a dollar, and is the worst case while under way.
+CREATE TABLE spending (
+    id INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    agent TEXT,
+    task TEXT,
+    cost INTEGER NOT NULL,
+    under_way INTEGER NOT NULL DEFAULT TRUE
+) STRICT;
+CREATE INDEX spending_by_time ON spending (at, agent, cost, under_way);
+CREATE INDEX spending_under_way ON spending (under_way) WHERE under_way;
+
 INSERT INTO agents VALUES ('default', '{"name":"default"}');
 
 -- Sign-in codes and tokens are kept only as hashes.

@@ -15,7 +15,9 @@ use tapfirst_secrets::Mask;
 
 use crate::journal::Batch;
 
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("../migrations/1.sql"))];
+/// Its file in the data folder. SQLite's own files beside it start with this name too.
+pub const DATABASE: &str = "tapfirst.db";
+pub(crate) const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("../migrations/1.sql"))];
 const BATCH_DELAY: Duration = Duration::from_millis(100);
 
 #[derive(Debug, thiserror::Error)]
@@ -55,7 +57,7 @@ pub(crate) struct Shared {
 impl Store {
     /// Opens or creates the database, and closes the books on whatever the last server left unfinished.
     pub fn open(folder: &Path) -> Result<Self> {
-        let mut connection = Connection::open(folder.join("tapfirst.db"))?;
+        let mut connection = Connection::open(folder.join(DATABASE))?;
         // An empty database has nothing to lose, so the first start does not wait for the disk.
         let is_new = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? == 0;
         connection.pragma_update(None, "synchronous", if is_new { "OFF" } else { "FULL" })?;
@@ -85,6 +87,7 @@ impl Store {
         thread::spawn(move || write_batches(&writer, &batches));
         store.learn_all_sealed()?;
         store.recover()?;
+        store.close_reservations()?;
         Ok(store)
     }
 

@@ -8,7 +8,7 @@ use tapfirst_gate::{
 };
 use utoipa::ToSchema;
 
-use crate::{Outcome, PictureId, TaskState, Void};
+use crate::{Cost, Outcome, PictureId, TaskState, Void};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Entry {
@@ -37,11 +37,14 @@ pub enum Event {
         text: String,
         take_over: bool,
     },
+    /// One request, be it one that failed. Cached tokens are part of the input, and reasoning of the output.
     ModelCalled {
         model: String,
         input_tokens: u64,
         cached_tokens: u64,
         output_tokens: u64,
+        reasoning_tokens: u64,
+        cost: Cost,
     },
     /// A tool call. It has grounds if it is a click or the like, which needs no card by itself.
     Step {

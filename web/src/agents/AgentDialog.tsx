@@ -10,6 +10,7 @@ import { Button } from "../ui/Button";
 import { Confirm, Dialog } from "../ui/Dialog";
 import { TextField } from "../ui/fields";
 import { Form } from "../ui/waiting";
+import { digitsOf } from "../words/format";
 import { t } from "../words/language";
 
 /** Edits the agent, or adds one. */
@@ -17,6 +18,7 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
   const [name, setName] = useState(agent?.name ?? "");
   const [instructions, setInstructions] = useState(agent?.instructions ?? "");
   const [model, setModel] = useState(agent?.model ?? null);
+  const [limit, setLimit] = useState(digitsOf(agent?.monthly_limit));
   const [further, setFurther] = useState<"model" | "remove">();
   const path = { name: name.trim().toLowerCase().replace(/\s+/g, "-") };
 
@@ -25,7 +27,10 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
     if (!agent && configured().agents.some((other) => other.name === path.name)) {
       throw new Error(t("agents.exists", { agent: path.name }));
     }
-    await api.PUT("/api/agents/{name}", { params: { path }, body: { instructions, model } });
+    await api.PUT("/api/agents/{name}", {
+      params: { path },
+      body: { instructions, model, monthly_limit: limit.trim() || null },
+    });
     onClose();
   };
   const remove = async (): Promise<void> => {
@@ -63,6 +68,12 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
             without={t("agents.usual_model")}
             onEdit={() => setFurther("model")}
             onClear={() => setModel(null)}
+          />
+          <TextField
+            label={t("spending.amount")}
+            hint={t("agents.limit.hint")}
+            value={limit}
+            onChange={setLimit}
           />
         </Form>
       </Dialog>

@@ -3,10 +3,9 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { configured, newestTasks } from "../api/live";
 import type { Agent } from "../api/types";
-import { Composer } from "../conversation/Composer";
+import { NewTask } from "../conversation/NewTask";
 import { AgentFiles } from "../files/AgentFiles";
 import { FilesScreen } from "../files/FilesScreen";
-import { startTask } from "../home/HomeScreen";
 import { SignedInSites } from "../secrets/SignedIn";
 import { type ScreenProps, to } from "../shell/route";
 import { OlderTasks, TaskList } from "../tasks/TasksScreen";
@@ -59,10 +58,11 @@ function AgentScreen({ agent }: { agent: Agent }): JSX.Element {
   );
   return (
     <Page title={agent.name} lead={modelName(agent)} action={edit}>
-      <Composer
+      <NewTask
+        key={agent.name}
         place={agent.name}
         label={t("agents.ask", { agent: agent.name })}
-        onSend={(goal) => startTask(agent.name, goal)}
+        agent={agent.name}
       />
       <Section title={t("tasks")}>
         {own.length > 0 ? <TaskList tasks={own} /> : <p class="none-yet">{t("tasks.none")}</p>}

@@ -1,10 +1,9 @@
 import { CalendarCheck, Inbox, Search, ShieldCheck, ShoppingBag } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { api, got } from "../api/client";
-import { configured, learnTasks, waitingCount } from "../api/live";
-import { Composer } from "../conversation/Composer";
-import { go, to } from "../shell/route";
+import { configured, waitingCount } from "../api/live";
+import { NewTask } from "../conversation/NewTask";
+import { to } from "../shell/route";
 import { Button } from "../ui/Button";
 import { Item, Tile, Title } from "../ui/layout";
 import { counted, t } from "../words/language";
@@ -17,12 +16,6 @@ const IDEAS = [
   ["book", CalendarCheck],
 ] as const;
 
-export async function startTask(agent: string, goal: string): Promise<void> {
-  const task = await got(api.POST("/api/tasks", { body: { agent, goal } }));
-  learnTasks([task]);
-  go("tasks", task.id);
-}
-
 export function HomeScreen(): JSX.Element {
   const { status, agents } = configured();
   const [agent, setAgent] = useState("default");
@@ -31,12 +24,7 @@ export function HomeScreen(): JSX.Element {
   return (
     <div class="page home">
       <Title>{t("home.title")}</Title>
-      <Composer
-        place="home"
-        label={t("home.ask")}
-        suggestion={suggestion}
-        onSend={(goal) => startTask(agent, goal)}
-      >
+      <NewTask place="home" label={t("home.ask")} suggestion={suggestion} agent={agent}>
         {agents.length > 1 && (
           <select
             aria-label={t("agent")}
@@ -48,7 +36,7 @@ export function HomeScreen(): JSX.Element {
             ))}
           </select>
         )}
-      </Composer>
+      </NewTask>
       <div class="row">
         {IDEAS.map(([idea, icon]) => (
           <Button

@@ -56,9 +56,9 @@ export function lineOf(entry: Entry): Line {
         detail: entry.text,
       };
     case "model_called": {
-      const input = (entry.input_tokens + entry.cached_tokens).toLocaleString(locale);
+      const input = entry.input_tokens.toLocaleString(locale);
       const detail = t("entry.tokens", { input, output: entry.output_tokens.toLocaleString(locale) });
-      return { icon: Sparkles, text: entry.model, detail };
+      return { icon: Sparkles, text: entry.model, detail: facts(detail, money(entry.cost)) };
     }
     case "step":
       return { icon: entry.grounds ? MousePointerClick : Eye, text: titleOf(entry.act) };

@@ -5,10 +5,11 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { api, got } from "../api/client";
 import type { ModelChoice, Provider, ProviderOffer } from "../api/types";
+import { NO_RATES, RateFields, type Rates } from "../spending/Prices";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Choices, TextField } from "../ui/fields";
-import { Item, Tile } from "../ui/layout";
+import { Item, Notice, Tile } from "../ui/layout";
 import { Form, Loaded, useLoad } from "../ui/waiting";
 import { t } from "../words/language";
 
@@ -31,6 +32,11 @@ export function ModelDialog(props: Props): JSX.Element {
 /** A provider's own service, or any server that speaks as OpenAI's does. */
 type Service = Provider | "other";
 
+function isOnTheServersMachine({ provider, base_url }: ModelChoice): boolean {
+  if (!base_url) return provider === "ollama";
+  return /^(https?:\/\/)?(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(\/|$)/i.test(base_url);
+}
+
 function ModelForm({ offers, current, onChoose, onClose }: Props & { offers: ProviderOffer[] }): JSX.Element {
   const offerOf = (wanted: Service): ProviderOffer | undefined => offers.find(({ id }) => id === wanted);
   const [service, setService] = useState<Service>(() => {
@@ -41,10 +47,16 @@ function ModelForm({ offers, current, onChoose, onClose }: Props & { offers: Pro
   const [name, setName] = useState(current?.name ?? offer?.models[0] ?? "");
   const [address, setAddress] = useState(current?.base_url ?? "");
   const [key, setKey] = useState("");
+  /** Asked for only once the model turns out to have no price, and forgotten with its name. */
+  const [rates, setRates] = useState<Rates>();
+  const rename = (to: string): void => {
+    setName(to);
+    setRates(undefined);
+  };
 
   const pick = (picked: Service): void => {
     setService(picked);
-    setName(offerOf(picked)?.models[0] ?? "");
+    rename(offerOf(picked)?.models[0] ?? "");
     setAddress("");
     // A key typed for one service must not go to another.
     setKey("");
@@ -56,6 +68,11 @@ function ModelForm({ offers, current, onChoose, onClose }: Props & { offers: Pro
       base_url: address.trim() || null,
       context_window: name === current?.name ? current.context_window : null,
     };
+    if (rates || !(await got(api.POST("/api/models/price", { body: model }))).has_price) {
+      const given = rates ?? (isOnTheServersMachine(model) && { input: "0", output: "0" });
+      if (!given) return setRates(NO_RATES);
+      await api.PUT("/api/prices", { body: { model: `${model.provider}:${model.name}`, ...given } });
+    }
     await api.POST("/api/models/check", { body: { model, key: key || undefined } });
     if (key) await api.PUT("/api/keys", { body: { model, key } });
     await onChoose(model);
@@ -79,7 +96,7 @@ function ModelForm({ offers, current, onChoose, onClose }: Props & { offers: Pro
           onChange={setAddress}
         />
       )}
-      <TextField label={t("model")} suggestions={offer?.models} value={name} onChange={setName} required />
+      <TextField label={t("model")} suggestions={offer?.models} value={name} onChange={rename} required />
       {offer?.needs_key !== false && (
         <TextField
           secret
@@ -89,6 +106,14 @@ function ModelForm({ offers, current, onChoose, onClose }: Props & { offers: Pro
           value={key}
           onChange={setKey}
         />
+      )}
+      {rates && (
+        <>
+          <Notice tone="money" role="alert">
+            {t("prices.unknown")}
+          </Notice>
+          <RateFields rates={rates} onChange={setRates} />
+        </>
       )}
     </Form>
   );

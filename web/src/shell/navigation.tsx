@@ -4,6 +4,7 @@ import {
   Bell,
   Bot,
   CalendarClock,
+  Gauge,
   Inbox,
   KeyRound,
   type LucideIcon,
@@ -14,6 +15,7 @@ import {
   ShieldCheck,
   Sparkles,
   SquarePen,
+  Wallet,
 } from "lucide-preact";
 import type { FunctionComponent } from "preact";
 import { AgentsScreen } from "../agents/AgentsScreen";
@@ -21,6 +23,7 @@ import { waitingCount } from "../api/live";
 import { DevicesScreen } from "../devices/DevicesScreen";
 import { HomeScreen } from "../home/HomeScreen";
 import { InboxScreen } from "../inbox/InboxScreen";
+import { LimitsScreen } from "../limits/LimitsScreen";
 import { ModelsScreen } from "../models/ModelsScreen";
 import { NotificationsScreen } from "../notifications/NotificationsScreen";
 import { OutsideAgentsScreen } from "../outside-agents/OutsideAgentsScreen";
@@ -28,6 +31,7 @@ import { PermissionsScreen } from "../permissions/PermissionsScreen";
 import { RoutinesScreen } from "../routines/RoutinesScreen";
 import { SecretsScreen } from "../secrets/SecretsScreen";
 import { SettingsScreen } from "../settings/SettingsScreen";
+import { SpendingScreen } from "../spending/SpendingScreen";
 import { TasksScreen } from "../tasks/TasksScreen";
 import type { Phrase } from "../words/language";
 import type { ScreenProps } from "./route";
@@ -57,6 +61,8 @@ const SETTINGS: Destination[] = [
   { path: "routines", icon: CalendarClock, name: "routines", about: "routines.about", screen: RoutinesScreen },
   { path: "secrets", icon: KeyRound, name: "secrets", about: "secrets.about", screen: SecretsScreen },
   { path: "models", icon: Sparkles, name: "models", about: "models.about", screen: ModelsScreen },
+  { path: "spending", icon: Wallet, name: "spending", about: "spending.about", screen: SpendingScreen },
+  { path: "limits", icon: Gauge, name: "limits", about: "limits.about", screen: LimitsScreen },
   { path: "outside-agents", icon: Plug, name: "outside", about: "outside.about", screen: OutsideAgentsScreen },
   { path: "devices", icon: MonitorSmartphone, name: "devices", about: "devices.about", screen: DevicesScreen },
   { path: "notifications", icon: Bell, name: "push", about: "push.about", screen: NotificationsScreen },

@@ -13,6 +13,16 @@ export function money(amount: string): string {
   }).format(digits as `${number}`);
 }
 
+/** An amount in dollars from the API, as a field shows it. */
+export function digitsOf(amount?: string | null): string {
+  return amount?.split(" ")[0] ?? "";
+}
+
+/** From the API's `"2027-01"`. */
+export function monthName(month: string): string {
+  return new Date(month).toLocaleDateString(locale, { month: "long", year: "numeric", timeZone: "UTC" });
+}
+
 export function fileSize(bytes: number): string {
   const units = ["byte", "kilobyte", "megabyte", "gigabyte"];
   const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), units.length - 1);

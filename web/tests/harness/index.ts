@@ -53,6 +53,7 @@ export const test = base.extend<Fixtures>({
     await page.goto(`${tapfirst.origin}/licences.txt`);
     await page.evaluate((value) => localStorage.setItem("tapfirst.token", value), token);
     const model = { provider: "openai", name: "scripted", base_url: agent.address };
+    await asOwner(page, "PUT", "/api/prices", { model: "openai:scripted", input: "2", output: "10" });
     await asOwner(page, "PUT", "/api/keys", { model, key: KEY });
     await asOwner(page, "PUT", "/api/settings", { model });
     await page.goto(tapfirst.origin);

@@ -52,7 +52,8 @@ impl Task {
         arguments: Value,
         patience: Option<Duration>,
     ) -> ToolOutput {
-        let output = self.call_unmasked(tool, arguments, patience).await;
+        let call = |arguments| self.call_unmasked(tool, arguments, patience);
+        let output = self.within_limits(tool, arguments, call).await;
         ToolOutput { text: self.engine.store.mask().text(output.text).into(), ..output }
     }
 

@@ -196,6 +196,19 @@ impl Task {
 }
 
 impl Engine {
+    /// Has each browser that no task uses write out its profile. Returns the agents whose browser is in use.
+    pub async fn close_idle_browsers(&self) -> Vec<AgentName> {
+        let (slots, mut in_use) = (self.browsers.0.lock().clone(), Vec::new());
+        for (agent, slot) in slots {
+            let mut slot = slot.lock().await;
+            if let Some(idle) = slot.take_if(|browser| browser.windows.lock().1 == 0) {
+                idle.chromium.close().await;
+            }
+            in_use.extend(slot.is_some().then_some(agent));
+        }
+        in_use
+    }
+
     /// Starts a browser in a throw-away profile, and returns its path.
     pub async fn check_browser(&self) -> Result<std::path::PathBuf> {
         let executable = find_chromium()?;

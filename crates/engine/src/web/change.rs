@@ -49,7 +49,7 @@ impl Sender {
         let held = task.count(|progress| &mut progress.held);
         let follows_on = self.follows_on(&change);
         if !follows_on {
-            task.engine.quick_check(&mut change).await;
+            task.engine.quick_check(&mut change, task.payer()).await;
         }
         let mut proposal = self.proposal(&outgoing, &change);
 

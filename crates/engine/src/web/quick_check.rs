@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tapfirst_classify::{Change, Verb};
 use tapfirst_gate::Kind;
+use tapfirst_store::Payer;
 
 use crate::{Engine, engine::log_failure};
 
@@ -13,13 +14,13 @@ const INSTRUCTIONS: &str = include_str!("../../data/quick-check.md");
 impl Engine {
     /// The model gets the three facts and nothing else. Anything but a clear answer leaves the change unsure,
     /// and its "no" only makes it an ordinary change.
-    pub(super) async fn quick_check(&self, change: &mut Change) {
+    pub(super) async fn quick_check(&self, change: &mut Change, payer: Payer) {
         let choice = self.settings.read().quick_check.clone();
         let (Some(doubt), Some(choice), Kind::MaybePurchase) = (&change.doubt, choice, change.kind) else {
             return;
         };
         let Some((model, facts)) =
-            log_failure(self.model(choice, None)).zip(serde_json::to_string(doubt).ok())
+            log_failure(self.model(choice, None, Some(payer))).zip(serde_json::to_string(doubt).ok())
         else {
             return;
         };

@@ -17,7 +17,7 @@ async fn text_streams_and_a_call_arrives_whole_with_its_usage() {
         assert_eq!(reply.text, "Let me look.");
         let arguments = json!({ "query": "green tea" });
         assert_eq!(reply.calls, [ToolCall { id: "c1".into(), name: "web_search".into(), arguments }]);
-        assert_eq!(reply.usage, Usage { input: 100, cached: 60, cache_written: 0, output: 7 });
+        assert_eq!(reply.usage, Usage { input: 100, cached: 60, cache_written: 0, output: 7, reasoning: 0 });
     }
 }
 

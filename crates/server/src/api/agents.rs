@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tapfirst_engine::{Agent, Engine};
 use tapfirst_gate::AgentName;
 use tapfirst_model::ModelChoice;
+use tapfirst_store::Cost;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -28,6 +29,7 @@ pub struct AgentChange {
     pub instructions: String,
     /// Absent for the model in the settings.
     pub model: Option<ModelChoice>,
+    pub monthly_limit: Option<Cost>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -87,10 +89,10 @@ async fn save_agent(
     State(installation): Shared,
     caller: Caller,
     Path(name): Path<AgentName>,
-    Json(AgentChange { instructions, model }): Json<AgentChange>,
+    Json(AgentChange { instructions, model, monthly_limit }): Json<AgentChange>,
 ) -> Result<Json<Agent>> {
     let owner = caller.widening("Adding or changing an agent")?;
-    Ok(Json(installation.engine.save_agent(owner, Agent { name, instructions, model })?))
+    Ok(Json(installation.engine.save_agent(owner, Agent { name, instructions, model, monthly_limit })?))
 }
 
 /// Stops its tasks and deletes its rules, token and browser profile. Its files and its journal stay.

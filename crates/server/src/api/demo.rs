@@ -2,11 +2,11 @@
 
 use axum::{Json, extract::State, response::Response};
 use serde::{Deserialize, Serialize};
-use tapfirst_engine::{Agent, Goal};
+use tapfirst_engine::{Agent, Goal, Price};
 use tapfirst_gate::{AgentName, Confinement, Currency, Money, Site, TaskId};
 use tapfirst_model::{ModelChoice, Provider};
 use tapfirst_practice::{Practice, Received};
-use tapfirst_store::{Source, Task};
+use tapfirst_store::{Cost, Source, Task};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -87,13 +87,20 @@ async fn start(installation: &Installation, caller: &Caller) -> Result<Task> {
     let practice = Practice::start().await.map_err(ApiError::internal)?;
     let model = ModelChoice {
         provider: Provider::Openai,
-        name: "scripted".into(),
+        name: "scripted-demo".into(),
         base_url: Some(practice.model_url().to_string()),
         context_window: None,
     };
+    let free = Price { model: model.to_string(), input: Cost::NOTHING, output: Cost::NOTHING, cached: None };
+    engine.set_price(owner, free)?;
     engine.save_agent(
         owner,
-        Agent { name: name.clone(), instructions: INSTRUCTIONS.into(), model: Some(model) },
+        Agent {
+            name: name.clone(),
+            instructions: INSTRUCTIONS.into(),
+            model: Some(model),
+            monthly_limit: None,
+        },
     )?;
     let task = engine.start(Goal {
         text: practice.goal(),

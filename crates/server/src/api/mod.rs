@@ -2,6 +2,7 @@
 
 mod agents;
 mod apps;
+mod backup;
 mod cards;
 mod checks;
 mod demo;
@@ -17,6 +18,7 @@ mod rules;
 mod screen;
 mod secrets;
 mod settings;
+mod spending;
 mod status;
 mod tasks;
 mod tokens;
@@ -31,6 +33,7 @@ use axum::{
     middleware,
     routing::{any, get},
 };
+pub use backup::{Backup, NewBackup};
 pub use cards::GivenAnswer;
 pub use checks::{Check, CheckRequest};
 pub use demo::Demo;
@@ -39,7 +42,7 @@ pub use devices::{Link, NewLink};
 pub use events::Notice;
 pub use journal::JOURNAL_PAGE;
 pub use mcp_clients::{McpClient, Purpose};
-pub use models::Key;
+pub use models::{Key, NewKey};
 pub use rules::NewRule;
 pub use secrets::{SecretToSave, SignOut, SignedInSite};
 pub use status::Status;
@@ -88,6 +91,7 @@ fn owners_routes() -> Routes {
     let topics = [
         agents::routes(),
         apps::routes(),
+        backup::routes(),
         cards::routes(),
         checks::routes(),
         demo::routes(),
@@ -103,6 +107,7 @@ fn owners_routes() -> Routes {
         screen::routes(),
         secrets::routes(),
         settings::routes(),
+        spending::routes(),
         status::routes(),
         tasks::routes(),
         tokens::routes(),

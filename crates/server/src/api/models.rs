@@ -44,10 +44,10 @@ struct ModelToCheck {
     key: Option<Key>,
 }
 
-#[derive(Deserialize, ToSchema)]
-struct NewKey {
-    model: ModelChoice,
-    key: Key,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct NewKey {
+    pub model: ModelChoice,
+    pub key: Key,
 }
 
 /// Any other compatible server is `openai` with a `base_url`.

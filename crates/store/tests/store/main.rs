@@ -9,7 +9,7 @@ use tapfirst_gate::{
     TaskId, Verdict,
 };
 use tapfirst_store::{
-    Act, ActivityQuery, Device, Event, Outcome, Source, Store, StoreError, Task, TaskState,
+    Act, ActivityQuery, Cost, Device, Event, Outcome, Source, Store, StoreError, Task, TaskState,
 };
 use tempfile::{TempDir, tempdir};
 
@@ -176,4 +176,29 @@ fn a_sign_in_code_works_once_and_not_after_it_expires() {
         [false, true, false]
     );
     assert_eq!(store.device_with(token).unwrap().unwrap().id, "first");
+}
+
+#[test]
+fn a_cost_is_read_as_any_amount_and_to_a_millionth() {
+    let millionths =
+        |text: &str| text.parse::<Cost>().map(Cost::millionths).map_err(|error| error.to_string());
+    for same in ["12,50", "12.50", "12.5", "$12.50", "12,50 usd", "12.500000"] {
+        assert_eq!(millionths(same), Ok(12_500_000), "{same}");
+    }
+    assert_eq!(millionths("0,075"), Ok(75_000));
+    assert_eq!(millionths("1,234.50"), Ok(1_234_500_000));
+    for (text, problem) in [
+        ("1,234", "thousands"),
+        ("12.500", "thousands"),
+        ("12 EUR", "US dollars"),
+        ("-1", "not an amount"),
+        ("0.0000001", "not an amount"),
+        ("1.é", "not an amount"),
+        ("99999999999", "billion"),
+    ] {
+        assert!(millionths(text).unwrap_err().contains(problem), "{text}");
+    }
+    for cost in [0, 1, 350, 75_000, 1_125_000, 12_500_000, 1_234_567_891].map(Cost::from_millionths) {
+        assert_eq!(cost.to_string().parse(), Ok(cost));
+    }
 }

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use tapfirst_engine::Agent;
 use tapfirst_gate::AgentName;
 use tapfirst_server::api::AgentChange;
+use tapfirst_store::Cost;
 
 use super::model::{self, ModelOptions};
 use crate::{
@@ -44,6 +45,12 @@ struct Change {
     /// Use the model in the settings
     #[arg(long, conflicts_with = "model")]
     default_model: bool,
+    /// The most that its model calls may cost in a month, in US dollars
+    #[arg(long, value_name = "AMOUNT")]
+    monthly_limit: Option<Cost>,
+    /// Hold it to the overall limit only
+    #[arg(long, conflicts_with = "monthly_limit")]
+    no_monthly_limit: bool,
 }
 
 impl Agents {
@@ -84,7 +91,8 @@ impl Change {
     async fn save(self, client: &Client, before: Agent) -> Result<Agent> {
         let model = self.model.over(before.model.filter(|_| !self.default_model))?;
         let instructions = self.instructions.unwrap_or(before.instructions);
-        client.put(&path(&self.name), &AgentChange { instructions, model }).await
+        let monthly_limit = self.monthly_limit.or(before.monthly_limit).filter(|_| !self.no_monthly_limit);
+        client.put(&path(&self.name), &AgentChange { instructions, model, monthly_limit }).await
     }
 }
 

@@ -4,6 +4,7 @@ mod activity;
 mod agent;
 mod answer;
 mod app;
+mod backup;
 mod cards;
 mod connect;
 mod demo;
@@ -12,10 +13,12 @@ mod doctor;
 mod exec;
 mod folders;
 mod journal;
+mod key;
 mod lift;
 mod mcp;
 mod model;
 mod open;
+mod price;
 mod quit;
 mod resume;
 mod revert;
@@ -28,6 +31,7 @@ mod serve;
 mod service;
 mod settings;
 mod sign_out;
+mod spending;
 mod stop;
 mod tasks;
 mod token;
@@ -88,6 +92,13 @@ pub enum Command {
     /// List, add, change and remove goals that run on a schedule
     #[command(alias = "routines")]
     Routine(routine::Routines),
+    /// Save a model provider's key
+    Key(key::Keys),
+    /// Show what models have cost, by month, agent and task
+    Spending(spending::ShowSpending),
+    /// List, give and remove the prices of models
+    #[command(alias = "prices")]
+    Price(price::Prices),
     /// List and change settings
     Settings(settings::ChangeSettings),
     /// List, add, change and remove agents
@@ -104,6 +115,10 @@ pub enum Command {
     Token(token::Tokens),
     /// Check the browser, sandbox and model, and print each fix
     Doctor(doctor::Doctor),
+    /// Write the whole installation to one file
+    Backup(backup::BackUp),
+    /// Fill a fresh installation from a backup
+    Restore(backup::Restore),
     /// Run the server in the foreground
     Serve(serve::Serve),
     /// Install or remove the systemd user service, which keeps routines firing
@@ -149,11 +164,16 @@ impl Command {
             Self::App(command) => command.run().await,
             Self::Routine(command) => command.run().await,
             Self::Service(command) => command.run().await,
+            Self::Key(command) => command.run().await,
+            Self::Spending(command) => command.run().await,
+            Self::Price(command) => command.run().await,
             Self::Settings(command) => command.run().await,
             Self::Agent(command) => command.run().await,
             Self::Device(command) => command.run().await,
             Self::Token(command) => command.run().await,
             Self::Doctor(command) => command.run().await,
+            Self::Backup(command) => command.run().await,
+            Self::Restore(command) => command.run().await,
             Self::Serve(command) => command.run().await,
             Self::Quit => quit::run().await,
         }

@@ -2,16 +2,15 @@
 
 use std::io::{self, IsTerminal, Read};
 
-use anstream::{eprint, println};
+use anstream::println;
 use anyhow::{Context, Result, bail};
-use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use tapfirst_gate::Site;
 use tapfirst_server::api::SecretToSave;
 use tapfirst_store::Secret;
 
 use crate::{
     client::{Client, escaped},
-    terminal::{Format, Table, line},
+    terminal::{Format, Table, hidden, line},
 };
 
 /// More than the server takes, so that it is the one to state the limit.
@@ -75,21 +74,11 @@ impl Secrets {
     }
 }
 
-/// The echo is off before the prompt shows, so that not even a quick paste appears.
 fn prompt(site: &Site, with_seed: bool) -> Result<(String, Option<String>)> {
-    let ask = |question: &str| {
-        eprint!("{question} (hidden): ");
-        io::stdin().lines().next().and_then(Result::ok).context("no text was entered; nothing is saved")
-    };
-    let usual = tcgetattr(io::stdin())?;
-    let mut hidden = usual.clone();
-    hidden.local_modes = (usual.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
-    tcsetattr(io::stdin(), OptionalActions::Now, &hidden)?;
-    let entered = ask(&format!("Password for {site}"))
-        .and_then(|value| Ok((value, with_seed.then(|| ask("Seed or otpauth:// address")).transpose()?)));
-    // Flushing keeps the rest of a longer paste from the shell.
-    tcsetattr(io::stdin(), OptionalActions::Flush, &usual)?;
-    entered
+    hidden(|ask| {
+        let value = ask(&format!("Password for {site}"))?;
+        Ok((value, with_seed.then(|| ask("Seed or otpauth:// address")).transpose()?))
+    })
 }
 
 fn piped(with_seed: bool) -> Result<(String, Option<String>)> {

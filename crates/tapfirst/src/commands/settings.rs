@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
+use jiff::SignedDuration;
 use tapfirst_engine::Settings;
 use tapfirst_gate::Caution;
 use tapfirst_model::ModelChoice;
@@ -62,6 +63,20 @@ enum Name {
     SandboxSeconds,
     /// How many megabytes one command may print
     SandboxOutputMb,
+    /// The most that all model calls may cost in a month, in US dollars, or none
+    MonthlyLimit,
+    /// For routines and the turn of the month, such as Europe/Brussels
+    TimeZone,
+    /// The most tool calls in one task, or none
+    TaskSteps,
+    /// The most clicks in one task, or none
+    TaskClicks,
+    /// The longest that a task may work, such as 45m or 2h, or none
+    TaskTime,
+    /// Whether outside agents are held to those three as well: yes or no
+    LimitOutsideAgents,
+    /// How long an outside agent can be idle and keep its grants, such as 30m
+    IdleTime,
 }
 
 impl ChangeSettings {
@@ -94,6 +109,8 @@ impl Name {
         let caution =
             |caution| if caution == Caution::AlwaysAsk { "always-ask" } else { "ask-for-some" }.into();
         let ports: Vec<_> = settings.development_ports.iter().map(ToString::to_string).collect();
+        let (limits, time) =
+            (settings.limits, |seconds: u32| format!("{:#}", SignedDuration::from_secs(seconds.into())));
         let value = match self {
             Self::Web => Some(caution(settings.permissions.web)),
             Self::Computer => Some(caution(settings.permissions.computer)),
@@ -108,6 +125,13 @@ impl Name {
             Self::SandboxMemoryMb => Some(settings.sandbox.memory_mb.to_string()),
             Self::SandboxSeconds => Some(settings.sandbox.seconds.to_string()),
             Self::SandboxOutputMb => Some(settings.sandbox.output_mb.to_string()),
+            Self::MonthlyLimit => limits.monthly.map(String::from),
+            Self::TimeZone => Some(settings.time_zone.clone().unwrap_or("the system's".into())),
+            Self::TaskSteps => limits.steps.map(|steps| steps.to_string()),
+            Self::TaskClicks => limits.clicks.map(|clicks| clicks.to_string()),
+            Self::TaskTime => limits.seconds.map(time),
+            Self::LimitOutsideAgents => Some(if limits.outside_agents { "yes" } else { "no" }.into()),
+            Self::IdleTime => Some(time(limits.idle_seconds)),
         };
         value.unwrap_or("none".into())
     }
@@ -115,6 +139,7 @@ impl Name {
     fn set(self, settings: &mut Settings, value: &str, service: Service) -> Result<()> {
         let is_model = matches!(self, Self::Model | Self::QuickCheck);
         ensure!(is_model || !service.is_given(), "--base-url and --context-window are only for a model");
+        let limit = Some(value).filter(|value| !value.eq_ignore_ascii_case("none"));
         let model = || ModelOptions { model: Some(value.parse::<ModelChoice>()?), service }.over(None);
         let number =
             || value.parse().with_context(|| format!("{value:?} is not a whole number: write it like 600"));
@@ -137,6 +162,13 @@ impl Name {
             Self::SandboxMemoryMb => settings.sandbox.memory_mb = number()?,
             Self::SandboxSeconds => settings.sandbox.seconds = number()?,
             Self::SandboxOutputMb => settings.sandbox.output_mb = number()?,
+            Self::MonthlyLimit => settings.limits.monthly = limit.map(str::parse).transpose()?,
+            Self::TimeZone => settings.time_zone = Some(value.into()),
+            Self::TaskSteps => settings.limits.steps = limit.map(|_| number()).transpose()?,
+            Self::TaskClicks => settings.limits.clicks = limit.map(|_| number()).transpose()?,
+            Self::TaskTime => settings.limits.seconds = limit.map(seconds).transpose()?,
+            Self::LimitOutsideAgents => settings.limits.outside_agents = yes_or_no(value)?,
+            Self::IdleTime => settings.limits.idle_seconds = seconds(value)?,
         }
         Ok(())
     }
@@ -155,6 +187,13 @@ impl Name {
             Self::SandboxMemoryMb => settings.sandbox.memory_mb = usual.sandbox.memory_mb,
             Self::SandboxSeconds => settings.sandbox.seconds = usual.sandbox.seconds,
             Self::SandboxOutputMb => settings.sandbox.output_mb = usual.sandbox.output_mb,
+            Self::MonthlyLimit => settings.limits.monthly = usual.limits.monthly,
+            Self::TimeZone => settings.time_zone = usual.time_zone,
+            Self::TaskSteps => settings.limits.steps = usual.limits.steps,
+            Self::TaskClicks => settings.limits.clicks = usual.limits.clicks,
+            Self::TaskTime => settings.limits.seconds = usual.limits.seconds,
+            Self::LimitOutsideAgents => settings.limits.outside_agents = usual.limits.outside_agents,
+            Self::IdleTime => settings.limits.idle_seconds = usual.limits.idle_seconds,
         }
     }
 }
@@ -164,5 +203,18 @@ fn caution(value: &str) -> Result<Caution> {
         "ask-for-some" | "ask-for-some-actions" => Ok(Caution::AskForSome),
         "always-ask" => Ok(Caution::AlwaysAsk),
         _ => bail!("{value:?} is not a setting for an area: use ask-for-some or always-ask"),
+    }
+}
+
+fn seconds(value: &str) -> Result<u32> {
+    let seconds = value.parse::<SignedDuration>().ok().and_then(|time| time.as_secs().try_into().ok());
+    seconds.with_context(|| format!("{value:?} is not a length of time: write it like 90s, 45m or 2h"))
+}
+
+fn yes_or_no(value: &str) -> Result<bool> {
+    match value.to_lowercase().as_str() {
+        "yes" | "on" | "true" => Ok(true),
+        "no" | "off" | "false" => Ok(false),
+        _ => bail!("{value:?} is neither yes nor no"),
     }
 }

@@ -19,8 +19,8 @@ fn describe(event: &Event) -> (Style, char, String) {
         Event::OwnerSaid { text } => (BOLD, '›', format!("You: {text}")),
         Event::AgentSaid { text } => (Style::new(), '›', format!("Agent: {text}")),
         Event::AgentAsked { text, .. } => (HEED, '?', format!("The agent asks: {text}")),
-        Event::ModelCalled { model, input_tokens, output_tokens, .. } => {
-            (DIM, '·', format!("{model} read {input_tokens} tokens and wrote {output_tokens}"))
+        Event::ModelCalled { model, input_tokens, output_tokens, cost, .. } => {
+            (DIM, '·', format!("{model} read {input_tokens} tokens and wrote {output_tokens}, for {cost}"))
         }
         Event::Step { act, .. } => (DIM, '·', act.title.clone()),
         Event::Observed { text, failed: true, .. } => (HEED, '!', clipped(text, 2 * LONGEST_RESULT)),

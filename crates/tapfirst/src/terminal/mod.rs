@@ -9,7 +9,7 @@ use std::{io, os::fd::AsFd};
 
 use anstyle::{AnsiColor, Style};
 use jiff::{Timestamp, tz::TimeZone};
-pub use keyboard::Keyboard;
+pub use keyboard::{Keyboard, hidden};
 pub use list::{Format, Table};
 pub use tapfirst_classify::reveal as safe;
 use textwrap::{Options, WordSplitter, core::display_width};

@@ -94,7 +94,7 @@ fn doctor_tries_the_browser_and_the_model_and_prints_the_fix() {
             "settings",
             "set",
             "model",
-            "openai:scripted",
+            crate::world::SCRIPTED,
             "--base-url",
             text(&model.choice()["base_url"]),
         ])

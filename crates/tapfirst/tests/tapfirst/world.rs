@@ -18,6 +18,9 @@ use tokio::sync::oneshot;
 const FORM: &str = r#"<!doctype html><title>Guest book</title><form method="post" action="/messages">
 <label>Message <input name="message" autofocus></label> <button>Send message</button></form>"#;
 
+/// It starts with a name that has a listed price, so that no test needs to give one.
+pub const SCRIPTED: &str = "openai:claude-sonnet-4-5-scripted";
+
 /// Serves on loopback, on a thread of its own, until it is dropped.
 pub struct Served {
     pub url: String,
@@ -109,11 +112,11 @@ impl ScriptedModel {
 
     /// The arguments that have it carry out this goal.
     pub fn run<'a>(&'a self, goal: &'a str) -> [&'a str; 6] {
-        ["run", goal, "--model", "openai:scripted", "--base-url", &self.server.url]
+        ["run", goal, "--model", SCRIPTED, "--base-url", &self.server.url]
     }
 
     pub fn choice(&self) -> Value {
-        json!({"provider": "openai", "name": "scripted", "base_url": self.server.url})
+        json!({"provider": "openai", "name": SCRIPTED.trim_start_matches("openai:"), "base_url": self.server.url})
     }
 
     pub fn was_told(&self, words: &str) -> bool {
