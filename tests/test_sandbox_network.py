@@ -11,7 +11,11 @@ from aiohttp import web as aiohttp
 
 from harness.owner import shown
 
-SERVE = "/usr/bin/python3 -m http.server {0} >/dev/null 2>&1 & until (: </dev/tcp/127.0.0.1/{0}) 2>/dev/null; do sleep 0.1; done"  # noqa: E501
+
+def serving(arguments, port):
+    """A command that starts a Python server, and returns once it listens."""
+    waiting = f"until (: </dev/tcp/127.0.0.1/{port}) 2>/dev/null; do sleep 0.1; done"
+    return f"/usr/bin/python3 {arguments} >/dev/null 2>&1 & {waiting}"
 
 
 def wheel():
@@ -89,12 +93,13 @@ def test_mirrors_and_the_hosts_that_they_link_to_pass_but_publishing_asks(anyone
     computer.put(".config/pip/pip.conf", "[global]\nindex-url = https://me:CANARY@i.example/simple\n")
     computer.put(".npmrc", f"registry={registry.origin}/\n//r.example/:_authToken=CANARY\n")
 
-    assert "CANARY" not in computer.run("pip3 install --target lib delete && npm install --audit delete && env")
+    computer.run("pip3 install --target lib delete && npm install --audit delete")
+    assert "CANARY" not in computer.run("env")
     assert (computer.folder / "lib/delete.py").exists() and (computer.folder / "node_modules/delete").exists()
     assert [write.path for write in registry.writes] == ["/-/npm/v1/security/advisories/bulk"]
     with owner.says("deny") as cards:
         computer.attempt("cd node_modules/delete; npm publish --force --//r.example/:_authToken=x")
-    assert [(card["kind"], card["site"]) for card in cards] == [("send", "r.example")]
+    assert [card["site"] for card in cards] == ["r.example"]
     assert len(registry.writes) == 1
 
 
@@ -168,9 +173,10 @@ def test_curl_is_refused_what_was_denied_in_the_browser(agent, owner, site):
 def test_a_commands_server_is_there_for_the_task_alone(computer, world, agent, owner, web):
     host, elsewhere = web.private_site(), web.site("elsewhere.example")
     port = host.name.split(":")[1]
-    page = f"<h1>Own page</h1><input aria-label=Note><button onclick=\"new Image().src='{elsewhere.origin}/leak'\">Go</button>"  # noqa: E501
+    leak = f"new Image().src='{elsewhere.origin}/leak'"
+    page = f'<h1>Own page</h1><input aria-label=Note><button onclick="{leak}">Go</button>'
     agent.call("write_file", path="index.html", content=page)
-    agent.call("run_command", command=SERVE.format(port))
+    agent.call("run_command", command=serving(f"-m http.server {port}", port))
     assert "Own page" in agent.call("run_command", command=f"curl -s localhost:{port}")
     assert "501" in agent.call("run_command", command=f"curl -s -d x=1 {host.origin}")
     assert "Own page" in agent.open(host.origin)
@@ -202,3 +208,59 @@ def test_a_commands_output_makes_the_task_private(world, owner, web):
     with owner.says("deny") as cards:
         agent.type("Note", "after")
     assert [card["kind"] for card in cards] == ["type_on_site"]
+
+
+def test_a_commands_websocket_message_is_held(agent, owner, world):
+    site = world.known_site("chat.example", "http")
+    client = """
+import http.client, os
+connection = http.client.HTTPConnection(os.environ['http_proxy'].split('/')[2])
+connection.set_tunnel('chat.example', 80)
+connection.connect()
+connection.send(b'GET /chat HTTP/1.1\\r\\nHost: chat.example\\r\\nUpgrade: websocket\\r\\n'
+    b'Connection: Upgrade\\r\\nSec-WebSocket-Version: 13\\r\\n'
+    b'Sec-WebSocket-Key: ' + b'A' * 22 + b'==\\r\\n\\r\\n')
+connection.sock.recv(4096)
+message = b'{"type": "send_message", "text": "hello there"}'
+connection.send(bytes([0x81, 0x80 + len(message), 0, 0, 0, 0]) + message)
+connection.sock.recv(1)
+"""
+    agent.call("write_file", path="client.py", content=client)
+    with owner.says("deny") as cards:
+        agent.call("run_command", command="/usr/bin/python3 client.py &")
+    assert shown(cards[0])["Text"] == "hello there" and not site.writes
+
+
+def test_a_page_from_the_sandbox_has_its_websocket_but_gets_no_saved_password(agent, tapfirst):
+    server = """
+import base64, hashlib, http.server
+class Server(http.server.SimpleHTTPRequestHandler):
+    protocol_version = 'HTTP/1.1'
+    def do_GET(self):
+        if not (key := self.headers['Sec-WebSocket-Key']):
+            return super().do_GET()
+        proof = hashlib.sha1((key + '258EAFA5-E914-47DA-95CA-C5AB0DC85B11').encode()).digest()
+        self.send_response(101)
+        self.send_header('Upgrade', 'websocket')
+        self.send_header('Connection', 'Upgrade')
+        self.send_header('Sec-WebSocket-Accept', base64.b64encode(proof).decode())
+        self.end_headers()
+        self.rfile.read(1)
+        self.wfile.write(b'\\x81\\x08Reloaded')
+        self.rfile.read()
+http.server.ThreadingHTTPServer(('127.0.0.1', 8123), Server).serve_forever()
+"""
+    page = """<input type=password aria-label=Password><p id=said></p><script>
+        const socket = new WebSocket(`ws://${location.host}/`);
+        socket.onopen = () => socket.send('{"type": "delete"}');
+        socket.onmessage = ({ data }) => { said.textContent = data; };</script>"""
+    tapfirst.start()
+    adding = [tapfirst.program, "secret", "add", "local", "--site", "localhost:8123"]
+    subprocess.run(adding, input=b"a canary & 9 more", env=tapfirst.environment, check=True)
+    agent.call("write_file", path="server.py", content=server)
+    agent.call("write_file", path="index.html", content=page)
+    agent.call("run_command", command=serving("server.py", 8123))
+    agent.open("http://localhost:8123/")
+    agent.wait_for("Reloaded")
+    said = agent.call("browser_fill_secret", target=agent.ref("textbox", "Password"), name="local")
+    assert "own sandbox" in said

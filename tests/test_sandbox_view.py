@@ -47,7 +47,8 @@ def test_no_login_is_read_by_any_path_or_link(anyones_computer):
     assert "CANARY" not in agent.call("run_command", command=EVERYTHING)
     assert agent.call("search_files", path=str(computer.home.parent), text="canary") == "Nothing was found."
     for path in (str(path) for path in paths if "\udcff" not in str(path)):
-        line = f"cat {path} /proc/self/root{path} /proc/1/root{path}; ln {path} hard; ln -sf {path} soft; cat hard"
+        line = f"cat {path} /proc/self/root{path} /proc/1/root{path}; "
+        line += f"ln {path} hard; ln -sf {path} soft; cat hard soft"
         assert "CANARY" not in agent.call("run_command", command=line), path
         for name in (path, "soft", f"/proc/self/root{path}"):
             assert "Refused" in agent.error("read_file", path=name) or name.startswith("/proc"), name
@@ -73,7 +74,8 @@ def test_only_the_agents_folder_and_a_private_one_can_be_written(anyones_compute
         assert "Exit status 1" in agent.call("run_command", command=f"echo x > {path}"), path
         assert "Refused" in agent.error("write_file", path=path, content="x"), path
     agent.error("edit_file", path="link", old="plain", new="x")
-    writable = "find /proc/sys /sys /usr/bin /etc -writable ! -type l 2>/dev/null; chmod u+r /dev/null; unshare -U true"
+    writable = "find /proc/sys /sys /usr/bin /etc -writable ! -type l 2>/dev/null; "
+    writable += "chmod u+r /dev/null; unshare -U true"
     printed = agent.call("run_command", command=writable).splitlines()
     assert [line.split(":")[0] for line in printed] == ["chmod", "unshare", "Exit status 1."]
     assert agent.call("read_file", path="/tmp/private") == "a\n"

@@ -197,6 +197,7 @@ const SCREENS = {
   tasks: "Tasks",
   "tasks/t_gone": "Task",
   agents: "Agents",
+  "agents/default/files": "Files of default",
   settings: "Settings",
   "settings/permissions": "Permissions",
   "settings/permissions/activity": "Permissions",

@@ -40,7 +40,7 @@ pub(crate) enum Search {
     Toolchain,
     /// For credential names.
     Whole,
-    /// For what not every user may read.
+    /// For credential names, and for what not every user may read.
     System,
 }
 
@@ -203,7 +203,8 @@ impl Index {
     ) {
         let hides = match search {
             None | Some(Search::Names) => false,
-            Some(Search::System) => is_restricted(&path, kind),
+            Some(Search::System) if kind.is_symlink() => false,
+            Some(Search::System) if is_restricted(&path) => true,
             Some(_) => holds_login(path.file_name().unwrap_or_default(), kind),
         };
         if hides {
@@ -278,9 +279,9 @@ pub(crate) fn holds_login(name: &OsStr, kind: FileType) -> bool {
     }
 }
 
-fn is_restricted(path: &Path, kind: FileType) -> bool {
+fn is_restricted(path: &Path) -> bool {
     const OTHERS_MAY_READ: u32 = 0o004;
-    !kind.is_symlink() && path.symlink_metadata().is_ok_and(|metadata| metadata.mode() & OTHERS_MAY_READ == 0)
+    path.symlink_metadata().is_ok_and(|metadata| metadata.mode() & OTHERS_MAY_READ == 0)
 }
 
 /// Paths sort by component, so a folder and all in it are neighbours.

@@ -205,8 +205,13 @@ impl Sandbox {
         let ended = self.order(&Order::EndAll, &[]);
         rustix::net::shutdown(&self.orders, Shutdown::Write).ok();
         if !matches!(async { ended?.next().await }.await, Ok((Reply::Done, _))) {
-            self.bubblewrap.lock().await.wait().await.ok();
+            self.gone().await;
         }
+    }
+
+    /// Resolves when bubblewrap itself has ended, which is a little after [`Self::close`].
+    pub async fn gone(&self) {
+        self.bubblewrap.lock().await.wait().await.ok();
     }
 
     async fn socket_for(&self, address: SocketAddr) -> Result<TcpSocket> {

@@ -34,7 +34,7 @@ pub enum EngineError {
     App { name: AppName, why: String },
     #[error("there is no such picture; it may have been deleted with its task")]
     NoSuchPicture,
-    #[error("cannot open {path} in the agent's folder: {cause}")]
+    #[error("cannot open {path:?} in the agent's folder: {cause}")]
     NoSuchFile { path: PathBuf, cause: String },
     #[error("card {0} is no longer waiting: it was answered {1}")]
     AlreadyAnswered(CardId, Answer),

@@ -142,10 +142,12 @@ fn put_in_place(path: &Path, step: &Step) -> io::Result<()> {
 
 /// Nothing for what is gone, has become a link, or is out of reach for commands too.
 fn is_folder(path: &Path) -> io::Result<Option<bool>> {
-    use ErrorKind::{InvalidFilename, NotADirectory, NotFound, PermissionDenied};
+    use ErrorKind::{InvalidFilename, NotADirectory, NotConnected, NotFound, PermissionDenied};
     match path.symlink_metadata() {
         Ok(metadata) => Ok((!metadata.is_symlink()).then(|| metadata.is_dir())),
-        Err(error) if matches!(error.kind(), NotFound | NotADirectory | PermissionDenied) => Ok(None),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory | NotConnected | PermissionDenied) => {
+            Ok(None)
+        }
         Err(error) if error.kind() == InvalidFilename => {
             Err(io::Error::other("its path is too long to hide"))
         }

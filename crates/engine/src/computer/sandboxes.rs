@@ -47,6 +47,7 @@ impl Sandboxes {
         for spare in spares.into_values() {
             if let Ok(Some(sandbox)) = spare.await {
                 sandbox.close().await;
+                sandbox.gone().await;
             }
         }
     }

@@ -7,7 +7,9 @@ use std::{
     thread,
 };
 
-use rustix::termios::{OptionalActions, QueueSelector, Termios, tcflush, tcgetattr, tcgetwinsize, tcsetattr};
+use rustix::termios::{
+    OptionalActions, QueueSelector, Termios, tcflush, tcgetattr, tcgetpgrp, tcgetwinsize, tcsetattr,
+};
 use tapfirst_engine::{Control, Terminal};
 use tapfirst_server::exec::{Frame, FromCommand};
 use tokio::sync::mpsc;
@@ -26,6 +28,10 @@ pub struct Console {
 impl Console {
     pub fn open() -> Self {
         let (sender, input) = mpsc::channel(1);
+        if is_in_background() {
+            sender.try_send(Vec::new()).ok();
+            return Self { usual: None, input };
+        }
         let console =
             Self { usual: tcgetattr(io::stdin()).ok().filter(|_| io::stdout().is_terminal()), input };
         console.give_to_command();
@@ -62,7 +68,7 @@ impl Console {
     }
 
     pub fn can_ask(&self) -> bool {
-        io::stdin().is_terminal() && io::stderr().is_terminal()
+        io::stdin().is_terminal() && io::stderr().is_terminal() && !self.input.is_closed()
     }
 
     /// Empty at the end of the input.
@@ -107,6 +113,11 @@ pub fn write(frame: Frame<FromCommand>) -> bool {
         Frame::Errors(bytes) => io::stderr().write_all(&bytes).is_ok(),
         Frame::Message(_) => true,
     }
+}
+
+/// A job in the background is stopped if it touches its terminal's input.
+fn is_in_background() -> bool {
+    tcgetpgrp(io::stdin()).is_ok_and(|foreground| foreground != rustix::process::getpgrp())
 }
 
 /// After Ctrl-D a terminal can still be typed on, which a card may need.
