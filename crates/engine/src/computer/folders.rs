@@ -118,7 +118,7 @@ impl Task {
             if source.metadata()?.len() > BODY_LIMIT {
                 return Err(io::Error::other(format!("it is over {} MB", BODY_LIMIT >> 20)));
             }
-            let folder = tempfile::Builder::new().prefix("upload-").tempdir_in(&self.engine.home)?;
+            let folder = tempfile::Builder::new().prefix(".tmp-upload-").tempdir_in(&self.engine.home)?;
             let copy = folder.path().join(name);
             let size = io::copy(&mut source, &mut File::create(&copy)?)?;
             self.computer.uploads.0.lock().push(folder);
