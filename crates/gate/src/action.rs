@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Area, Money, SignInTerms, Site, ToolSetting};
+use crate::{Area, CommandLine, Money, SignInTerms, Site, ToolSetting};
 
 /// What an action is. Later kinds are graver, and a card for several actions takes the gravest.
 #[derive(
@@ -127,7 +127,7 @@ pub struct Action {
     pub tool: Option<String>,
     /// For a call of an app's tool.
     pub app: Option<AppCall>,
-    pub command: Option<String>,
+    pub command: Option<CommandLine>,
     pub recipients: Vec<String>,
     /// Extensions of the files sent, without the dot.
     pub file_types: Vec<String>,

@@ -93,6 +93,7 @@ impl Gate {
             .or_else(|| floor(&action))
             .or_else(|| extra_care(&action, task, rule))
             .or_else(|| self.earlier_yes(&action, task, rule))
+            .or_else(|| self.earlier_yes_to_each_part(&action, task))
             .unwrap_or_else(|| self.setting(&action, task));
         match line {
             Line::Allow(grounds) => Verdict::Allow(Permit::new(task.task.clone(), action, grounds, now)),
@@ -235,6 +236,18 @@ impl Gate {
         let is_allowed = !action.is_read && action.app.is_some_and(|call| call.setting == ToolSetting::Allow);
         let by_rule = rule.map(|rule| Grounds::Rule { rule: rule.id.clone() });
         by_rule.or(is_allowed.then_some(Grounds::Tool)).filter(|_| rules_count).map(Line::Allow)
+    }
+
+    /// A pipeline or list passes if each of its commands would.
+    fn earlier_yes_to_each_part(&self, action: &Action, task: &Standing) -> Option<Line> {
+        let parts = action.command.as_ref()?.plain_parts()?;
+        let blank = Action { command: None, ..action.clone() };
+        let yes_to = |part| {
+            let part = Action { command: Some(part), ..blank.clone() };
+            let rule = self.strictest_rule(&part, task);
+            self.earlier_yes(&part, task, rule).filter(|_| rule.is_none_or(|it| it.effect == Effect::Allow))
+        };
+        parts.map(yes_to).collect::<Option<Vec<_>>>()?.pop()
     }
 
     fn setting(&self, action: &Action, task: &Standing) -> Line {

@@ -4,6 +4,7 @@
 //! [`Permit`], an [`Attempt`] or a [`Pass`], which are what executors take.
 
 mod action;
+mod command;
 mod ids;
 mod judge;
 mod money;
@@ -16,6 +17,7 @@ mod site;
 mod standing;
 
 pub use action::{Action, AppCall, Digest, Kind, Repeat};
+pub use command::CommandLine;
 pub use ids::{AgentName, BadAgentName, CardId, RuleId, TaskId};
 pub use judge::{Gate, Refusal, Verdict};
 pub use money::{Currency, Money, MoneyError};

@@ -38,6 +38,7 @@ pub struct Scope {
     pub site: Option<Site>,
     #[serde(default)]
     pub tool: Option<String>,
+    /// A line of shell, or the words that a command starts with.
     #[serde(default)]
     pub command: Option<String>,
     /// Addresses or account numbers; `@example.com` stands for everyone there.
@@ -96,7 +97,7 @@ impl Scope {
         Self {
             site: action.site.clone(),
             tool: action.tool.clone(),
-            command: action.command.clone(),
+            command: action.command.as_ref().map(|line| line.text().into()),
             recipients: action.recipients.clone(),
             from_card: true,
             deletes: action.deletes_in_app(),
@@ -114,7 +115,9 @@ impl Scope {
         };
         self.kind == action.kind
             && self.is_at(action)
-            && self.command.as_ref().is_none_or(|command| action.command.as_ref() == Some(command))
+            && self.command.as_ref().is_none_or(|command| {
+                action.command.as_ref().is_some_and(|line| line.is_named_by(command, !self.from_card))
+            })
             && recipients_fit
             && (!self.from_card || self.deletes == action.deletes_in_app())
             && (self.file_types.is_empty()
@@ -133,7 +136,7 @@ impl Scope {
             && self
                 .command
                 .as_ref()
-                .is_none_or(|part| action.command.as_ref().is_none_or(|c| c.contains(part)))
+                .is_none_or(|command| action.command.as_ref().is_none_or(|line| line.may_hold(command)))
             && (self.recipients.is_empty()
                 || !action.legible
                 || action.recipients.iter().any(|r| self.names_recipient(r)))

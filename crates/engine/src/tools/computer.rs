@@ -83,7 +83,7 @@ impl Task {
         self: &Arc<Self>,
         FileCall { path, job }: FileCall<Job>,
     ) -> Result<ToolOutput, ToolError> {
-        let command = format!("{} {path}", Job::TOOL);
+        let command = format!("{} {}", Job::TOOL, shlex::try_quote(&path).unwrap_or_default());
         let deed = Deed { title: Job::TITLE, tool: Job::TOOL, command: &command, details: job.details() };
         self.may_use_sandbox(deed).await?;
         let run =

@@ -2,6 +2,7 @@
 
 mod answers;
 mod apps;
+mod commands;
 mod parsing;
 mod policy;
 mod properties;

@@ -1,0 +1,250 @@
+//! A line of shell, parsed, and which command rules it fits.
+
+use tree_sitter::{Node, Parser};
+
+/// Programs that run what their arguments or input say, or change what the next program is.
+const INTERPRETERS: &str = include_str!("../data/interpreters.txt");
+/// A longer line counts as one that cannot be parsed.
+const LONGEST_PARSED: usize = 128 * 1024;
+/// Besides letters and digits, what an unquoted word may hold and still be plain.
+const HARMLESS: &str = "-_./:=,+@%~*?^";
+const OPERATORS: &str = ";&|<>()`\n";
+
+#[derive(Clone, Debug)]
+pub struct CommandLine {
+    text: String,
+    /// Every command anywhere in it. Absent if it could not be parsed.
+    parts: Option<Vec<Part>>,
+    /// It is nothing but plain words, joined by `&&`, `||`, `;`, `|` or new lines.
+    is_plain: bool,
+}
+
+/// One program with its arguments.
+#[derive(Clone, Debug)]
+struct Part(Vec<Word>);
+
+#[derive(Clone, Debug)]
+struct Word {
+    spelling: String,
+    /// Without its quotes. Absent if only the running shell can tell.
+    value: Option<String>,
+}
+
+impl<Text: AsRef<str>> From<Text> for CommandLine {
+    fn from(text: Text) -> Self {
+        let text = text.as_ref();
+        let (parts, is_plain) =
+            parse(text).map_or((None, false), |(parts, is_plain)| (Some(parts), is_plain));
+        Self { text: text.into(), parts, is_plain }
+    }
+}
+
+impl CommandLine {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Each of its commands as a line of its own, if allowing them all is to allow the whole.
+    pub(crate) fn plain_parts(&self) -> Option<impl Iterator<Item = Self>> {
+        let alone =
+            |part: &Part| Self { text: part.spelling(), parts: Some(vec![part.clone()]), is_plain: true };
+        self.parts.as_ref().filter(|_| self.is_plain).map(|parts| parts.iter().map(alone))
+    }
+
+    /// Whether it is the rule's very line or, `by_prefix`, one plain command that starts with the rule's words.
+    pub(crate) fn is_named_by(&self, rule: &str, by_prefix: bool) -> bool {
+        self.text == rule
+            || matches!(self.parts.as_deref(), Some([part]) if by_prefix && self.is_plain && part.starts_with(rule))
+    }
+
+    /// Whether any part of it may be the rule's command.
+    pub(crate) fn may_hold(&self, rule: &str) -> bool {
+        let Some(parts) = &self.parts else { return true };
+        let wanted = loose_words(rule);
+        let is_mentioned =
+            || is_within(&wanted, loose_words(&self.text).iter().map(|word| Some(word.as_str())));
+        let may_be = |part: &Part| match part.program() {
+            None => true,
+            // With no arguments it runs its input, which could be anything.
+            Some(_) if part.is_interpreter() => {
+                part.0.len() == 1 && parts.len() > 1 || part.values().any(|it| it.is_none()) || is_mentioned()
+            }
+            Some(program) => {
+                wanted.first().is_some_and(|first| file_name(first) == program) && part.may_say(&wanted)
+            }
+        };
+        parts.iter().any(may_be) || rule.contains(|c| OPERATORS.contains(c)) && is_mentioned()
+    }
+}
+
+impl Part {
+    fn spelling(&self) -> String {
+        self.0.iter().map(|word| word.spelling.as_str()).collect::<Vec<_>>().join(" ")
+    }
+
+    fn values(&self) -> impl Iterator<Item = Option<&str>> {
+        self.0.iter().map(|word| word.value.as_deref())
+    }
+
+    fn program(&self) -> Option<&str> {
+        self.values().next()?.map(file_name)
+    }
+
+    fn is_interpreter(&self) -> bool {
+        self.program().is_none_or(|program| {
+            let unversioned = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+            INTERPRETERS.split_whitespace().any(|name| name == program || name == unversioned)
+        })
+    }
+
+    fn starts_with(&self, rule: &str) -> bool {
+        let mut rest = rule.trim();
+        for (position, word) in self.0.iter().enumerate() {
+            match rest.strip_prefix(&word.spelling) {
+                Some("") => return position + 1 == self.0.len() || !self.is_interpreter(),
+                Some(after) if after.starts_with(' ') => rest = after.trim_start_matches(' '),
+                _ => break,
+            }
+        }
+        false
+    }
+
+    fn may_say(&self, wanted: &[String]) -> bool {
+        let words: Vec<_> = self.values().map(|value| value.map(loose_words)).collect();
+        let each = words.iter().flat_map(|words| match words {
+            Some(words) => words.iter().map(|word| Some(word.as_str())).collect(),
+            None => vec![None],
+        });
+        is_within(wanted, each)
+    }
+}
+
+fn file_name(program: &str) -> &str {
+    program.rsplit('/').next().unwrap_or(program)
+}
+
+/// The words of any text, however they are quoted or joined.
+fn loose_words(text: &str) -> Vec<String> {
+    let words = text.split(|c: char| c.is_whitespace() || OPERATORS.contains(c));
+    words.map(|word| word.replace(['\'', '"', '\\'], "")).filter(|word| !word.is_empty()).collect()
+}
+
+/// Whether the wanted program and then its words occur, with any others between. An unknown word may be them all.
+fn is_within<'a>(wanted: &[String], words: impl Iterator<Item = Option<&'a str>>) -> bool {
+    let mut found = 0;
+    for word in words {
+        let Some((word, next)) = word.zip(wanted.get(found)) else { return true };
+        found += usize::from(word == next || found == 0 && file_name(word) == file_name(next));
+    }
+    found == wanted.len()
+}
+
+fn parse(text: &str) -> Option<(Vec<Part>, bool)> {
+    // Bash joins continued lines even inside a word, and the grammar does not.
+    let joined = text.replace("\\\n", "");
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    let tree = parser.parse(Some(&joined).filter(|text| text.len() <= LONGEST_PARSED)?, None)?;
+    let mut pending = vec![Some(tree.root_node()).filter(|root| !root.has_error())?];
+    let (mut parts, mut spans, mut is_plain) = (Vec::new(), Vec::new(), joined == text);
+    while let Some(node) = pending.pop() {
+        if matches!(node.kind(), "command" | "declaration_command" | "unset_command") {
+            let words = words_of(node);
+            let word = |node: &Node<'_>| joined.get(node.byte_range()).map(Word::new);
+            parts.push(Part(words.iter().map(word).collect::<Option<_>>()?));
+            spans.push(words.iter().map(Node::byte_range).collect::<Vec<_>>());
+        }
+        is_plain &= !node.is_named() || PLAIN_NODES.contains(&node.kind());
+        let children: Vec<_> = node.children(&mut node.walk()).collect();
+        pending.extend(children.into_iter().rev());
+    }
+    let feeds_interpreter = joined.contains('|') && parts.len() > 1 && parts.iter().any(Part::is_interpreter);
+    is_plain = is_plain
+        && !feeds_interpreter
+        && parts.iter().all(|part| {
+            part.0.iter().all(Word::is_plain) && part.program().is_some_and(|it| !it.contains('='))
+        })
+        && is_plainly_joined(&joined, &spans);
+    Some((parts, is_plain))
+}
+
+const PLAIN_NODES: &[&str] = &[
+    "command",
+    "command_name",
+    "concatenation",
+    "list",
+    "number",
+    "pipeline",
+    "program",
+    "raw_string",
+    "string",
+    "string_content",
+    "word",
+];
+
+fn words_of(command: Node<'_>) -> Vec<Node<'_>> {
+    let is_word = |node: &Node<'_>| {
+        !(node.kind().ends_with("redirect")
+            || command.kind() == "command" && node.kind() == "variable_assignment")
+    };
+    command.children(&mut command.walk()).filter(is_word).collect()
+}
+
+/// Accounts for every byte between the words, so that nothing rests on the grammar agreeing with Bash.
+fn is_plainly_joined(text: &str, parts: &[Vec<std::ops::Range<usize>>]) -> bool {
+    let mut end = 0;
+    for (number, words) in parts.iter().enumerate() {
+        for (position, word) in words.iter().enumerate() {
+            let Some(gap) = text.get(end..word.start) else { return false };
+            let fits = match (number, position, gap.trim_matches([' ', '\t'])) {
+                (0, 0, joint) => joint.is_empty(),
+                (_, 0, joint) => ["&&", "||", "|", ";", "\n"].contains(&joint),
+                (.., joint) => joint.is_empty() && !gap.is_empty(),
+            };
+            if !fits {
+                return false;
+            }
+            end = word.end;
+        }
+    }
+    end > 0 && text.get(end..).is_some_and(|rest| rest.trim_matches([' ', '\t', '\n']).is_empty())
+}
+
+impl Word {
+    fn new(spelling: &str) -> Self {
+        let expands = pieces(spelling).any(|(quote, c)| match quote {
+            Some('\'') => false,
+            Some(_) => "$`".contains(c),
+            None => "$`*?[{(".contains(c),
+        });
+        // A backslash can hide a quote from `pieces`, so after one any of these counts.
+        let may_expand =
+            expands || spelling.contains('\\') && spelling.contains(['$', '`', '*', '?', '[', '{']);
+        let value = pieces(spelling).map(|(_, c)| c).filter(|c| *c != '\\').collect();
+        Self { spelling: spelling.into(), value: (!may_expand).then_some(value) }
+    }
+
+    fn is_plain(&self) -> bool {
+        // A quote left open would swallow the space that is put after the word here.
+        let ends_unquoted = pieces(&format!("{} ", self.spelling)).last() == Some((None, ' '));
+        ends_unquoted
+            && pieces(&self.spelling).all(|(quote, c)| match quote {
+                Some('\'') => true,
+                Some(_) => !"$`\\".contains(c),
+                None => c.is_alphanumeric() || HARMLESS.contains(c),
+            })
+    }
+}
+
+/// The characters of a word but for its quotes, each with the quote that it is in.
+fn pieces(spelling: &str) -> impl Iterator<Item = (Option<char>, char)> {
+    let mut quote = None;
+    spelling.chars().filter_map(move |c| {
+        match quote {
+            None if c == '\'' || c == '"' => quote = Some(c),
+            Some(open) if open == c => quote = None,
+            _ => return Some((quote, c)),
+        }
+        None
+    })
+}

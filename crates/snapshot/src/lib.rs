@@ -1,0 +1,26 @@
+//! Snapshots of the owner's files, and undoing what a task changed.
+//!
+//! An index holds what each covered path was at the last scan, and a store holds each file's content under its
+//! hash. A scan before a command and one after it give the command's changes, which join its task's record. To
+//! undo, `plan` works out what is still as the task left it, and `restore` puts that back.
+//!
+//! Work that takes several steps is written down first, so that [`Snapshots::recover`] can finish it.
+
+mod contents;
+mod entry;
+mod error;
+mod plan;
+mod prune;
+mod record;
+mod restore;
+mod saved;
+mod scan;
+mod snapshots;
+
+pub use error::SnapshotError;
+pub use plan::{Direction, Fate, Preview};
+pub use scan::Coverage;
+pub use snapshots::{Pulse, Recording, Snapshots};
+
+/// Hears how many of how many files are done, and says whether to go on.
+pub type Progress<'a> = &'a mut dyn FnMut(usize, usize) -> std::ops::ControlFlow<()>;

@@ -1,0 +1,162 @@
+//! Working out what an undo would do, without doing any of it.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    ffi::{OsStr, OsString},
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    entry::{Content, Entry, Stamp, is_real_folder, look, same},
+    record::Record,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    #[default]
+    Undo,
+    /// Takes an undo back.
+    Redo,
+}
+
+/// What becomes of one path. Those that stay as they are come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    /// Putting it back went wrong.
+    Failed,
+    /// Kept, because one of its versions was too large or unreadable, and so is not saved.
+    NotCovered,
+    /// Kept, because it has been changed since.
+    ChangedSince,
+    Revert,
+    BringBack,
+    Remove,
+}
+
+impl Fate {
+    pub fn is_kept(self) -> bool {
+        self < Self::Revert
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Preview {
+    pub paths: BTreeMap<PathBuf, Fate>,
+    /// Whether some of the task's changes are undone.
+    pub can_redo: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub from: Option<Entry>,
+    pub to: Option<Entry>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub steps: BTreeMap<OsString, Step>,
+    /// The folders that are worked in, each with the mode to leave it in.
+    pub folders: BTreeMap<OsString, u32>,
+    pub kept: BTreeMap<OsString, Fate>,
+}
+
+impl Step {
+    /// A folder cannot take a file's place in one move, nor a file a folder's.
+    pub fn clears_first(&self) -> bool {
+        let is_folder = |entry: &Option<Entry>| entry.as_ref().map(Entry::is_folder);
+        self.from.is_some() && is_folder(&self.from) != is_folder(&self.to)
+    }
+
+    pub fn makes_folder(&self) -> bool {
+        self.to.as_ref().is_some_and(Entry::is_folder)
+    }
+
+    fn fate(&self) -> Fate {
+        match (&self.from, &self.to) {
+            (None, _) => Fate::BringBack,
+            (_, None) => Fate::Remove,
+            _ => Fate::Revert,
+        }
+    }
+}
+
+impl Plan {
+    pub fn new(record: &Record, direction: Direction) -> Self {
+        let (mut plan, mut real) = (Self::default(), HashMap::new());
+        for (path, change) in &record.changes {
+            let (from, to) = match direction {
+                Direction::Undo => (change.after.clone(), change.before.clone()),
+                Direction::Redo if change.is_undone => (change.before.clone(), change.after.clone()),
+                Direction::Redo => continue,
+            };
+            let parent = parent_of(path);
+            let is_reachable = *real.entry(parent).or_insert_with(|| is_real_folder(parent.as_ref()));
+            plan.consider(path, Step { from, to }, is_reachable);
+        }
+        plan.spare_folders_in_use();
+        plan.note_folders();
+        plan
+    }
+
+    pub fn preview(&self, record: &Record) -> Preview {
+        let steps = self.steps.iter().map(|(path, step)| (path.into(), step.fate()));
+        Preview {
+            paths: steps.chain(self.kept.iter().map(|(path, fate)| (path.into(), *fate))).collect(),
+            can_redo: record.changes.values().any(|change| change.is_undone),
+        }
+    }
+
+    fn consider(&mut self, path: &OsString, step: Step, is_reachable: bool) {
+        let now = if is_reachable { look(path.as_ref(), step.from.as_ref()) } else { Ok(None) };
+        let has_place = is_reachable || self.steps.get(parent_of(path)).is_some_and(Step::makes_folder);
+        let is_unsaved = step.from.iter().chain(&step.to).any(|entry| entry.content == Content::Unsaved);
+        let fate = match now {
+            Ok(now) if same(now.as_ref(), step.to.as_ref()) => return,
+            _ if is_unsaved => Fate::NotCovered,
+            Ok(now) if has_place && same(now.as_ref(), step.from.as_ref()) => {
+                self.steps.insert(path.clone(), Step { from: now, ..step });
+                return;
+            }
+            _ => Fate::ChangedSince,
+        };
+        self.kept.insert(path.clone(), fate);
+    }
+
+    /// A folder goes only if all that is in it goes.
+    fn spare_folders_in_use(&mut self) {
+        let goes = |step: &Step| step.clears_first() && step.from.as_ref().is_some_and(Entry::is_folder);
+        let going = self.steps.iter().rev().filter(|(_, step)| goes(step));
+        for folder in going.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
+            let mut inside = fs::read_dir(&folder).into_iter().flatten().flatten().map(|item| item.path());
+            if let Some(stays) = inside.find(|path| !self.steps.contains_key(path.as_os_str())) {
+                let fate = self.kept.get(stays.as_os_str()).copied().unwrap_or(Fate::ChangedSince);
+                self.steps.remove(&folder);
+                self.kept.insert(folder, fate);
+            }
+        }
+    }
+
+    fn note_folders(&mut self) {
+        for (path, step) in &self.steps {
+            if let Some(to) = step.to.as_ref().filter(|to| to.is_folder()) {
+                self.folders.insert(path.clone(), to.stamp.mode);
+            }
+            let parent = parent_of(path);
+            if !self.folders.contains_key(parent)
+                && let Ok(metadata) = Path::new(parent).symlink_metadata()
+            {
+                self.folders.insert(parent.into(), Stamp::of(&metadata).mode);
+            }
+        }
+    }
+}
+
+pub(crate) fn parent_of(path: &OsStr) -> &OsStr {
+    Path::new(path).parent().map_or(path, Path::as_os_str)
+}
