@@ -13,8 +13,10 @@ const OWNERS_COMMANDS: &[&str] =
 
 /// The web app's title is `tapfirst` or `Page – tapfirst`, to which a browser adds its own name.
 pub(crate) fn is_own_title(title: &str) -> bool {
-    let uncounted = title.trim_start_matches(|c: char| c.is_ascii_digit() || "() ".contains(c));
-    uncounted.split(' ').next() == Some(NAME) || title.contains(&format!("– {NAME}"))
+    // The dash arrives in many encodings, so anything but an ordinary word counts as one.
+    let before = [""].into_iter().chain(title.split_whitespace());
+    let is_word = |text: &str| text.ends_with(|c: char| c.is_ascii_alphabetic());
+    before.zip(title.split_whitespace()).any(|(before, word)| word == NAME && !is_word(before))
 }
 
 /// Whether a shell would take the text for one of the owner's own commands.

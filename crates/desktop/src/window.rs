@@ -81,9 +81,7 @@ impl Desktop {
         let client = self.client_in(top)?;
         let size = self.x.get_geometry(client)?.reply()?;
         let corner = self.x.translate_coordinates(client, self.root, 0, 0)?.reply()?;
-        let text = |name| {
-            Ok::<_, crate::DesktopError>(String::from_utf8_lossy(&self.property(client, name)?).into_owned())
-        };
+        let text = |name| self.property(client, name).map(|bytes| text_in(&bytes));
         let title = Some(text("_NET_WM_NAME")?).filter(|title| !title.is_empty());
         let notification = self.atom("_NET_WM_WINDOW_TYPE_NOTIFICATION")?.to_ne_bytes();
         let process = ClientIdSpec { client, mask: ClientIdMask::LOCAL_CLIENT_PID };
@@ -143,4 +141,9 @@ impl Desktop {
     fn atom(&self, name: &str) -> Result<Atom> {
         Ok(self.x.intern_atom(false, name.as_bytes())?.reply()?.atom)
     }
+}
+
+/// Older programs write compound text, which marks where UTF-8 starts and ends.
+fn text_in(property: &[u8]) -> String {
+    String::from_utf8_lossy(property).replace("\x1b%G", "").replace("\x1b%@", "")
 }

@@ -11,7 +11,7 @@ use tapfirst_store::Cost;
 use url::Url;
 use utoipa::ToSchema;
 
-use crate::{Engine, EngineError, Limits, Update, error::Result};
+use crate::{Engine, EngineError, Limits, SnapshotSettings, Update, error::Result};
 
 const SETTINGS: &str = "settings";
 const QUERY: &str = "{query}";
@@ -36,6 +36,8 @@ pub struct Settings {
     pub limits: Limits,
     /// The owner's, such as `Europe/Brussels`. Absent: the system's.
     pub time_zone: Option<String>,
+    /// What is saved before a command runs outside the sandbox.
+    pub snapshots: SnapshotSettings,
 }
 
 impl Default for Settings {
@@ -50,6 +52,7 @@ impl Default for Settings {
             sandbox: tapfirst_computer::Limits::default(),
             limits: Limits::default(),
             time_zone: None,
+            snapshots: SnapshotSettings::default(),
         }
     }
 }
@@ -61,6 +64,7 @@ impl Settings {
             || self.permissions.computer < old.permissions.computer
             || self.development_ports.iter().any(|port| !old.development_ports.contains(port))
             || self.sandbox.widens(&old.sandbox)
+            || self.snapshots.protects_less_than(&old.snapshots)
             || self.search_url != old.search_url
             || self.model != old.model
             || self.quick_check.is_some() && self.quick_check != old.quick_check
@@ -88,6 +92,8 @@ impl Settings {
             "a development port is a number from 1 to 65535"
         } else if !self.sandbox.are_usable() {
             "each of the sandbox's limits must be at least 1"
+        } else if let Some(problem) = self.snapshots.problem() {
+            problem
         } else if self.retention_days == Some(0) {
             "keep the journal for at least 1 day, or for ever"
         } else if self.limits.has_a_zero() {
@@ -120,6 +126,7 @@ impl Engine {
 
     pub fn set_settings(&self, owner: &Owner, settings: Settings) -> Result<Settings> {
         settings.check()?;
+        self.check_added_folders(&settings.snapshots)?;
         self.store.save_document(SETTINGS, &settings)?;
         self.load_settings(owner)?;
         self.apply_retention();

@@ -23,7 +23,7 @@ use crate::{
     EngineError, Settings,
     apps::Apps,
     cards::Desk,
-    computer::Sandboxes,
+    computer::{Sandboxes, Undoing},
     connection::{Client, STOPPED_CLIENTS},
     error::Result,
     task::Task,
@@ -75,6 +75,7 @@ pub struct State {
     pub(crate) apps: Apps,
     pub(crate) browsers: Browsers,
     pub(crate) sandboxes: Sandboxes,
+    pub(crate) undoing: Undoing,
     pub(crate) shops: Shops,
     pub(crate) own: RwLock<OwnAddresses>,
     /// Wakes the model calls that wait for room under a monthly limit.
@@ -108,6 +109,7 @@ impl Engine {
             apps: Apps::default(),
             browsers: Browsers::default(),
             sandboxes: Sandboxes::default(),
+            undoing: Undoing::in_folder(home.join("snapshots")),
             shops: Shops::default(),
             own: RwLock::default(),
             call_settled: tokio::sync::Notify::new(),
@@ -117,6 +119,7 @@ impl Engine {
         engine.load_rules(&owner)?;
         *engine.stopped_clients.lock() = engine.store.document(STOPPED_CLIENTS)?.unwrap_or_default();
         engine.load_apps()?;
+        tokio::spawn(engine.clone().recover_snapshots());
         let keeper = engine.clone();
         tokio::spawn(async move {
             loop {
@@ -133,6 +136,7 @@ impl Engine {
         self.apps.close_all().await;
         self.browsers.close_all().await;
         self.sandboxes.close_spares().await;
+        self.settle_snapshots().await;
         log_failure(self.store.flush());
     }
 

@@ -8,6 +8,7 @@ use tapfirst_computer::ComputerError;
 use tapfirst_gate::{AgentName, Answer, CardId, RuleId, TaskId, UselessRule};
 use tapfirst_model::ModelError;
 use tapfirst_proxy::ProxyError;
+use tapfirst_snapshot::SnapshotError;
 use tapfirst_store::{StoreError, Void};
 
 #[derive(Debug, thiserror::Error)]
@@ -58,6 +59,8 @@ pub enum EngineError {
         word = shlex::try_quote(.0).unwrap_or_default()
     )]
     NoPrice(String),
+    #[error("a command is running outside the sandbox; wait for it or stop its task, then try again")]
+    OutsideCommandRuns,
     #[error("the default agent cannot be removed")]
     DefaultAgent,
     #[error("{0}")]
@@ -74,6 +77,8 @@ pub enum EngineError {
     Proxy(#[from] ProxyError),
     #[error(transparent)]
     Computer(#[from] ComputerError),
+    #[error(transparent)]
+    Snapshot(#[from] SnapshotError),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -94,6 +99,7 @@ impl EngineError {
     pub fn fault(&self) -> Fault {
         use EngineError::*;
         match self {
+            OutsideCommandRuns | Snapshot(_) => Fault::Conflict,
             NoSuchAgent(_)
             | NoSuchApp(..)
             | NoSuchTool(..)

@@ -30,7 +30,9 @@ mod web;
 mod words;
 
 pub use apps::{Afterwards, AppTool, ConnectedApp, SignInState};
-pub use computer::{Control, Execution, Streams, Terminal};
+pub use computer::{
+    ChangeGroup, Changes, Control, Execution, SnapshotSettings, Streams, Terminal, UndoProgress,
+};
 pub use configuration::{Agent, Settings};
 pub use connection::{Connection, INSTRUCTIONS};
 pub use engine::{Engine, Update};
@@ -41,5 +43,6 @@ pub use rules::Previewed;
 pub use screen::TakenOver;
 pub use secrets::NewSecret;
 pub use spending::{Month, Price, Spending};
+pub use tapfirst_snapshot::{Direction, Fate};
 pub use tasks::Goal;
 pub use tools::{ToolOutput, tools};

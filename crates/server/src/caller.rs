@@ -115,7 +115,9 @@ impl Installation {
     fn local_caller(&self, process: LocalProcess) -> Caller {
         Caller {
             owner: self.access.owner.clone(),
-            may_widen: self.access.scripts == Scripts::MayWiden || process.reads_a_terminal(),
+            // An agent's outside command is not the owner, even if it makes itself a terminal.
+            may_widen: (self.access.scripts == Scripts::MayWiden || process.reads_a_terminal())
+                && !process.0.is_some_and(tapfirst_computer::is_descendant),
             device: None,
             gone: self.ending.clone(),
         }

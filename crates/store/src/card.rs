@@ -115,6 +115,8 @@ pub enum Void {
     StaleTotal,
     #[strum(to_string = "its tool has changed, or was switched off or disconnected")]
     ToolChanged,
+    #[strum(to_string = "the window has changed")]
+    WindowChanged,
 }
 
 impl Store {

@@ -109,6 +109,12 @@ pub enum Event {
         undo: Option<WayBack>,
         picture: Option<PictureId>,
     },
+    /// The owner undid the task's changes to their files or, with `redo`, took that back.
+    Undone {
+        redo: bool,
+        restored: usize,
+        kept: usize,
+    },
     TookOver,
     HandedBack,
     Ended {
@@ -181,6 +187,11 @@ impl Act {
     pub fn facts(&self) -> Option<Action> {
         Some(Action {
             tool: self.tool.clone(),
+            command: self
+                .subject
+                .as_ref()
+                .filter(|_| matches!(self.kind, Some(Kind::Command | Kind::Outside)))
+                .map(Into::into),
             recipients: self.recipients.clone(),
             file_types: self.file_types.clone(),
             amount: self.amount,

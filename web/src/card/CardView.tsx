@@ -103,12 +103,13 @@ function Body({ card }: { card: Card }): JSX.Element {
       )}
       <div class="card-lines">
         {partsOf(card).map((part, index) => (
-          <Sent key={index} part={part} />
+          <Sent key={index} part={part} whole={card.kind === "outside" || card.kind === "desktop"} />
         ))}
         <dl class="lines">
           {card.page && <Line label={t("card.page")}>{card.page}</Line>}
           {card.button && <Line label={t("card.button")}>{t("quoted", { text: card.button })}</Line>}
-          {card.kind !== "open_site" && (card.verb || !card.tool) && (
+          {/* An outside command's own lines say what undo covers. */}
+          {card.kind !== "open_site" && card.kind !== "outside" && (card.verb || !card.tool) && (
             <Line label={t("card.undo")}>{t(card.can_undo ? "card.undo.yes" : "card.undo.no")}</Line>
           )}
           {reasons.length > 0 && (

@@ -26,7 +26,8 @@ function foldsAway(field: Field): boolean {
   return (field.plumbing || field.value === "") && !field.from_elsewhere && field.diff.length === 0;
 }
 
-export function Sent({ part }: { part: Part }): JSX.Element {
+/** `whole` is for what runs as the owner, where the end matters as much as the start. */
+export function Sent({ part, whole }: { part: Part; whole: boolean }): JSX.Element {
   const fields = part.fields.filter((field) => !foldsAway(field));
   return (
     <dl class="lines">
@@ -37,7 +38,7 @@ export function Sent({ part }: { part: Part }): JSX.Element {
       )}
       {fields.map((field, index) => (
         <Line key={index} label={field.label}>
-          <Value field={field} />
+          {whole ? <Whole field={field} /> : <Value field={field} />}
         </Line>
       ))}
       {part.files.map((file, index) => (
@@ -58,6 +59,14 @@ function Address({ address }: { address: string }): JSX.Element {
       <b class="card-host">{url.host}</b>
       <Long text={(url.pathname + url.search + url.hash).replace(/^\/$/, "")} />
     </span>
+  );
+}
+
+function Whole({ field: { name, value } }: { field: Field }): JSX.Element {
+  return name === "command" || name === "text" ? (
+    <pre dir="ltr">{value}</pre>
+  ) : (
+    <bdi class="as-typed">{value}</bdi>
   );
 }
 

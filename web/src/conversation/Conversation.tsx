@@ -12,6 +12,7 @@ import { Button } from "../ui/Button";
 import { Fold, Notice } from "../ui/layout";
 import { Picture } from "../ui/Picture";
 import { complain } from "../ui/waiting";
+import { Undo } from "../undo/Undo";
 import { counted, t } from "../words/language";
 import { Composer } from "./Composer";
 import { DemoNote, DemoReceived } from "./Demo";
@@ -20,7 +21,7 @@ import { WayBack } from "./WayBack";
 import "./conversation.css";
 
 const FOLDED: Entry["event"][] = ["step", "refused", "sending", "took_over", "handed_back"];
-const SPOKEN: Entry["event"][] = ["owner_said", "agent_said", "agent_asked", "asked"];
+const SPOKEN: Entry["event"][] = ["owner_said", "agent_said", "agent_asked", "asked", "undone"];
 
 function standsAlone(entry: Entry): boolean {
   if (entry.event === "sent") return entry.outcome !== "accepted";
@@ -87,6 +88,7 @@ export function Conversation({ task, entries }: { task: Task; entries: Entry[] }
           {[...turns.map(show), ...early.map((card) => <CardView key={card.id} card={card} />)]}
           {working && <Output task={task} />}
           {working && hasModel(task) && <Draft task={task} />}
+          <Undo task={task.id} entries={entries} />
           <DemoReceived task={task} entries={entries} />
         </div>
       </div>

@@ -25,7 +25,7 @@ import { configured } from "../api/live";
 import type { Entry } from "../api/types";
 import type { Tone } from "../ui/layout";
 import { facts, money } from "../words/format";
-import { locale, t } from "../words/language";
+import { counted, locale, t } from "../words/language";
 import { groundsOf, noteOf, titleOf } from "../words/sentences";
 
 export interface Line {
@@ -109,6 +109,12 @@ export function lineOf(entry: Entry): Line {
         .join(" · ");
       return { icon: Receipt, tone: "accent", text, detail: app ? undefined : entry.address };
     }
+    case "undone":
+      return {
+        icon: Undo2,
+        text: t(entry.redo ? "entry.redone" : "entry.undone"),
+        detail: counted("undo.restored", entry.restored),
+      };
     case "took_over":
     case "handed_back":
       return { icon: Hand, text: t(`entry.${entry.event}`) };

@@ -1,6 +1,6 @@
-/** Allowed websites, the owner's rules and development sites. */
+/** Allowed websites and commands, the owner's rules, development sites and what undo covers. */
 
-import { Code, Globe, Plus } from "lucide-preact";
+import { Code, Folder, FolderX, Globe, Plus } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { about, api } from "../api/client";
@@ -20,6 +20,7 @@ export function Manage(): JSX.Element {
   const { rules, settings } = configured();
   const [writing, setWriting] = useState(false);
   const allowsSite = (rule: Rule): boolean => rule.effect === "allow" && Boolean(rule.site);
+  const allowsCommand = (rule: Rule): boolean => rule.effect === "allow" && rule.kind === "outside";
   const write = (
     <Button compact icon={Plus} onClick={() => setWriting(true)}>
       {t("rules.add")}
@@ -27,6 +28,8 @@ export function Manage(): JSX.Element {
   );
   const allow = (site: string): Promise<unknown> =>
     api.POST("/api/rules", { body: { effect: "allow", kind: "open_site", site } });
+  const allowCommand = (command: string): Promise<unknown> =>
+    api.POST("/api/rules", { body: { effect: "allow", kind: "outside", command } });
   return (
     <>
       <Connections />
@@ -35,10 +38,21 @@ export function Manage(): JSX.Element {
         <Rules rules={rules.filter(allowsSite)} none={t("sites.none")} bySite />
         <AddOne label={t("sites.address")} verb={t("sites.add")} onAdd={allow} />
       </Section>
+      <Section title={t("commands")} lead={t("commands.lead")}>
+        {settings.permissions.computer === "always_ask" && (
+          <Notice tone="money">{t("commands.set_aside")}</Notice>
+        )}
+        <Rules rules={rules.filter(allowsCommand)} none={t("commands.none")} />
+        <AddOne label={t("commands.command")} verb={t("commands.add")} onAdd={allowCommand} />
+      </Section>
       <Section title={t("rules")} lead={t("rules.lead")} action={write}>
-        <Rules rules={rules.filter((rule) => !allowsSite(rule))} none={t("rules.none")} />
+        <Rules
+          rules={rules.filter((rule) => !allowsSite(rule) && !allowsCommand(rule))}
+          none={t("rules.none")}
+        />
       </Section>
       <DevelopmentSites />
+      <Coverage />
       {writing && <RuleDialog onClose={() => setWriting(false)} />}
     </>
   );
@@ -65,6 +79,7 @@ function Rules({ rules, none, bySite }: { rules: Rule[]; none: string; bySite?: 
             title={title}
             detail={facts(
               bySite && t("rule.allow", { scope: scopeOf(rule) }),
+              rule.command && rule.from_card && t("commands.exactly"),
               rule.agent ?? t("rules.every_agent"),
             )}
           >
@@ -101,6 +116,44 @@ function DevelopmentSites(): JSX.Element {
         </ul>
       )}
       <AddOne label={t("development.port")} verb={t("development.add")} onAdd={add} />
+    </Section>
+  );
+}
+
+function Coverage(): JSX.Element {
+  const { snapshots } = configured().settings;
+  const list = (name: "folders" | "left_out"): JSX.Element => {
+    const paths = snapshots[name];
+    const save = (changed: string[]): Promise<void> =>
+      changeSettings({ snapshots: { ...snapshots, [name]: [...new Set(changed)] } });
+    return (
+      <>
+        {paths.length > 0 && (
+          <ul class="rows">
+            {paths.map((path) => (
+              <Item
+                key={path}
+                mark={<Tile icon={name === "folders" ? Folder : FolderX} />}
+                title={path}
+                detail={t(`coverage.${name}`)}
+              >
+                <Remove what={path} onRemove={() => save(paths.filter((other) => other !== path))} />
+              </Item>
+            ))}
+          </ul>
+        )}
+        <AddOne
+          label={t(`coverage.${name}.path`)}
+          verb={t(`coverage.${name}.add`)}
+          onAdd={(path) => save([...paths, path])}
+        />
+      </>
+    );
+  };
+  return (
+    <Section title={t("coverage")} lead={t("coverage.lead", { size: snapshots.largest_file_mb })}>
+      {list("folders")}
+      {list("left_out")}
     </Section>
   );
 }

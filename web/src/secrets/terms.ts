@@ -1,14 +1,15 @@
 import type { Card, Part } from "../api/types";
 import { isPhrase, t } from "../words/language";
 
-/** What a secret's card names is tapfirst's own wording, so it is translated. A page's labels are not. */
+/** What some cards name is tapfirst's own wording, so it is translated. A page's labels are not. */
 export function partsOf({ kind, parts }: Card): Part[] {
-  if (kind !== "secret") return parts;
+  if (!["secret", "outside", "desktop"].includes(kind)) return parts;
   return parts.map((part) => ({
     ...part,
     fields: part.fields.map((field) => {
       const phrase = `terms.${field.name}`;
-      return isPhrase(phrase) ? { ...field, label: t(phrase) } : field;
+      const value = field.name === "not_covered" ? t("terms.not_covered.value") : field.value;
+      return isPhrase(phrase) ? { ...field, label: t(phrase), value } : field;
     }),
   }));
 }

@@ -9,12 +9,10 @@ type Described = Pick<Act, "title" | "kind" | "verb" | "site" | "tool" | "subjec
 };
 
 /** The server's English title is for what the catalogues have no words for yet. */
-export function titleOf({ title, kind, verb, site, tool, subject, deed }: Described): string {
+export function titleOf({ title, kind, verb, site, tool, deed, subject = deed }: Described): string {
   const app = tool?.match(/^(.+?)__/)?.[1];
   if (app)
-    return kind
-      ? t("apps.call", { deed: deed ?? subject ?? "", app })
-      : t("tool.call_app_tool", { subject: tool });
+    return kind ? t("apps.call", { deed: subject ?? "", app }) : t("tool.call_app_tool", { subject: tool });
   const phrase = [
     verb && `verb.${verb}`,
     kind === "command" && tool !== "run_command" && `file.${tool}`,

@@ -14,7 +14,7 @@ export class Installation {
   private readonly env: NodeJS.ProcessEnv;
 
   private constructor(
-    private readonly folder: string,
+    readonly folder: string,
     private readonly port: string,
   ) {
     this.origin = `http://127.0.0.1:${port}`;

@@ -3,7 +3,7 @@
 mod confine;
 mod mounts;
 mod raw;
-mod usage;
+pub(crate) mod usage;
 
 use std::{
     collections::HashMap,

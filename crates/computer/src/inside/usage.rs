@@ -8,7 +8,7 @@ use crate::{Limit, Limits};
 /// Looking takes at most one part in this many of the time.
 const THRIFT: u32 = 5;
 
-pub(super) struct Watch {
+pub(crate) struct Watch {
     limits: Limits,
     next_look: Instant,
 }
@@ -20,7 +20,11 @@ impl Watch {
 
     /// An error ends the sandbox, so that blinding the watch gains nothing.
     pub fn breach(&mut self) -> io::Result<Option<Limit>> {
-        let processes = processes()?;
+        self.breach_among(processes()?)
+    }
+
+    /// Takes the processes' folders in `/proc`.
+    pub fn breach_among(&mut self, processes: Vec<PathBuf>) -> io::Result<Option<Limit>> {
         if processes.len() >= self.limits.processes as usize {
             return Ok(Some(Limit::Processes));
         }

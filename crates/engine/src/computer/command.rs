@@ -36,6 +36,13 @@ pub(crate) struct Started {
     pub process: Process,
 }
 
+/// The start of a text, on one line.
+pub(super) fn subject_of(text: &str) -> String {
+    let shown = reveal(text).replace('\n', " ");
+    let more = shown.chars().nth(LONGEST_SUBJECT).map(|_| '…');
+    shown.chars().take(LONGEST_SUBJECT).chain(more).collect()
+}
+
 impl Task {
     pub(crate) async fn may_use_sandbox(self: &Arc<Self>, deed: Deed<'_>) -> std::result::Result<(), No> {
         let fields = [("Command", deed.command)].into_iter().chain(deed.details);
@@ -45,7 +52,7 @@ impl Task {
             ..Action::new(Kind::Command, None, Digest::of(fields.iter().map(|(_, value)| value)))
         };
         let shown = self.engine.store.mask().text(mask_card_numbers(deed.command));
-        let subject = reveal(&shown).chars().take(LONGEST_SUBJECT).collect::<String>().replace('\n', " ");
+        let subject = subject_of(&shown);
         let field = |(label, value): &(&str, &str)| Field {
             name: label.to_lowercase(),
             label: (*label).into(),

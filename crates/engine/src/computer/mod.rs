@@ -1,15 +1,21 @@
-//! A task's sandbox: its commands, its files and its way to the network.
+//! A task's sandbox with its commands, files and network; and beyond it, outside commands, undo and the desktop.
 
 mod check;
 mod command;
+mod desktop;
 mod downloads;
 mod exec;
 mod folders;
 mod git;
 mod network;
+mod outside;
 mod sandboxes;
+mod undo;
 
 pub(crate) use command::Deed;
+pub(crate) use desktop::{Gesture, NotDone};
 pub use exec::{Control, Execution, Streams, Terminal};
 pub(crate) use folders::Uploads;
 pub(crate) use sandboxes::{Computer, Sandboxes};
+pub(crate) use undo::Undoing;
+pub use undo::{ChangeGroup, Changes, SnapshotSettings, UndoProgress};

@@ -6,11 +6,12 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use tapfirst_apps::Arguments;
 use tapfirst_browser::{Button, Modifier, Target};
+use tapfirst_desktop::Desktop;
 
 use super::{
     ToolError,
     computer::{EditFile, FileCall, ListFiles, ReadFile, RunCommand, SearchFiles, WriteFile},
-    tools,
+    desktop, tools,
 };
 use crate::apps::{CALL_TOOL, FIND_TOOLS, SEPARATOR};
 
@@ -106,6 +107,14 @@ pub(super) enum Call {
     EditFile(FileCall<EditFile>),
     ListFiles(FileCall<ListFiles>),
     SearchFiles(FileCall<SearchFiles>),
+    DesktopScreenshot {},
+    DesktopClick(desktop::Click),
+    DesktopType {
+        text: Text,
+    },
+    DesktopPressKey {
+        key: String,
+    },
     /// A connected app's tool, by its own name or through `call_app_tool`.
     #[serde(rename = "call_app_tool")]
     App {
@@ -196,6 +205,9 @@ impl Call {
             let call = serde_json::from_value(json!({ "tool": tool, "arguments": arguments }));
             return call.map_err(|error| ToolError::Mistake(format!("Wrong arguments for {tool}: {error}.")));
         }
+        if tool.starts_with(desktop::PREFIX) {
+            Desktop::is_there()?;
+        }
         let Some(spec) = tools().iter().find(|spec| spec.name == tool) else {
             let names: Vec<&str> = tools().iter().map(|spec| spec.name.as_str()).collect();
             return Err(ToolError::Mistake(format!(
@@ -233,6 +245,12 @@ impl Call {
         matches!(
             self,
             RunCommand(_) | ReadFile(_) | WriteFile(_) | EditFile(_) | ListFiles(_) | SearchFiles(_)
+        ) || matches!(
+            self,
+            Self::DesktopScreenshot {}
+                | Self::DesktopClick(_)
+                | Self::DesktopType { .. }
+                | Self::DesktopPressKey { .. }
         )
     }
 
@@ -280,6 +298,10 @@ impl Call {
             Self::SearchFiles(call) => ("Search", Words(&call.path)),
             Self::App { name, .. } => ("Use", Words(name)),
             Self::FindAppTools { query } => ("Look among the apps' tools for", Words(query)),
+            Self::DesktopScreenshot {} => ("Look at your screen", Nothing),
+            Self::DesktopClick(_) => ("Click on your screen", Nothing),
+            Self::DesktopType { .. } => ("Type on your keyboard", Nothing),
+            Self::DesktopPressKey { .. } => ("Press a key on your keyboard", Nothing),
             Self::WaitForApproval { .. } => ("Wait for your answer", Nothing),
             Self::ConfirmOutcome { .. } => ("Check the result", Nothing),
             Self::AskOwner { .. } => ("Ask you", Nothing),

@@ -37,6 +37,10 @@ impl Task {
             Call::FindAppTools { query } => {
                 return Ok(self.bounded(self.engine.find_app_tools(&self.agent, &query)).into());
             }
+            Call::DesktopScreenshot {} => return self.desktop_screenshot().await,
+            Call::DesktopClick(click) => return self.desktop_click(click).await,
+            Call::DesktopType { text } => return self.desktop_type(&text.0).await,
+            Call::DesktopPressKey { key } => return self.desktop_press_key(&key).await,
             Call::WaitForApproval { .. } => {
                 self.until(|progress| progress.held == 0).await;
                 match self.window() {

@@ -4,6 +4,7 @@ mod arguments;
 mod browser;
 mod calls;
 mod computer;
+mod desktop;
 mod outline;
 mod owner;
 mod receipt;
@@ -15,6 +16,7 @@ use std::sync::LazyLock;
 pub(crate) use calls::Calls;
 pub(crate) use outline::Line;
 use tapfirst_browser::{BrowserError, Observation};
+use tapfirst_desktop::Desktop;
 use tapfirst_model::{Picture, ToolSpec};
 
 use crate::{EngineError, decision::No};
@@ -23,7 +25,10 @@ pub fn tools() -> &'static [ToolSpec] {
     // INVARIANT: the file is compiled in, and a test reads it.
     #[allow(clippy::expect_used)]
     static TOOLS: LazyLock<Vec<ToolSpec>> = LazyLock::new(|| {
-        serde_json::from_str(include_str!("../../data/tools.json")).expect("tools.json is valid")
+        let mut tools: Vec<ToolSpec> =
+            serde_json::from_str(include_str!("../../data/tools.json")).expect("tools.json is valid");
+        tools.retain(|tool| !tool.name.starts_with(desktop::PREFIX) || Desktop::is_there().is_ok());
+        tools
     });
     &TOOLS
 }

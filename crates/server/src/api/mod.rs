@@ -22,6 +22,7 @@ mod spending;
 mod status;
 mod tasks;
 mod tokens;
+mod undo;
 
 use std::sync::Arc;
 
@@ -48,6 +49,7 @@ pub use secrets::{SecretToSave, SignOut, SignedInSite};
 pub use status::Status;
 pub use tasks::{Message, NewTask, Resumption, Stopped};
 pub use tokens::NewToken;
+pub use undo::UndoRequest;
 use utoipa::{
     OpenApi,
     openapi::{
@@ -111,6 +113,7 @@ fn owners_routes() -> Routes {
         status::routes(),
         tasks::routes(),
         tokens::routes(),
+        undo::routes(),
     ];
     topics.into_iter().fold(Routes::new(), Routes::merge)
 }

@@ -46,6 +46,8 @@ fn at(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> BackupError {
 }
 
 /// Whether a name at the top of the data folder belongs to one run of the server, not to the installation.
+/// Snapshots count too: they are copies of this machine's home folder.
 fn is_passing(name: &str) -> bool {
-    name.starts_with(".tmp") || matches!(name, "server.sock" | "server.log" | "server.lock" | "start.lock")
+    name.starts_with(".tmp")
+        || matches!(name, "snapshots" | "server.sock" | "server.log" | "server.lock" | "start.lock")
 }

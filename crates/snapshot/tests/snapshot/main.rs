@@ -55,7 +55,13 @@ impl Home {
 
     fn run(&self, script: &str) {
         assert!(
-            Command::new("bash").args(["-ec", script]).current_dir(&self.path).status().unwrap().success()
+            Command::new("bash")
+                .args(["-ec", script])
+                .current_dir(&self.path)
+                .output()
+                .unwrap()
+                .status
+                .success()
         );
     }
 

@@ -35,6 +35,7 @@ mod spending;
 mod stop;
 mod tasks;
 mod token;
+mod undo;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -72,6 +73,8 @@ pub enum Command {
     Resume(resume::Resume),
     /// Take back a change on a site, where its receipt has a way back
     Revert(revert::Revert),
+    /// Preview, then undo what a task changed in your files
+    Undo(undo::Undo),
     /// List what needed no card, and why
     Activity(activity::ListActivity),
     /// Show all that happened in a task
@@ -155,6 +158,7 @@ impl Command {
             Self::Stop(command) => command.run().await,
             Self::Resume(command) => command.run().await,
             Self::Revert(command) => command.run().await,
+            Self::Undo(command) => command.run().await,
             Self::Activity(command) => command.run().await,
             Self::Journal(command) => command.run().await,
             Self::Rule(command) => command.run().await,

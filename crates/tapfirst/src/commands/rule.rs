@@ -57,7 +57,7 @@ struct Add {
     /// Only this tool of a connected app
     #[arg(long)]
     tool: Option<String>,
-    /// Only this command
+    /// Only this command, or commands that start with these words
     #[arg(long)]
     command: Option<String>,
 }

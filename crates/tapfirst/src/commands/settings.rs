@@ -77,6 +77,14 @@ enum Name {
     LimitOutsideAgents,
     /// How long an outside agent can be idle and keep its grants, such as 30m
     IdleTime,
+    /// Folders that undo covers besides your home, such as /srv/a,/srv/b
+    SnapshotFolders,
+    /// Folders that undo does not cover, such as ~/.cache,~/Videos
+    SnapshotLeftOut,
+    /// The size in megabytes of the largest file that undo covers
+    SnapshotLargestFileMb,
+    /// How many megabytes all snapshots may take
+    SnapshotMostMb,
 }
 
 impl ChangeSettings {
@@ -111,6 +119,7 @@ impl Name {
         let ports: Vec<_> = settings.development_ports.iter().map(ToString::to_string).collect();
         let (limits, time) =
             (settings.limits, |seconds: u32| format!("{:#}", SignedDuration::from_secs(seconds.into())));
+        let listed = |paths: &[String]| (!paths.is_empty()).then(|| paths.join(","));
         let value = match self {
             Self::Web => Some(caution(settings.permissions.web)),
             Self::Computer => Some(caution(settings.permissions.computer)),
@@ -132,6 +141,10 @@ impl Name {
             Self::TaskTime => limits.seconds.map(time),
             Self::LimitOutsideAgents => Some(if limits.outside_agents { "yes" } else { "no" }.into()),
             Self::IdleTime => Some(time(limits.idle_seconds)),
+            Self::SnapshotFolders => listed(&settings.snapshots.folders),
+            Self::SnapshotLeftOut => listed(&settings.snapshots.left_out),
+            Self::SnapshotLargestFileMb => Some(settings.snapshots.largest_file_mb.to_string()),
+            Self::SnapshotMostMb => Some(settings.snapshots.most_mb.to_string()),
         };
         value.unwrap_or("none".into())
     }
@@ -143,6 +156,8 @@ impl Name {
         let model = || ModelOptions { model: Some(value.parse::<ModelChoice>()?), service }.over(None);
         let number =
             || value.parse().with_context(|| format!("{value:?} is not a whole number: write it like 600"));
+        let paths =
+            || value.split(',').map(str::trim).filter(|path| !path.is_empty()).map(Into::into).collect();
         match self {
             Self::Web => settings.permissions.web = caution(value)?,
             Self::Computer => settings.permissions.computer = caution(value)?,
@@ -169,6 +184,10 @@ impl Name {
             Self::TaskTime => settings.limits.seconds = limit.map(seconds).transpose()?,
             Self::LimitOutsideAgents => settings.limits.outside_agents = yes_or_no(value)?,
             Self::IdleTime => settings.limits.idle_seconds = seconds(value)?,
+            Self::SnapshotFolders => settings.snapshots.folders = paths(),
+            Self::SnapshotLeftOut => settings.snapshots.left_out = paths(),
+            Self::SnapshotLargestFileMb => settings.snapshots.largest_file_mb = number()?,
+            Self::SnapshotMostMb => settings.snapshots.most_mb = number()?,
         }
         Ok(())
     }
@@ -194,6 +213,12 @@ impl Name {
             Self::TaskTime => settings.limits.seconds = usual.limits.seconds,
             Self::LimitOutsideAgents => settings.limits.outside_agents = usual.limits.outside_agents,
             Self::IdleTime => settings.limits.idle_seconds = usual.limits.idle_seconds,
+            Self::SnapshotFolders => settings.snapshots.folders = usual.snapshots.folders,
+            Self::SnapshotLeftOut => settings.snapshots.left_out = usual.snapshots.left_out,
+            Self::SnapshotLargestFileMb => {
+                settings.snapshots.largest_file_mb = usual.snapshots.largest_file_mb
+            }
+            Self::SnapshotMostMb => settings.snapshots.most_mb = usual.snapshots.most_mb,
         }
     }
 }

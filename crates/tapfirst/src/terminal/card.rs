@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use tapfirst_classify::{DiffLine, Field, Verb};
-use tapfirst_gate::{Answer, Scope};
+use tapfirst_gate::{Answer, Kind, Scope};
 use tapfirst_store::{Card, Part};
 use textwrap::{Options, core::display_width};
 
@@ -34,7 +34,9 @@ pub fn render(card: &Card, detail: Detail) -> String {
     lines.push(String::new());
     for Row(label, values) in rows {
         let mut values = wrapped(&values, room.saturating_sub(label_width + 2));
-        if detail == Detail::Glance && values.len() > GLANCE + 1 {
+        // What runs as the owner shows whole, since its end matters as much as its start.
+        let may_be_cut = detail == Detail::Glance && !matches!(card.kind, Kind::Outside | Kind::Desktop);
+        if may_be_cut && values.len() > GLANCE + 1 {
             let more = values.split_off(GLANCE).len();
             values.push(format!("{HEED}… and {more} more lines, in the exact request{HEED:#}"));
         }
@@ -121,7 +123,9 @@ fn part_rows(part: &Part, detail: Detail) -> Vec<Row> {
     let folds = |field: &Field| {
         detail == Detail::Glance && (field.plumbing || field.value.is_empty() && field.diff.is_empty())
     };
-    let mut rows = vec![Row("Goes to".into(), vec![(PLAIN, line(&part.destination))])];
+    let mut rows = Vec::from_iter(
+        (!part.destination.is_empty()).then(|| Row("Goes to".into(), vec![(PLAIN, line(&part.destination))])),
+    );
     rows.extend(part.fields.iter().filter(|field| !folds(field)).map(|field| field_row(field, detail)));
     for file in &part.files {
         rows.push(Row("File".into(), vec![(PLAIN, format!("{} ({})", line(&file.name), size(file.size)))]));

@@ -51,6 +51,10 @@ fn describe(event: &Event) -> (Style, char, String) {
             });
             (DIM, '·', format!("Receipt{reference}, from {address}{}", undo.unwrap_or_default()))
         }
+        Event::Undone { redo, restored, kept } => {
+            let verb = if *redo { "redid" } else { "undid" };
+            (GOOD, '↶', format!("You {verb} its changes to your files: {restored} put back, {kept} kept"))
+        }
         Event::TookOver => (DIM, '·', "You took over the screen".into()),
         Event::HandedBack => (DIM, '·', "You handed the screen back".into()),
         Event::Ended { state: TaskState::Done, .. } => (GOOD, '✓', TaskState::Done.to_string()),

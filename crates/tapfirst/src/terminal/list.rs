@@ -14,7 +14,7 @@ const NARROWEST_CUT: usize = 20;
 pub struct Format {
     /// Print one JSON document
     #[arg(long, global = true)]
-    json: bool,
+    pub json: bool,
 }
 
 pub struct Table<const N: usize> {

@@ -1,0 +1,184 @@
+//! The owner's screen, mouse and keyboard. Each use has a card of its own.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::FutureExt;
+use tapfirst_browser::Picture;
+use tapfirst_classify::{Control, Field, mask_card_numbers, types_card_number};
+use tapfirst_desktop::{Aim, Chord, Desktop, DesktopError, Input, calls_tapfirst};
+use tapfirst_gate::{Action, Digest, Gate, Kind, Standing};
+use tapfirst_store::{Act, Outcome, Part, Void};
+use tokio::task::{block_in_place, spawn_blocking};
+
+use super::{
+    command::subject_of,
+    outside::{term, without_plain_repeat},
+};
+use crate::{
+    decision::{Display, No, Proposal},
+    task::Task,
+};
+
+const WINDOW_CHECK: Duration = Duration::from_millis(500);
+/// How many of the latest pieces of typing are read together.
+const RECENT_TYPING: usize = 64;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum NotDone {
+    /// The agent has already been told why.
+    #[error("")]
+    NotAllowed,
+    #[error("Not done: {0}.")]
+    Desktop(#[from] DesktopError),
+}
+
+impl From<No> for NotDone {
+    fn from(_: No) -> Self {
+        Self::NotAllowed
+    }
+}
+
+/// An input, with the words that its card has for it.
+pub(crate) struct Gesture {
+    input: Input,
+    tool: &'static str,
+    verb: &'static str,
+    detail: Field,
+}
+
+impl Gesture {
+    pub fn click(x: u16, y: u16, is_right: bool, is_double: bool) -> Self {
+        let (name, label) = match (is_right, is_double) {
+            (true, _) => ("right_click", "Right click at"),
+            (_, true) => ("double_click", "Double click at"),
+            _ => ("click", "Click at"),
+        };
+        let input = Input::Click { x, y, is_right, is_double: is_double && !is_right };
+        Self {
+            input,
+            tool: "desktop_click",
+            verb: "Click in",
+            detail: term(name, label, format!("{x}, {y}")),
+        }
+    }
+
+    pub fn typing(text: &str) -> Result<Self, DesktopError> {
+        let input = Input::Keys(text.chars().map(Chord::typing).collect::<Result<_, _>>()?);
+        // A new line presses Enter, which must not go unseen at the end of a text.
+        let shown = mask_card_numbers(text).replace('\n', "⏎\n").replace('\t', "⇥");
+        Ok(Self { input, tool: "desktop_type", verb: "Type into", detail: term("text", "Text", shown) })
+    }
+
+    pub fn key(name: &str) -> Result<Self, DesktopError> {
+        let input = Input::Keys(vec![name.parse()?]);
+        Ok(Self {
+            input,
+            tool: "desktop_press_key",
+            verb: "Press a key in",
+            detail: term("key", "Key", name),
+        })
+    }
+
+    fn text(&self) -> String {
+        let Input::Keys(chords) = &self.input else { return String::new() };
+        chords.iter().filter_map(Chord::character).collect()
+    }
+}
+
+impl Task {
+    /// The picture, and its size in words.
+    pub(crate) async fn see_desktop(self: &Arc<Self>) -> Result<(Vec<u8>, String), NotDone> {
+        let desktop = block_in_place(Desktop::open)?;
+        let action = Action {
+            is_read: true,
+            tool: Some("desktop_screenshot".into()),
+            ..Action::new(Kind::Desktop, None, Digest::of(["desktop_screenshot"]))
+        };
+        let act = Act::of(&action, "Take a picture of your whole screen".into());
+        let display = display(act, Vec::new(), block_in_place(|| desktop.screenshot())?);
+        self.may(Proposal { action, display }, Gate::judge, std::future::pending()).await?;
+        self.standing.lock().private = true;
+        let (width, height) = desktop.size();
+        Ok((block_in_place(|| desktop.screenshot())?, format!("The owner's screen, {width} by {height}.")))
+    }
+
+    pub(crate) async fn drive_desktop(self: &Arc<Self>, gesture: Gesture) -> Result<(), NotDone> {
+        let (text, earlier) = (gesture.text(), self.words.lock().typed());
+        let Gesture { input, tool, verb, detail } = gesture;
+        let desktop = Arc::new(block_in_place(Desktop::open)?);
+        let recent = earlier.get(earlier.len().saturating_sub(RECENT_TYPING)..).unwrap_or_default().concat();
+        let line = format!("{}{text}", recent.rsplit('\n').next().unwrap_or_default());
+        let aim = match block_in_place(|| desktop.aim(input)) {
+            Ok(_) if !text.is_empty() && (calls_tapfirst(&text) || calls_tapfirst(&line)) => {
+                return Err(self.refuse(tool, "only the owner may use tapfirst's own commands"));
+            }
+            Err(own @ DesktopError::OwnWindow) => return Err(self.refuse(tool, own)),
+            aim => Arc::new(aim?),
+        };
+        let window = aim.window();
+        let digest = Digest::of([tool, &window, &detail.name, &detail.value, &text]);
+        let action = Action {
+            tool: Some(tool.into()),
+            card_number: types_card_number(&text, &earlier, &Control::default()),
+            ..Action::new(Kind::Desktop, None, digest)
+        };
+        let subject = subject_of(&self.engine.store.mask().text(window.as_str()));
+        let title = format!("{verb} the window “{subject}”");
+        let act = Act { subject: Some(subject), ..Act::of(&action, title) };
+        let picture = block_in_place(|| desktop.picture_of(&aim))?;
+        let proposal = Proposal {
+            action,
+            display: display(act, vec![term("window", "Window", window), detail], picture),
+        };
+
+        let judge =
+            |gate: &Gate, action, task: &Standing, now| gate.judge(without_plain_repeat(action), task, now);
+        let last_check = |_: &_| match block_in_place(|| desktop.return_to(&aim)) {
+            Err(DesktopError::Changed) => Err(No::Void(Void::WindowChanged)),
+            ready => ready.map_err(No::because),
+        };
+        let begun = self.begin_change(proposal, judge, window_changes(&desktop, &aim), last_check).await?;
+        if !text.is_empty() {
+            self.words.lock().agent_typed(&text);
+        }
+        self.perform(begun, async |attempt| {
+            match block_in_place(|| {
+                desktop.send(&aim, || self.ended.is_cancelled() || !attempt.is_for(&digest))
+            }) {
+                Ok(()) => (Outcome::Accepted, "done".into()),
+                Err(error @ DesktopError::CutShort { .. }) => (Outcome::Unknown, error.to_string()),
+                Err(error) => (Outcome::NotSent, error.to_string()),
+            }
+        })
+        .await;
+        Ok(())
+    }
+
+    fn refuse(&self, tool: &str, reason: impl ToString) -> NotDone {
+        let title = "Use your mouse or keyboard".into();
+        let act = Act { title, kind: Some(Kind::Desktop), tool: Some(tool.into()), ..Act::default() };
+        self.report(&No::because(reason), &act);
+        NotDone::NotAllowed
+    }
+}
+
+fn display(act: Act, fields: Vec<Field>, png: Vec<u8>) -> Display {
+    Display {
+        act,
+        part: Part { destination: String::new(), fields, files: Vec::new(), exact: String::new() },
+        button: None,
+        page: None,
+        cause: None,
+        picture: Some(std::future::ready(Some(Picture { mime: "image/png", bytes: png })).boxed()),
+    }
+}
+
+async fn window_changes(desktop: &Arc<Desktop>, aim: &Arc<Aim>) -> Void {
+    loop {
+        tokio::time::sleep(WINDOW_CHECK).await;
+        let (desktop, aim) = (desktop.clone(), aim.clone());
+        if !spawn_blocking(move || desktop.is_unchanged(&aim)).await.unwrap_or(false) {
+            return Void::WindowChanged;
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! A command outside the sandbox: its card, a snapshot, the command, and a record of what it changed.
+
+use std::{env, ffi::OsString, ops::ControlFlow, path::PathBuf, sync::Arc, time::Duration};
+
+use tapfirst_classify::{Field, mask_card_numbers};
+use tapfirst_computer::{Ending, Limit, OutsideCommand};
+use tapfirst_gate::{Action, Digest, Gate, Kind, Repeat, Standing};
+use tapfirst_model::Provider;
+use tapfirst_snapshot::{Coverage, Pulse, Recording, Snapshots};
+use tapfirst_store::{Act, Outcome, Part};
+use tokio::{
+    sync::{MutexGuard, mpsc},
+    task::block_in_place,
+};
+
+use super::command::subject_of;
+use crate::{
+    Update,
+    decision::{Begun, Display, No, Proposal},
+    task::Task,
+};
+
+const PULSE_EVERY: Duration = Duration::from_secs(1);
+/// While a snapshot is saved, the owner hears of every so many files.
+const NEWS_EVERY: usize = 2_000;
+/// The first two would run something that the card did not show.
+const WITHHELD: &[&str] = &["BASH_ENV", "ENV", "OLDPWD", "PWD", "TAPFIRST_ALLOW_SCRIPTS"];
+const NOT_COVERED: &str = "Anything but files, such as what it sends or starts. Files elsewhere, on disks mounted \
+                           inside, or that you cannot read.";
+
+/// Exactly what the card shows.
+struct Order {
+    line: String,
+    folder: PathBuf,
+    coverage: Coverage,
+}
+
+/// What must be wound up, however the command ends.
+#[derive(Default)]
+struct Running<'a> {
+    snapshot: Option<(MutexGuard<'a, Snapshots>, Recording)>,
+    command: Option<OutsideCommand>,
+    printed: String,
+}
+
+impl Order {
+    fn digest(&self) -> Digest {
+        Digest::of([b"outside", self.line.as_bytes(), self.folder.as_os_str().as_encoded_bytes()])
+    }
+}
+
+/// Running a command or pressing a key once more is no double submission, unless the last try was cut short.
+pub(super) fn without_plain_repeat(action: Action) -> Action {
+    Action { repeat: action.repeat.filter(|repeat| *repeat == Repeat::OutcomeUnknown), ..action }
+}
+
+/// A line of a card in tapfirst's own words, which the web app translates by `name`.
+pub(super) fn term(name: &str, label: &str, value: impl Into<String>) -> Field {
+    Field { name: name.into(), label: label.into(), value: value.into(), ..Field::default() }
+}
+
+impl Task {
+    /// Returns what the command printed. The agent has been told how it ended.
+    pub(crate) async fn run_outside(self: &Arc<Self>, line: String) -> Result<String, No> {
+        // Not the agent's own folder, where it could leave settings that make an allowed command do anything.
+        let (folder, coverage) = self.engine.coverage().map_err(|error| {
+            self.tell(format!("The command did not run: {error}."));
+            No::because(error)
+        })?;
+        let order = Order { line, folder, coverage };
+        let judge =
+            |gate: &Gate, action, task: &Standing, now| gate.judge(without_plain_repeat(action), task, now);
+        let begun = self
+            .begin_change(self.proposal_to_run(&order), judge, std::future::pending(), |_| Ok(()))
+            .await?;
+        self.standing.lock().private = true;
+        // On its own, since Stop drops this call, and what the command has changed must still be recorded.
+        tokio::spawn(self.clone().see_through(begun, order)).await.map_err(No::because)
+    }
+
+    fn proposal_to_run(&self, order @ Order { line, folder, coverage }: &Order) -> Proposal {
+        let shown = mask_card_numbers(line);
+        let action = Action {
+            command: Some(line.into()),
+            card_number: shown != *line,
+            ..Action::new(Kind::Outside, None, order.digest())
+        };
+        let listed =
+            |paths: &[PathBuf]| paths.iter().map(|it| it.to_string_lossy()).collect::<Vec<_>>().join("\n");
+        let fields = vec![
+            term("command", "Command", shown.as_ref()),
+            term("folder", "In the folder", folder.to_string_lossy()),
+            term("covered", "Undo covers", listed(&coverage.folders)),
+            term("left_out", "But not", listed(&coverage.left_out)),
+            term("largest_file", "Nor files over", format!("{} MB", coverage.largest_file >> 20)),
+            term("not_covered", "Nor", NOT_COVERED),
+        ];
+        let subject = subject_of(&self.engine.store.mask().text(shown.as_ref()));
+        let title = format!("Run outside the sandbox: {subject}");
+        let display = Display {
+            act: Act { subject: Some(subject), can_undo: true, ..Act::of(&action, title) },
+            part: Part { destination: String::new(), fields, files: Vec::new(), exact: shown.into() },
+            button: None,
+            page: None,
+            cause: None,
+            picture: None,
+        };
+        Proposal { action, display }
+    }
+
+    async fn see_through(self: Arc<Self>, begun: Begun, order: Order) -> String {
+        // Stop waits for this, and so until the processes are gone.
+        let alive = self.count(|progress| &mut progress.sending);
+        let mut running = Running::default();
+        self.perform(begun, async |attempt| {
+            if !attempt.is_for(&order.digest()) {
+                return (Outcome::NotSent, "the permit is for another command".into());
+            }
+            match self.snapshot_and_run(&order, &mut running).await {
+                Ok(status) => (Outcome::Accepted, status),
+                Err(why) => (Outcome::NotSent, format!("it did not run, because {why}")),
+            }
+        })
+        .await;
+        if let Some(command) = &mut running.command {
+            command.end().await;
+        }
+        drop(alive);
+        if let Some((mut snapshots, recording)) = running.snapshot
+            && let Err(error) = block_in_place(|| snapshots.finish(recording))
+        {
+            self.tell(format!(
+                "What the command changed is not recorded yet, so it cannot be undone: {error}."
+            ));
+        }
+        running.printed
+    }
+
+    async fn snapshot_and_run<'a>(
+        &'a self,
+        order: &Order,
+        running: &mut Running<'a>,
+    ) -> Result<String, String> {
+        // One at a time over all tasks, or nobody could tell whose change was whose.
+        let mut snapshots = self.engine.undoing.snapshots.lock().await;
+        let mut progress = |done: usize, total| {
+            if total > NEWS_EVERY && done.is_multiple_of(NEWS_EVERY) {
+                let text = format!("Saving a snapshot first: {done} of {total} files");
+                self.engine.publish(Update::Output { task: self.id.clone(), text });
+            }
+            if self.ended.is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let recording =
+            block_in_place(|| snapshots.begin(self.id.as_str(), order.coverage.clone(), &mut progress));
+        let recording = recording.map_err(|error| format!("the snapshot failed: {error}"))?;
+        let pulse = recording.pulse();
+        running.snapshot = Some((snapshots, recording));
+        if self.ended.is_cancelled() {
+            return Err("the task has ended".into());
+        }
+
+        let limits = self.engine.settings.read().sandbox;
+        let started =
+            OutsideCommand::start(&order.line, &order.folder, self.owners_environment(), limits).await;
+        let (command, mut output) = started.map_err(|error| format!("it could not be started: {error}"))?;
+        let command = running.command.insert(command);
+        let (to, printed) = mpsc::channel(1);
+        let follow = async {
+            let (to, ended) = (to, async {
+                tokio::select! {
+                    report = command.ended() => report.ending,
+                    () = self.works_for(limits.seconds) => Ending::Over(Limit::Time),
+                    never = beat(pulse) => never,
+                }
+            });
+            output.follow(ended, &to).await
+        };
+        let (ending, printed) = tokio::join!(follow, self.gather_output(printed));
+        running.printed = printed;
+        let mut status = match ending {
+            Ending::Exited(status) => format!("exit status {status}"),
+            Ending::Signalled(signal) => format!("ended by signal {signal}"),
+            Ending::Over(limit) => format!("killed, because it {}", limits.explain(limit)),
+        };
+        if command.end().await.left_processes && !matches!(ending, Ending::Over(_)) {
+            status += "; what it left running in the background was ended";
+        }
+        Ok(status)
+    }
+
+    /// The server's own, without the keys that tapfirst uses.
+    fn owners_environment(&self) -> Vec<(OsString, OsString)> {
+        let keys = Provider::ALL.into_iter().filter_map(Provider::key_variable);
+        let withheld: Vec<&str> = keys.chain(WITHHELD.iter().copied()).collect();
+        let is_passed_on = |(name, value): &(OsString, OsString)| {
+            !withheld.iter().any(|withheld| name == withheld)
+                && !self.engine.store.mask().shows_in(&value.to_string_lossy())
+        };
+        env::vars_os().filter(is_passed_on).collect()
+    }
+}
+
+async fn beat(pulse: Pulse) -> Ending {
+    loop {
+        tokio::time::sleep(PULSE_EVERY).await;
+        pulse.beat();
+    }
+}

@@ -1,0 +1,69 @@
+//! Undoing what a task's outside commands did to the owner's files.
+
+use axum::{
+    Json,
+    extract::{Path, Query, State},
+};
+use serde::{Deserialize, Serialize};
+use tapfirst_engine::{Changes, Direction, UndoProgress};
+use tapfirst_gate::TaskId;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::Routes;
+use crate::{caller::Caller, error::Result, installation::Shared};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(preview_undo, undo_changes)).routes(routes!(undo_progress))
+}
+
+#[derive(Serialize, Deserialize, IntoParams, ToSchema)]
+#[into_params(parameter_in = Query)]
+pub struct UndoRequest {
+    /// `undo` unless given.
+    #[serde(default)]
+    #[param(required = false)]
+    pub direction: Direction,
+}
+
+/// What an undo would do now. It changes nothing.
+#[utoipa::path(
+    get,
+    path = "/api/tasks/{id}/changes",
+    params(("id" = TaskId, Path), UndoRequest),
+    responses((status = OK, body = Changes)),
+)]
+async fn preview_undo(
+    State(installation): Shared,
+    Path(id): Path<TaskId>,
+    Query(request): Query<UndoRequest>,
+) -> Result<Json<Changes>> {
+    Ok(Json(installation.engine.preview_undo(&id, request.direction).await?))
+}
+
+/// Undoes the changes, and returns what became of each path.
+#[utoipa::path(
+    post,
+    path = "/api/tasks/{id}/changes",
+    params(("id" = TaskId, Path)),
+    request_body = UndoRequest,
+    responses((status = OK, body = Changes)),
+)]
+async fn undo_changes(
+    State(installation): Shared,
+    caller: Caller,
+    Path(id): Path<TaskId>,
+    Json(request): Json<UndoRequest>,
+) -> Result<Json<Changes>> {
+    Ok(Json(installation.engine.undo(caller.harmless(), &id, request.direction).await?))
+}
+
+#[utoipa::path(
+    get,
+    path = "/api/tasks/{id}/changes/progress",
+    params(("id" = TaskId, Path)),
+    responses((status = OK, body = UndoProgress)),
+)]
+async fn undo_progress(State(installation): Shared, Path(id): Path<TaskId>) -> Json<UndoProgress> {
+    Json(installation.engine.undo_progress(&id))
+}

@@ -1,0 +1,122 @@
+/** Undoing what a task's outside commands did to the owner's files: a preview, progress, and the way back. */
+
+import { Redo2, Undo2 } from "lucide-preact";
+import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { about, api, got } from "../api/client";
+import type { Changes, Direction, Entry, Fate } from "../api/types";
+import { Button } from "../ui/Button";
+import { Dialog } from "../ui/Dialog";
+import { Notice } from "../ui/layout";
+import { Form, Loaded, useLoad } from "../ui/waiting";
+import { counted, locale, t } from "../words/language";
+import "./undo.css";
+
+const KEPT: Fate[] = ["failed", "not_covered", "changed_since"];
+const PROGRESS_EVERY_MS = 250;
+
+interface Props {
+  task: string;
+  direction: Direction;
+  onClose: () => void;
+}
+
+export function Undo({ task, entries }: { task: string; entries: Entry[] }): JSX.Element | null {
+  const [direction, setDirection] = useState<Direction>();
+  if (!entries.some((entry) => entry.event === "sending" && entry.act.kind === "outside")) return null;
+  const last = entries.findLast((entry) => entry.event === "undone");
+  return (
+    <div class="row">
+      <Button icon={Undo2} onClick={() => setDirection("undo")}>
+        {t("undo.undo")}
+      </Button>
+      {last && !last.redo && (
+        <Button icon={Redo2} onClick={() => setDirection("redo")}>
+          {t("undo.redo")}
+        </Button>
+      )}
+      {direction && <UndoDialog task={task} direction={direction} onClose={() => setDirection(undefined)} />}
+    </div>
+  );
+}
+
+function UndoDialog({ task, direction, onClose }: Props): JSX.Element {
+  const params = { ...about(task).params, query: { direction } };
+  const preview = useLoad(() => got(api.GET("/api/tasks/{id}/changes", { params })));
+  const [busy, setBusy] = useState(false);
+  const [done, setDone] = useState<Changes>();
+  const run = (): Promise<void> => {
+    setBusy(true);
+    const request = api.POST("/api/tasks/{id}/changes", { ...about(task), body: { direction } });
+    return got(request)
+      .then(setDone)
+      .finally(() => setBusy(false));
+  };
+  const offer = ({ groups }: Changes): JSX.Element =>
+    groups.some((group) => !KEPT.includes(group.fate)) ? (
+      <Form
+        verb={t(`undo.${direction}.verb`)}
+        onSubmit={run}
+        beside={<Button onClick={onClose}>{t("cancel")}</Button>}
+      >
+        <Groups groups={groups} />
+        {busy && <Progress task={task} />}
+      </Form>
+    ) : (
+      <div class="stack">
+        <Notice tone="neutral">{t("undo.nothing")}</Notice>
+        <Groups groups={groups} />
+      </div>
+    );
+  return (
+    <Dialog title={t(`undo.${direction}`)} onClose={onClose}>
+      {done ? <Result changes={done} /> : <Loaded from={preview}>{offer}</Loaded>}
+    </Dialog>
+  );
+}
+
+function Result({ changes: { groups } }: { changes: Changes }): JSX.Element {
+  const kept = groups.filter((group) => KEPT.includes(group.fate));
+  const restored = groups.reduce((sum, group) => sum + (kept.includes(group) ? 0 : group.count), 0);
+  return (
+    <div class="stack">
+      <Notice tone={kept.some((group) => group.fate === "failed") ? "alarm" : "accent"} role="status">
+        {counted("undo.restored", restored)}
+      </Notice>
+      <Groups groups={kept} />
+    </div>
+  );
+}
+
+function Groups({ groups }: Pick<Changes, "groups">): JSX.Element {
+  return (
+    <>
+      {groups.toReversed().map(({ fate, count, paths }) => (
+        <div key={fate} class="undo-group">
+          <h3>{`${t(`fate.${fate}`)} (${count.toLocaleString(locale)})`}</h3>
+          {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+          <ul tabIndex={0} aria-label={t(`fate.${fate}`)} dir="ltr">
+            {paths.map((path, index) => (
+              <li key={index}>
+                <code>{path.replaceAll("\n", "\\n")}</code>
+              </li>
+            ))}
+            {count > paths.length && (
+              <li>{t("undo.more", { count: (count - paths.length).toLocaleString(locale) })}</li>
+            )}
+          </ul>
+        </div>
+      ))}
+    </>
+  );
+}
+
+function Progress({ task }: { task: string }): JSX.Element {
+  const { value, reload } = useLoad(() => got(api.GET("/api/tasks/{id}/changes/progress", about(task))));
+  useEffect(() => {
+    const timer = setTimeout(reload, PROGRESS_EVERY_MS);
+    return () => clearTimeout(timer);
+  }, [value]);
+  const share = value?.total ? { value: value.done, max: value.total } : {};
+  return <progress class="undo-progress" aria-label={t("undo.progress")} {...share} />;
+}
