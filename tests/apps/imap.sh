@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # A real mail server: the system's Dovecot, with IMAP on PORT. Sign in as alice@home.example with "correct horse 9".
 # With IMAP_CERTIFICATE (a PEM file of key and certificate), PORT offers STARTTLS and IMAP_TLS_PORT speaks TLS.
+# IMAP_CAPABILITY replaces the list of what it says that it can do.
 # XOAUTH2 takes the token in DATA/tokens, a line of USER:{PLAIN}TOKEN.
 # The mail is a Maildir in DATA/mail, with the folders .Archive, .Drafts, .Sent and .Trash.
 # Dovecot never reads mail as root, so for root the folders above DATA must let others through.
@@ -47,6 +48,7 @@ default_internal_user = $user
 default_internal_group = $group
 first_valid_uid = 1
 mail_location = maildir:$1/mail
+imap_capability = ${IMAP_CAPABILITY:-}
 mail_fsync = never
 auth_mechanisms = plain xoauth2
 auth_failure_delay = 0

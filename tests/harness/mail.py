@@ -4,6 +4,7 @@ import base64
 import contextlib
 import itertools
 import os
+import shutil
 import socket
 import ssl
 import subprocess
@@ -116,6 +117,12 @@ class Mail:
         place, name = self._folder(folder), f"{next(self._numbers)}.test"
         (place / "tmp" / name).write_bytes(raw)
         (place / "tmp" / name).rename(place / "new" / name)
+
+    def add_folder(self, name: str) -> None:
+        shutil.copytree(self._folder("Archive"), self._folder(name))
+        owner = self._folder("Archive").stat()
+        for path in [self._folder(name), *self._folder(name).iterdir()]:
+            os.chown(path, owner.st_uid, owner.st_gid)
 
     def files(self, folder: str = "INBOX") -> list[Path]:
         """A file's name ends in its flags: `:2,S` has been read."""

@@ -26,6 +26,11 @@ pub trait App: Send + Sync {
     /// it gives the same `Arc` at once while there is no reason to think that they changed.
     async fn tools(&self) -> Result<Arc<[Tool]>>;
 
+    /// Tries what [`App::tools`] does not need, when the owner connects or checks the app.
+    async fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Makes the next [`App::tools`] ask the app itself.
     fn doubt_tools(&self) {}
 
@@ -79,6 +84,9 @@ pub trait Host: Send + Sync {
 pub trait Files: Send + Sync {
     /// Opens a file that it may read.
     async fn open(&self, path: &Path) -> Result<File>;
+
+    /// Fails if a saved password or key shows in what would be sent.
+    fn check_for_secrets(&self, bytes: &[u8]) -> Result<()>;
 
     /// Writes a file in its own folder, and gives the full path.
     async fn save(&self, name: &Path, bytes: &[u8]) -> Result<PathBuf>;

@@ -8,7 +8,8 @@ use url::Url;
 use utoipa::ToSchema;
 
 use crate::{
-    App, Host,
+    App, Host, MailAccount,
+    mail::Mail,
     mcp::{Endpoint, Mcp},
 };
 
@@ -18,6 +19,7 @@ use crate::{
 pub enum AppSource {
     Local(Local),
     Remote(Remote),
+    Mail(Box<MailAccount>),
 }
 
 /// An MCP server that is a program on this machine.
@@ -61,6 +63,7 @@ impl AppSource {
         match self {
             Self::Local(local) => Arc::new(Mcp::new(Endpoint::Local(local), host)),
             Self::Remote(remote) => Arc::new(Mcp::new(Endpoint::Remote(remote), host)),
+            Self::Mail(account) => Arc::new(Mail::new(&account, host)),
         }
     }
 
@@ -69,6 +72,7 @@ impl AppSource {
         let whole = match self {
             Self::Local(Local { command, args, .. }) => format!("{command} {}", args.join(" ")),
             Self::Remote(remote) => remote.url.to_string(),
+            Self::Mail(account) => account.address.clone(),
         };
         self.without_keys(whole.trim_end())
     }
@@ -95,6 +99,10 @@ impl AppSource {
                 find_keys("", remote.url.as_str(), &mut keys);
                 remote.headers.iter().for_each(|(name, value)| find_keys(name, value, &mut keys));
                 keys.extend(remote.client.iter().filter_map(|client| client.secret.clone()));
+            }
+            Self::Mail(account) => {
+                keys.extend(account.password.clone());
+                keys.extend(account.client.iter().filter_map(|client| client.secret.clone()));
             }
         }
         keys.retain(|key| key.len() >= 4);

@@ -168,6 +168,12 @@ impl Words {
     fn was_read(&self, text: &str) -> bool {
         let mut pieces = text.split([',', ';', '\n']).map(str::trim).filter(|piece| piece.len() > 5);
         pieces.any(|piece| {
+            if piece.contains('@') {
+                let address = piece.to_lowercase().replace(' ', "");
+                if self.read.iter().any(|read| read.to_lowercase().contains(&address)) {
+                    return true;
+                }
+            }
             let spellings = [piece.to_owned(), piece.to_lowercase(), piece.replace(' ', "")];
             self.read.iter().any(|read| spellings.iter().any(|spelling| read.contains(spelling.as_str())))
         })

@@ -6,7 +6,7 @@ import { useState } from "preact/hooks";
 import type { Field, Part } from "../api/types";
 import { Fold } from "../ui/layout";
 import { fileSize } from "../words/format";
-import { counted, t } from "../words/language";
+import { counted, isPhrase, t } from "../words/language";
 
 const SHORT = { characters: 300, lines: 6 };
 
@@ -26,6 +26,11 @@ function foldsAway(field: Field): boolean {
   return (field.plumbing || field.value === "") && !field.from_elsewhere && field.diff.length === 0;
 }
 
+/** A page's labels are its own, but those of built-in mail are ours to translate. */
+function labelOf({ name, label }: Field): string {
+  return /^mail\.\w+$/.test(name) && isPhrase(name) ? t(name) : label;
+}
+
 /** `whole` is for what runs as the owner, where the end matters as much as the start. */
 export function Sent({ part, whole }: { part: Part; whole: boolean }): JSX.Element {
   const fields = part.fields.filter((field) => !foldsAway(field));
@@ -37,7 +42,7 @@ export function Sent({ part, whole }: { part: Part; whole: boolean }): JSX.Eleme
         </Line>
       )}
       {fields.map((field, index) => (
-        <Line key={index} label={field.label}>
+        <Line key={index} label={labelOf(field)}>
           {whole ? <Whole field={field} /> : <Value field={field} />}
         </Line>
       ))}

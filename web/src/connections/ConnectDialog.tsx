@@ -1,4 +1,4 @@
-/** Connects one app by its address or command, or all those in pasted JSON. */
+/** Connects mail, one app by its address or command, or all those in pasted JSON. */
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
@@ -10,8 +10,9 @@ import { Choices, Select, TextField } from "../ui/fields";
 import { Notice } from "../ui/layout";
 import { Form } from "../ui/waiting";
 import { t } from "../words/language";
+import { MailFields, type MailForm, mailSource } from "./MailFields";
 
-const WAYS = ["paste", "address", "command"] as const;
+const WAYS = ["paste", "mail", "address", "command"] as const;
 const EXAMPLE = '{ "mcpServers": { "memory": { "command": "mcp-server-memory" } } }';
 
 /** A command line's words. Quotes hold words together; nothing else is special, since no shell runs it. */
@@ -45,6 +46,7 @@ export function ConnectDialog(props: {
     line: "",
     env: "",
   });
+  const [mail, setMail] = useState<MailForm>({});
   const [partly, setPartly] = useState<{ connected: string[]; leftOut: string[] }>();
   const bound = (field: keyof typeof form) => ({
     value: form[field],
@@ -64,6 +66,7 @@ export function ConnectDialog(props: {
     else setPartly({ connected: apps.map(({ name }) => name), leftOut });
   };
   const source = (): AppSource => {
+    if (way === "mail") return mailSource(mail);
     if (way === "address") {
       if (!URL.canParse(form.url.trim())) throw new Error(t("apps.url.hint"));
       const headers = form.key.trim() ? { Authorization: `Bearer ${form.key.trim()}` } : undefined;
@@ -79,15 +82,21 @@ export function ConnectDialog(props: {
     props.onConnected([await got(api.PUT("/api/agents/{agent}/apps/{name}", request))]);
   };
 
+  const choose = (chosen: typeof way): void => {
+    setWay(chosen);
+    if (["", "mail"].includes(form.name)) bound("name").onChange(chosen === "mail" ? "mail" : "");
+  };
+
   return (
     <Dialog title={t("apps.add")} onClose={props.onClose}>
       <Form verb={t("apps.connect")} onSubmit={way === "paste" ? paste : connectOne}>
         <Choices
           label={t("apps.way")}
           value={way}
-          onChange={setWay}
+          onChange={choose}
           options={WAYS.map((value) => ({ value, label: t(`apps.way.${value}`) }))}
         />
+        {way === "mail" && <MailFields form={mail} onChange={setMail} />}
         {way === "paste" ? (
           <TextField
             label={t("apps.json")}
@@ -124,7 +133,7 @@ export function ConnectDialog(props: {
             {...bound("agent")}
           />
         )}
-        {way !== "address" && <Notice tone="neutral">{t("apps.own_program")}</Notice>}
+        {(way === "paste" || way === "command") && <Notice tone="neutral">{t("apps.own_program")}</Notice>}
         {way === "paste" && partly && (
           <Notice tone="alarm" role="alert">
             {partly.connected.length > 0 && (

@@ -8,11 +8,19 @@ type Described = Pick<Act, "title" | "kind" | "verb" | "site" | "tool" | "subjec
   deed?: string | null;
 };
 
+/** What a built-in app does has words in each language. Other apps' tools keep their own. */
+function deedOf(deed: string): string {
+  const phrase = `deed.${deed.toLowerCase().replaceAll(" ", "_")}`;
+  return isPhrase(phrase) ? t(phrase) : deed;
+}
+
 /** The server's English title is for what the catalogues have no words for yet. */
 export function titleOf({ title, kind, verb, site, tool, deed, subject = deed }: Described): string {
   const app = tool?.match(/^(.+?)__/)?.[1];
   if (app)
-    return kind ? t("apps.call", { deed: subject ?? "", app }) : t("tool.call_app_tool", { subject: tool });
+    return kind
+      ? t("apps.call", { deed: deedOf(subject ?? ""), app })
+      : t("tool.call_app_tool", { subject: tool });
   const phrase = [
     verb && `verb.${verb}`,
     kind === "command" && tool !== "run_command" && `file.${tool}`,

@@ -206,7 +206,8 @@ impl Called<'_> {
         let mut words = self.task.words.lock();
         let mark = |field: &Field| {
             let destination = field.destination || recipients.contains(&field.value);
-            if destination {
+            // One that the app itself took from elsewhere is not the agent's to vouch for.
+            if destination && !field.from_elsewhere {
                 words.agent_typed(&field.value);
             }
             Field {

@@ -26,6 +26,13 @@ impl tapfirst_apps::Files for FilesOf {
         self.0.with_files(path, Files::read).await.map_err(AppError::Invalid)
     }
 
+    fn check_for_secrets(&self, bytes: &[u8]) -> Result<(), AppError> {
+        if self.0.engine.store.mask().shows_in(&String::from_utf8_lossy(bytes)) {
+            return Err(AppError::Invalid("the file holds a saved password or key".into()));
+        }
+        Ok(())
+    }
+
     async fn save(&self, name: &Path, bytes: &[u8]) -> Result<PathBuf, AppError> {
         let failed =
             |error: &dyn std::fmt::Display| AppError::Invalid(format!("the file cannot be saved ({error})"));

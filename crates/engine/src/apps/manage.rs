@@ -112,7 +112,11 @@ impl Engine {
         match connected.app() {
             Ok(app) => {
                 app.doubt_tools();
-                connected.refresh(self).await.ok();
+                if connected.refresh(self).await.is_ok()
+                    && let Err(error) = app.check().await
+                {
+                    connected.note(self, &error);
+                }
             }
             Err(error) => connected.note(self, &error),
         }
@@ -173,7 +177,11 @@ impl Engine {
     /// Its tools, or none if it wants a sign-in first.
     async fn try_app(&self, name: &AppName, source: &AppSource) -> Result<Option<Arc<[Tool]>>> {
         let app = source.clone().open(Arc::new(OnTrial));
-        let listing = self.apps.closing.run_until_cancelled(app.tools()).await;
+        let trying = async {
+            let tools = app.tools().await?;
+            app.check().await.map(|()| tools)
+        };
+        let listing = self.apps.closing.run_until_cancelled(trying).await;
         app.close().await;
         match listing.unwrap_or_else(|| Err(AppError::Unavailable("tapfirst is shutting down".into()))) {
             Ok(tools) => Ok(Some(tools)),

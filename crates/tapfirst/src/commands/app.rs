@@ -16,7 +16,7 @@ use tapfirst_gate::{AgentName, ToolSetting};
 use tapfirst_server::api::{AppImport, ImportedApp, SignInPage, ToolSettings};
 use url::Url;
 
-use super::one_of;
+use super::{mail::MailOptions, one_of};
 use crate::{
     client::{Client, escaped},
     terminal::{BOLD, Format, HEED, Table, line},
@@ -40,10 +40,11 @@ pub struct Apps {
 enum Verb {
     /// List the apps, or the tools of one
     List { name: Option<AppName> },
-    /// Connect an MCP server with the proposed settings, and print them
+    /// Connect an MCP server or your mail with the proposed settings, and print them
     #[command(after_help = "Examples:\n  tapfirst app add files -- mcp-server-filesystem ~/Documents\n  \
-                            tapfirst app add tickets --url https://tickets.example/mcp")]
-    Add(Add),
+                            tapfirst app add tickets --url https://tickets.example/mcp\n  \
+                            tapfirst app add mail --mail you@fastmail.com")]
+    Add(Box<Add>),
     /// Connect the servers in the mcpServers JSON of Claude, Cursor or VS Code
     Import {
         /// The file; standard input unless given
@@ -78,12 +79,12 @@ struct Add {
     #[arg(long, short, value_name = "NAME[=VALUE]", conflicts_with = "url")]
     env: Vec<String>,
     /// The address of a remote server, in place of a command
-    #[arg(long, conflicts_with = "command", required_unless_present = "command")]
+    #[arg(long, conflicts_with = "command", required_unless_present_any = ["command", "mail"])]
     url: Option<Url>,
     /// A header for the remote server; may be repeated
     #[arg(long, value_name = "NAME: VALUE", conflicts_with = "command")]
     header: Vec<String>,
-    /// An OAuth client that you registered with the remote server
+    /// An OAuth client that you registered with the remote server or the mail provider
     #[arg(long, value_name = "ID", conflicts_with = "command")]
     client_id: Option<String>,
     /// That client's secret, if it has one
@@ -92,6 +93,8 @@ struct Add {
     /// For how long a call may be silent; 60 unless given
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=3600))]
     timeout: Option<u32>,
+    #[command(flatten)]
+    mail: MailOptions,
     /// The program and its arguments. It runs in this folder
     #[arg(last = true, value_name = "CMD")]
     command: Vec<String>,
@@ -148,13 +151,16 @@ impl Apps {
 
 impl Add {
     fn source(self) -> Result<AppSource> {
-        let Self { env, url, header, client_id, client_secret, timeout, command, .. } = self;
+        let Self { env, url, header, client_id, client_secret, timeout, mail, command, .. } = self;
+        let client = client_id.map(|id| OAuthClient { id, secret: client_secret });
+        if let Some(account) = mail.account(client.clone(), timeout)? {
+            return Ok(AppSource::Mail(Box::new(account)));
+        }
         if let Some(url) = url {
             let split = |header: &String| {
                 let (name, value) = header.split_once(':').context("write a header as \"NAME: VALUE\"")?;
                 Ok((name.trim().into(), value.trim().into()))
             };
-            let client = client_id.map(|id| OAuthClient { id, secret: client_secret });
             let headers = header.iter().map(split).collect::<Result<_>>()?;
             return Ok(AppSource::Remote(Remote { url, headers, client, timeout }));
         }

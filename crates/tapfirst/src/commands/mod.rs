@@ -15,6 +15,7 @@ mod folders;
 mod journal;
 mod key;
 mod lift;
+mod mail;
 mod mcp;
 mod model;
 mod open;

@@ -56,11 +56,7 @@ impl Secrets {
                 })
             }
             Verb::Add { name, site, one_time_code } => {
-                let (value, seed) = if io::stdin().is_terminal() {
-                    prompt(&site, one_time_code)
-                } else {
-                    piped(one_time_code)
-                }?;
+                let (value, seed) = entered(&format!("Password for {site}"), one_time_code)?;
                 let secret = client.post("/api/secrets", &SecretToSave { name, site, value, seed }).await?;
                 self.format.print(&secret, |Secret { name, site, .. }| {
                     println!("Saved {} for {site}. Each time an agent wants it, you get a card.", line(name));
@@ -74,9 +70,14 @@ impl Secrets {
     }
 }
 
-fn prompt(site: &Site, with_seed: bool) -> Result<(String, Option<String>)> {
+/// A password and perhaps a seed, from a hidden prompt or standard input.
+pub(super) fn entered(question: &str, with_seed: bool) -> Result<(String, Option<String>)> {
+    if io::stdin().is_terminal() { prompt(question, with_seed) } else { piped(with_seed) }
+}
+
+fn prompt(question: &str, with_seed: bool) -> Result<(String, Option<String>)> {
     hidden(|ask| {
-        let value = ask(&format!("Password for {site}"))?;
+        let value = ask(question)?;
         Ok((value, with_seed.then(|| ask("Seed or otpauth:// address")).transpose()?))
     })
 }
@@ -89,7 +90,7 @@ fn piped(with_seed: bool) -> Result<(String, Option<String>)> {
         ([value], false) => Ok(((*value).into(), None)),
         ([value, seed], true) => Ok(((*value).into(), Some((*seed).into()))),
         (_, false) => bail!(
-            "standard input has several lines; give the password alone, or add --one-time-code for a seed on the second"
+            "standard input has several lines; give the password alone (a secret's seed takes --one-time-code)"
         ),
         (_, true) => bail!("with --one-time-code, give two lines: the password, then the seed"),
     }

@@ -1,0 +1,256 @@
+//! A mail account as the owner gives it, and the servers that follow from that.
+
+use std::{net::IpAddr, sync::LazyLock, time::Duration};
+
+use lettre::message::Mailbox;
+use serde::{Deserialize, Serialize};
+use url::Url;
+use utoipa::ToSchema;
+
+use super::letter::address;
+use crate::{AppError, OAuthClient, error::Result, oauth};
+
+/// Mail over IMAP and SMTP. For a well-known provider, an address and an app password are enough.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct MailAccount {
+    pub address: String,
+    /// The name that recipients see.
+    pub sender_name: Option<String>,
+    /// The name to sign in with, if it is not the address.
+    pub user: Option<String>,
+    /// An app password. Give this or `client`.
+    pub password: Option<String>,
+    /// The OAuth client to sign in with.
+    pub client: Option<OAuthClient>,
+    /// Where to sign in by OAuth, if the provider is not a well-known one.
+    pub oauth: Option<MailOAuth>,
+    /// A well-known provider that hosts the address's domain, such as `gmail`.
+    pub provider: Option<String>,
+    /// `HOST`, `HOST:PORT`, `imaps://…` for TLS, `imap://…` for STARTTLS, or `imap+plain://…` on loopback.
+    pub imap: Option<String>,
+    /// As `imap`, with `smtps://`, `smtp://` and `smtp+plain://`.
+    pub smtp: Option<String>,
+    /// For how many seconds a server may be silent; 60 unless given.
+    pub timeout: Option<u32>,
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct MailOAuth {
+    #[schema(value_type = String)]
+    pub authorization_url: Url,
+    #[schema(value_type = String)]
+    pub token_url: Url,
+    #[serde(default)]
+    pub scopes: Vec<String>,
+    /// Further parameters of the sign-in page.
+    #[serde(default)]
+    #[schema(value_type = Vec<Vec<String>>)]
+    pub parameters: Vec<(String, String)>,
+}
+
+#[derive(Deserialize)]
+struct KnownProvider {
+    name: String,
+    domains: Vec<String>,
+    imap: String,
+    smtp: String,
+    /// It files a copy of what its SMTP server sends.
+    #[serde(default)]
+    keeps_sent: bool,
+    oauth: Option<MailOAuth>,
+}
+
+static PROVIDERS: LazyLock<Vec<KnownProvider>> =
+    LazyLock::new(|| serde_json::from_str(include_str!("../../mail/providers.json")).unwrap_or_default());
+
+/// An account that has been checked and completed.
+pub(super) struct Settings {
+    pub from: Mailbox,
+    pub user: String,
+    pub proof: Proof,
+    pub imap: Server,
+    pub smtp: Server,
+    pub keeps_sent: bool,
+    pub patience: Duration,
+}
+
+pub(super) enum Proof {
+    Password(String),
+    OAuth(Box<oauth::Provider>),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Server {
+    pub host: String,
+    pub port: u16,
+    pub security: Security,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Security {
+    Tls,
+    /// The connection ends unless the server turns to TLS.
+    StartTls,
+    Plain,
+}
+
+/// A protocol's name, and its usual ports for TLS and for STARTTLS.
+struct Protocol(&'static str, u16, u16);
+
+const IMAP: Protocol = Protocol("imap", 993, 143);
+const SMTP: Protocol = Protocol("smtp", 465, 587);
+
+impl MailAccount {
+    pub(super) fn settings(&self) -> Result<Settings> {
+        let email = address(&self.address)?;
+        let known = match self.provider.as_deref() {
+            Some(name) => Some(named_provider(name)?),
+            None => {
+                PROVIDERS.iter().find(|known| known.domains.iter().any(|domain| domain == email.domain()))
+            }
+        };
+        let unknown = || {
+            AppError::Invalid(format!(
+                "the mail servers of {} are not known; give its IMAP and SMTP servers, or the provider that hosts it",
+                email.domain()
+            ))
+        };
+        let imap = IMAP.server(self.imap.as_ref().or(known.map(|known| &known.imap)).ok_or_else(unknown)?)?;
+        let smtp = SMTP.server(self.smtp.as_ref().or(known.map(|known| &known.smtp)).ok_or_else(unknown)?)?;
+        // What a provider does, and who may be given its tokens, goes by the servers in use.
+        let known =
+            PROVIDERS.iter().find(|known| SMTP.server(&known.smtp).is_ok_and(|own| own.host == smtp.host));
+        let user = self.user.clone().unwrap_or_else(|| email.to_string());
+        let texts = [Some(&user), self.password.as_ref(), self.sender_name.as_ref()];
+        if texts.into_iter().flatten().any(|text| text.is_empty() || text.contains(char::is_control)) {
+            return Err(AppError::Invalid(
+                "the name, user and password must each be one line, and not empty".into(),
+            ));
+        }
+        Ok(Settings {
+            proof: self.proof(known, &user)?,
+            from: Mailbox::new(self.sender_name.clone(), email),
+            user,
+            imap,
+            smtp,
+            keeps_sent: known.is_some_and(|known| known.keeps_sent),
+            patience: Duration::from_secs(self.timeout.unwrap_or(60).clamp(1, 3600).into()),
+        })
+    }
+
+    fn proof(&self, known: Option<&KnownProvider>, user: &str) -> Result<Proof> {
+        let service = self.oauth.clone().or_else(|| known?.oauth.clone());
+        match (&self.password, &self.client, service) {
+            (Some(password), None, _) => Ok(Proof::Password(password.clone())),
+            (
+                None,
+                Some(client),
+                Some(MailOAuth { authorization_url, token_url, scopes, mut parameters }),
+            ) => {
+                parameters.push(("login_hint".into(), user.into()));
+                Ok(Proof::OAuth(Box::new(oauth::Provider {
+                    authorization_url,
+                    token_url,
+                    client: client.clone(),
+                    secret_in_form: true,
+                    scopes,
+                    resource: None,
+                    parameters,
+                    issuer: None,
+                    names_issuer: false,
+                })))
+            }
+            (None, Some(_), None) => Err(AppError::Invalid(
+                "this provider's OAuth sign-in is not known; give its addresses, or use an app password"
+                    .into(),
+            )),
+            _ => Err(AppError::Invalid("it needs either an app password or an OAuth client".into())),
+        }
+    }
+}
+
+fn named_provider(name: &str) -> Result<&'static KnownProvider> {
+    PROVIDERS.iter().find(|known| known.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+        let names: Vec<&str> = PROVIDERS.iter().map(|known| known.name.as_str()).collect();
+        AppError::Invalid(format!("{name:.40} is none of the known providers: {}", names.join(", ")))
+    })
+}
+
+impl Protocol {
+    fn server(&self, text: &str) -> Result<Server> {
+        let &Self(name, tls_port, starttls_port) = self;
+        let bad = || {
+            let upper = name.to_uppercase();
+            AppError::Invalid(format!(
+                "the {upper} server must be HOST, HOST:PORT, {name}s://HOST:PORT for TLS or {name}://HOST:PORT for STARTTLS"
+            ))
+        };
+        let (scheme, rest) = text.trim().split_once("://").unwrap_or(("", text.trim()));
+        let url = Url::parse(&format!("mail://{rest}")).map_err(|_| bad())?;
+        let is_bare = url.username().is_empty() && url.password().is_none() && url.path().len() <= 1;
+        let host =
+            url.host_str().filter(|_| is_bare).ok_or_else(bad)?.trim_matches(['[', ']']).to_lowercase();
+        let security = match scheme.strip_prefix(name) {
+            None if scheme.is_empty() && url.port().is_none_or(|port| port == tls_port) => Security::Tls,
+            None if scheme.is_empty() => Security::StartTls,
+            Some("s") => Security::Tls,
+            Some("") => Security::StartTls,
+            Some("+plain")
+                if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) =>
+            {
+                Security::Plain
+            }
+            Some("+plain") => {
+                return Err(AppError::Invalid(format!(
+                    "mail without TLS is only for a server on this computer, and {host} is not; use {name}s:// or {name}://"
+                )));
+            }
+            _ => return Err(bad()),
+        };
+        let port = url.port().unwrap_or(if security == Security::Tls { tls_port } else { starttls_port });
+        Ok(Server { host, port, security })
+    }
+}
+
+impl Server {
+    pub fn unreachable(&self, why: impl std::fmt::Display) -> AppError {
+        AppError::Unavailable(format!("the mail server {}:{} cannot be used ({why})", self.host, self.port))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_address_and_a_password_are_enough_for_each_known_provider() {
+        assert!(PROVIDERS.len() > 10);
+        for known in PROVIDERS.iter() {
+            let (domain, provider) =
+                known.domains.first().map_or(("own.example", Some(&known.name)), |domain| (domain, None));
+            let given = json!({"address": format!("a@{domain}"), "password": "secret", "provider": provider});
+            let settings = serde_json::from_value::<MailAccount>(given).unwrap().settings().unwrap();
+            assert!(known.imap.ends_with(&settings.imap.host) && known.smtp.ends_with(&settings.smtp.host));
+            assert_eq!(settings.keeps_sent, known.keeps_sent);
+        }
+    }
+
+    #[test]
+    fn plain_text_is_only_for_loopback_and_only_when_asked_for() {
+        let read = |text| SMTP.server(text).map(|server| (server.port, server.security)).ok();
+        assert_eq!(read("mail.example"), Some((465, Security::Tls)));
+        assert_eq!(read("localhost:25"), Some((25, Security::StartTls)));
+        assert_eq!(read("smtp+plain://[::1]:25"), Some((25, Security::Plain)));
+        for refused in [
+            "smtp+plain://mail.example",
+            "smtp+plain://localhost.example",
+            "imaps://mail.example",
+            "a:b@mail.example",
+            "",
+        ] {
+            assert_eq!(read(refused), None, "{refused}");
+        }
+    }
+}

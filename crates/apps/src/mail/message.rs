@@ -1,0 +1,108 @@
+//! A message as an agent may see it. Its subject and text are reached only through [`Shown`].
+
+use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders, PartType};
+
+use super::{folder::Fetched, hide::hide, html};
+use crate::{AppError, error::Result};
+
+/// Enough for the headers of any ordinary message.
+pub(super) const START_BYTES: usize = 32 << 10;
+const LONGEST_TEXT: usize = 2 << 20;
+const LONGEST_HEADER: usize = 300;
+const MOST_ADDRESSES: usize = 100;
+/// The parser nests attached messages without limit, and each takes a `Content-Type`.
+const MOST_PARTS: usize = 500;
+
+pub(super) struct Shown {
+    pub subject: String,
+    pub text: String,
+    pub hides: bool,
+}
+
+pub(super) fn parse(fetched: &Fetched) -> Message<'_> {
+    let parts = fetched.raw.windows(12).filter(|bytes| bytes.eq_ignore_ascii_case(b"content-type")).count();
+    let parser = MessageParser::default();
+    let parsed =
+        if parts > MOST_PARTS { parser.parse_headers(&fetched.raw) } else { parser.parse(&fetched.raw) };
+    parsed.unwrap_or_default()
+}
+
+/// Long messages are read where they hold up no other task.
+pub(super) async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|_| AppError::Invalid("the message cannot be read".into()))
+}
+
+impl Shown {
+    pub fn of(message: &Message) -> Self {
+        let text_of = |part: &MessagePart| match &part.body {
+            PartType::Text(text) => Some(start(text).into()),
+            PartType::Html(markup) => Some(html::to_text(start(markup))),
+            _ => None,
+        };
+        let mut text = message.text_bodies().filter_map(text_of).collect::<Vec<String>>().join("\n\n");
+        if text.trim().is_empty() {
+            text = message.html_bodies().filter_map(text_of).collect();
+        }
+        let whole =
+            format!("{}\n{}", line(message.subject().unwrap_or_default()), legible(start(&text)).trim());
+        let shown = hide(&whole);
+        let (subject, text) = shown.split_once('\n').unwrap_or_default();
+        Self { subject: subject.into(), text: text.into(), hides: shown != whole }
+    }
+}
+
+fn start(text: &str) -> &str {
+    text.get(..text.floor_char_boundary(LONGEST_TEXT)).unwrap_or_default()
+}
+
+/// Without the unseen characters that pad a mail's preview, or split a code.
+fn legible(text: &str) -> String {
+    let plain = |c: char| match c {
+        '\n' => Some(c),
+        '\r' | '\u{AD}' | '\u{34F}' | '\u{200B}' | '\u{200C}' | '\u{200E}' | '\u{200F}' | '\u{FEFF}' => None,
+        '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{2069}' | '\u{E0000}'..='\u{E007F}' => None,
+        _ if c.is_whitespace() || c.is_control() => Some(' '),
+        _ => Some(c),
+    };
+    text.chars().filter_map(plain).collect()
+}
+
+/// A header's value, which can pass for no other header.
+pub(super) fn line(text: &str) -> String {
+    legible(&text.chars().take(LONGEST_HEADER).collect::<String>())
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+pub(super) fn people(addresses: Option<&Address>) -> String {
+    let person = |one: &mail_parser::Addr| match (one.name(), one.address().unwrap_or_default()) {
+        (Some(name), address) => format!("{:?} <{}>", hide(&line(name)), line(address)),
+        (None, address) => line(address),
+    };
+    addresses
+        .into_iter()
+        .flat_map(Address::iter)
+        .take(MOST_ADDRESSES)
+        .map(person)
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+pub(super) fn date(message: &Message) -> String {
+    message.date().filter(|date| date.is_valid()).map_or_else(|| "no date".into(), |date| date.to_rfc3339())
+}
+
+/// A name for the attachment that is no path, is not hidden, and cannot pass for an option.
+pub(super) fn file_name(part: &MessagePart) -> String {
+    let given = part.attachment_name().unwrap_or_default().rsplit(['/', '\\']).next().unwrap_or_default();
+    let plain = given.replace(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | '-'), "_");
+    let plain = plain.get(plain.ceil_char_boundary(plain.len().saturating_sub(120))..).unwrap_or_default();
+    match plain.trim_matches(['.', '-', '_']) {
+        _ if part.is_message() => "message.txt".into(),
+        "" => "attachment".into(),
+        name => name.into(),
+    }
+}
