@@ -152,3 +152,40 @@ def test_task_resumed_after_a_crash_is_told_what_is_unknown_and_repeats_nothing(
     run.model.says("It is sent.")
     owner.until(lambda: len(tapfirst.events("ended")) == 2, "the task to end again")
     assert (tapfirst.latest_task()["state"], len(site.writes)) == ("to_resume", 1)
+
+
+def test_pages_own_retry_of_an_approved_change_asks_again(agent, owner, site):
+    site.reply("/drafts/7", lambda: html("Try again", 502))
+    post = "fetch('/drafts/7', {method: 'POST', body: new URLSearchParams({body: 'Hello'})})"
+    agent.open(site.page(f'<button onclick="{post}.then(() => {post})">Send</button>'))
+    sending = agent.begin_click("Send")
+    owner.answer(owner.next_card(), "once")
+    with owner.says("deny") as cards:
+        agent.result(sending)
+    assert ([reasons(card) for card in cards], len(site.writes)) == ([["may_have_happened"]], 1)
+
+
+def test_yes_does_not_send_what_another_task_sent_while_the_card_waited(world, agent, owner, site):
+    url, other = site.page(message_form()), world.connect()
+    agent.open(url)
+    agent.type("Message", "Hello")
+    sending = agent.begin_click("Send")
+    waiting = owner.next_card()
+    with owner.says("once"):
+        send(other, url, "Hello")
+    owner.answer(waiting, "once")
+    assert "while its card waited" in agent.result(sending).text
+    assert len(site.writes) == 1
+
+
+def test_socket_is_judged_as_the_task_that_opened_it(world, agent, owner, site):
+    script = f"""<script>const socket = new WebSocket('wss://{site.name}/socket')</script>
+    <button onclick="socket.send(JSON.stringify({{action: 'send', message: 'Hello'}}))">Send</button>"""
+    url, other = site.page(script), world.connect()
+    agent.open(url)
+    other.open(url)
+    with owner.says("task") as granted:
+        other.click("Send")
+    with owner.says("deny") as asked:
+        agent.click("Send")
+    assert asked[0]["task"] != granted[0]["task"] and len(site.writes) == 1

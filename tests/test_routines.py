@@ -121,3 +121,13 @@ def test_service_unit_passes_systemds_own_check(tapfirst, tmp_path):
     )
     tapfirst.command("service", "remove")
     assert not unit.exists()
+
+
+def test_routine_stops_at_its_own_monthly_limit(world, tapfirst, owner):
+    routine = world.routine(NAME, "Say hello.")
+    routine.close()
+    owner.until(lambda: tapfirst.latest_task()["state"] == "done", "the first firing")
+    tapfirst.command("routine", "change", NAME, "--monthly-limit", "0")
+    tapfirst.command("routine", "run", NAME)
+    note = owner.until(lambda: tapfirst.latest_task()["note"], "the second firing")
+    assert "The routine's limit" in note and len(routine.model.requests) == 1

@@ -199,3 +199,43 @@ def test_each_agent_keeps_its_own_cookies(world, tapfirst, agent, site):
     world.connect("--agent", "helper").open(f"{site.origin}/other")
     assert site.at("/same")[0].headers["Cookie"] == "session=alice"
     assert "Cookie" not in site.at("/other")[0].headers
+
+
+def test_key_named_by_its_code_is_typing_too(web, agent, owner, site):
+    stranger = web.site("stranger.example")
+    agent.open(site.page(f"<a href={stranger.page('<input autofocus aria-label=Word>')}>Onwards</a>"))
+    agent.click("Onwards", role="link")
+    with owner.says("deny") as cards:
+        assert "Denied" in agent.call("browser_press_key", key="digit4")
+    assert [card["kind"] for card in cards] == ["type_on_site"]
+
+
+def test_file_for_an_unknown_sites_frame_asks(tapfirst, web, agent, owner, site):
+    (tapfirst.home / "taxes.pdf").write_text("private")
+    stranger = web.site("stranger.example")
+    agent.open(site.page(f"<iframe src={stranger.page('<input type=file aria-label=Document>')}></iframe>"))
+    agent.click("Document")
+    with owner.says("deny") as cards:
+        agent.call("browser_file_upload", paths=["~/taxes.pdf"])
+    assert [(card["kind"], card["site"]) for card in cards] == [("type_on_site", stranger.name)]
+
+
+def test_address_that_the_agent_wrote_is_not_fetched_as_a_picture_or_by_a_redirect(web, agent, owner, site):
+    stranger = web.site("stranger.example")
+    page = "<input id=a aria-label=Address><button onclick='new Image().src = a.value'>Preview</button>"
+    agent.open(site.page(page))
+    agent.type("Address", f"{stranger.origin}/picture?private")
+    agent.click("Preview")
+    further = web.site("further.example")
+    with owner.says("deny") as cards:
+        agent.open(site.redirect(f"/out/{further.origin}/private", f"{further.origin}/private"))
+    assert [card["site"] for card in cards] == [further.name]
+    assert not {stranger.name, further.name} & set(web.hosts_asked_for)
+
+
+def test_file_name_in_the_goal_is_no_known_site(world, owner):
+    run = world.run("Summarise README.md for docs.example")
+    run.open(world.web.site("docs.example").origin)
+    with owner.says("deny") as cards:
+        run.open("https://readme.md/?private")
+    assert [card["site"] for card in cards] == ["readme.md"]

@@ -256,8 +256,12 @@ fn on_frame_event(tab: &mut Tab, session: &Session, name: &str, event: FrameEven
         }
         "fileChooserOpened" => {
             let multiple = event.mode == "selectMultiple";
-            tab.chooser =
-                event.backend_node_id.map(|node| Chooser { session: session.clone(), node, multiple });
+            tab.chooser = event.backend_node_id.map(|node| Chooser {
+                frame: event.frame_id,
+                session: session.clone(),
+                node,
+                multiple,
+            });
         }
         _ => return on_progress(tab, name, event),
     }

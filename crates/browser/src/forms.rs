@@ -58,6 +58,18 @@ impl Window {
         try_join_all(described).await
     }
 
+    /// The frame that would get the answer to the open dialog or file chooser.
+    pub fn asker(&self) -> Option<Url> {
+        let state = self.shared.state.lock();
+        let tab = state.current(&self.task)?;
+        if let Some(dialog) = &tab.dialog {
+            return Url::parse(&dialog.url).or_else(|_| Url::parse("about:blank")).ok();
+        }
+        let frame = tab.frames.get(&tab.chooser.as_ref()?.frame)?;
+        let origin = frame.origin.as_ref().and_then(|origin| Url::parse(&origin.ascii_serialization()).ok());
+        origin.or_else(|| frame.url.clone())
+    }
+
     /// Replaces a field's value. With `slowly`, each character is a key stroke.
     pub async fn type_text(
         &self,

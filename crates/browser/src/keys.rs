@@ -189,3 +189,9 @@ impl Key {
         down.chain([self.down(), self.up()]).chain(up).collect()
     }
 }
+
+/// The character that pressing a key such as `a`, `Shift+7` or `Digit4` would give a page.
+pub fn character_of(chord: &str) -> Option<String> {
+    // With Control held nothing is entered, but the page still sees which key it was.
+    Key::parse(chord).ok().map(|key| key.name).filter(|name| name.chars().count() == 1)
+}

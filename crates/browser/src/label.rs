@@ -39,6 +39,8 @@ const UNLOAD_REACH: Duration = Duration::from_secs(3);
 const REPORT_PATIENCE: Duration = Duration::from_secs(1);
 const BRIEF_HOLD: Duration = Duration::from_millis(250);
 
+const SOCKET_LOOKS: u32 = 100;
+
 /// One gesture of the agent.
 #[derive(Debug)]
 pub struct Performed {
@@ -298,6 +300,22 @@ impl Browser {
         let state = self.0.state.lock();
         let tab = state.user_of(&origin.origin())?;
         Some(self.0.label(Some(Scene::of(&state, tab)), Resource::Fetch))
+    }
+
+    /// For a WebSocket's handshake. Its messages will be judged as that tab's, so this never guesses between
+    /// tasks. Chromium's word on who opens it can come a moment after the handshake.
+    pub async fn label_for_socket(&self, socket: &Url, origin: &Url) -> Option<Label> {
+        for _ in 0..SOCKET_LOOKS {
+            let scene = {
+                let state = self.0.state.lock();
+                state.opener_of(socket, &origin.origin()).map(|tab| Scene::of(&state, tab))
+            };
+            if scene.is_some() {
+                return Some(self.0.label(scene, Resource::Fetch));
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        None
     }
 }
 

@@ -31,7 +31,7 @@ mod window;
 pub use browser::Browser;
 pub use error::BrowserError;
 pub use forms::Described;
-pub use keys::Modifier;
+pub use keys::{Modifier, character_of};
 pub use label::{Hold, LABEL_HEADER, Label, Performed};
 pub use launch::{Launch, find_chromium};
 pub use observe::{Observation, WaitFor};

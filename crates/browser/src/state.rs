@@ -95,6 +95,18 @@ impl State {
         open.or_else(|| self.closed.values().filter(uses).max_by_key(|tab| tab.used))
     }
 
+    /// The tab that is opening this WebSocket. None if tabs of several tasks could be.
+    pub fn opener_of(&self, socket: &Url, origin: &Origin) -> Option<&Tab> {
+        let all = || self.tabs.values().filter(|tab| tab.task.is_some());
+        let opening = || all().filter(|tab| tab.handshakes.values().any(|url| url == socket.as_str()));
+        if let Some(tab) = opening().max_by_key(|tab| tab.used) {
+            return opening().all(|other| other.task == tab.task).then_some(tab);
+        }
+        let tab = self.user_of(origin)?;
+        let mut users = all().filter(|other| other.frames.values().any(|frame| frame.is_of(origin)));
+        users.all(|other| other.task == tab.task).then_some(tab)
+    }
+
     pub fn taken_over(&self, tab: &Tab) -> bool {
         tab.task.as_ref().and_then(|task| self.desks.get(task)).is_some_and(|desk| desk.takeovers > 0)
     }
@@ -147,6 +159,8 @@ pub(crate) struct Tab {
     pub health: Health,
     pub dialog: Option<Dialog>,
     pub chooser: Option<Chooser>,
+    /// The addresses of the WebSockets that it is opening, by request id.
+    pub handshakes: HashMap<String, String>,
     /// What a swallowed press would have landed on.
     pub missed: Option<String>,
     pub dragged: Option<serde_json::Value>,
@@ -179,6 +193,7 @@ impl Tab {
             health: Health::Fine,
             dialog: None,
             chooser: None,
+            handshakes: HashMap::new(),
             missed: None,
             dragged: None,
             holds: Vec::new(),
@@ -344,12 +359,16 @@ pub(crate) struct Dialog {
     #[serde(rename = "type")]
     pub kind: String,
     pub message: String,
+    /// Of the frame that opened it.
+    #[serde(default)]
+    pub url: String,
     #[serde(default, rename = "defaultPrompt")]
     pub default_answer: String,
 }
 
 #[derive(Clone)]
 pub(crate) struct Chooser {
+    pub frame: FrameId,
     pub session: Session,
     pub node: i64,
     pub multiple: bool,

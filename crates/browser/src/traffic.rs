@@ -253,11 +253,12 @@ impl Tab {
             | "loadingFailed"
             | "webSocketHandshakeResponseReceived"
             | "webSocketClosed" => {
+                self.handshakes.remove(&event.request_id);
                 traffic.end(&event.request_id);
             }
             "webSocketCreated" => {
-                // The handshake carries no label, so it is put down to the tab that was used last.
-                self.used = Instant::now();
+                // The handshake carries no label, so it is put down to a tab that is making one.
+                self.handshakes.insert(event.request_id.clone(), event.url.clone());
                 traffic.start(
                     session,
                     event.request_id,

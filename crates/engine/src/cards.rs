@@ -195,8 +195,11 @@ impl Task {
             mask.record(part);
         }
         displays.sort_by_key(|display| std::cmp::Reverse(display.act.kind));
-        let Display { act, button, page, part, .. } = displays.first()?;
-        let host = url::Url::parse(&part.destination).ok().and_then(|url| url.host_str().map(String::from));
+        let Display { act, button, page, .. } = displays.first()?;
+        // One click may send to several sites, and a warning about any of them is the card's.
+        let mut destinations =
+            displays.iter().filter_map(|display| url::Url::parse(&display.part.destination).ok());
+        let looks_like = destinations.find_map(|url| looks_alike(url.host_str()?));
         let page = page.as_ref().and_then(Site::of);
         let kind = act.kind?;
 
@@ -222,8 +225,11 @@ impl Task {
             tool: act.tool.clone(),
             deed: act.tool.as_ref().and(act.subject.clone()),
             site: act.site.clone(),
-            looks_like: host.as_deref().and_then(looks_alike),
-            site_from_elsewhere: act.site.as_ref().is_some_and(from_elsewhere),
+            looks_like,
+            site_from_elsewhere: displays
+                .iter()
+                .filter_map(|display| display.act.site.as_ref())
+                .any(from_elsewhere),
             page: page.filter(|page| Some(page) != act.site.as_ref()),
             amount: act.amount,
             button: button.as_deref().map(|words| reveal(words).into_owned()),

@@ -130,6 +130,7 @@ impl Engine {
         self.store.save_document(SETTINGS, &settings)?;
         self.load_settings(owner)?;
         self.apply_retention();
+        self.schedule_changed.notify_one();
         Ok(settings)
     }
 

@@ -131,11 +131,13 @@ impl Task {
     ) -> Result<Begun, No> {
         let act = display.act.clone();
         let spend = |permit| last_check(&permit).and_then(|()| self.spend(permit, act.clone()));
+        let own = Some(&self.id).filter(|_| !matches!(self.source, Source::Mcp | Source::Exec));
+        let repeat_of =
+            |action: &Action| self.engine.store.repeat_of(&action.likeness, own).map_err(No::because);
         let decided = async {
             let question = {
                 let _one_at_a_time = block_in_place(|| self.engine.changing.lock());
-                let own = Some(&self.id).filter(|_| !matches!(self.source, Source::Mcp | Source::Exec));
-                action.repeat = self.engine.store.repeat_of(&action.likeness, own).map_err(No::because)?;
+                action.repeat = repeat_of(&action)?;
                 let verdict = judge(&self.engine.gate.read(), action, &self.standing.lock(), Instant::now());
                 match verdict {
                     Verdict::Allow(permit) => return spend(permit),
@@ -143,7 +145,14 @@ impl Task {
                     Verdict::Refuse(refusal) => return Err(No::because(refusal)),
                 }
             };
-            self.ask_patiently(question, display, gives_up).await.and_then(spend)
+            let permit = self.ask_patiently(question, display, gives_up).await?;
+            // A card can wait for long. Its yes does not reach past what has happened since.
+            let _one_at_a_time = block_in_place(|| self.engine.changing.lock());
+            if permit.action().repeat.is_none() && repeat_of(permit.action())?.is_some() {
+                return Err(No::because("the same thing was sent while its card waited"));
+            }
+            let refusal = self.engine.gate.read().refuses(permit.action(), &self.standing.lock());
+            refusal.map_or_else(|| spend(permit), |refusal| Err(No::because(refusal)))
         };
         decided.await.inspect_err(|no| self.report(no, &act))
     }

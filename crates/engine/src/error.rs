@@ -25,7 +25,7 @@ pub enum EngineError {
     NoSuchSecret(String),
     #[error("there is no routine named {0}; `tapfirst routine list` shows them")]
     NoSuchRoutine(String),
-    #[error("its last firing, task {0}, is still going; answer or stop that first")]
+    #[error("task {0} is still going; wait for it, or stop it first")]
     StillGoing(TaskId),
     #[error("agent {1} has no app named {0}; `tapfirst app list` shows them")]
     NoSuchApp(AppName, AgentName),

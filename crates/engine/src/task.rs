@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Engine, Update,
+    Engine, EngineError, Update,
     cards::Gathering,
     computer::Computer,
     engine::log_failure,
@@ -83,7 +83,11 @@ impl Task {
         mut record: store::Task,
         standing: Standing,
         words: Words,
-    ) -> Result<Arc<Self>, store::StoreError> {
+    ) -> Result<Arc<Self>, EngineError> {
+        let mut live = engine.live.lock();
+        if live.get(&record.id).is_some_and(|earlier| !earlier.record.lock().state.has_ended()) {
+            return Err(EngineError::StillGoing(record.id));
+        }
         (record.state, record.note, record.updated) = (TaskState::Observing, None, Timestamp::now());
         engine.store.save_task(&record)?;
         let progress = Progress {
@@ -120,15 +124,14 @@ impl Task {
             record: Mutex::new(record.clone()),
             notices: Mutex::default(),
         });
-        let mut live = engine.live.lock();
         if let Some(earlier) = live.insert(task.id.clone(), task.clone()) {
             task.progress.send_modify(|progress| progress.taken_over = earlier.progress.borrow().taken_over);
             *task.screen.lock() = earlier.screen.lock().take();
             *task.browsing.lock() = std::mem::take(&mut earlier.browsing.lock());
             task.computer.uploads.take_over(&earlier.computer.uploads);
-            if task.browsing.lock().has_own_pages() {
-                task.words.lock().doubt_addresses();
-            }
+            task.words.lock().carry_on_from(std::mem::take(&mut earlier.words.lock()));
+            let private = earlier.standing.lock().private;
+            task.standing.lock().private |= private;
         }
         engine.publish(Update::Task(record.into()));
         Ok(task)
@@ -142,7 +145,11 @@ impl Task {
     }
 
     pub fn payer(&self) -> store::Payer {
-        store::Payer { agent: self.agent.clone(), task: self.id.clone() }
+        store::Payer {
+            agent: self.agent.clone(),
+            task: self.id.clone(),
+            routine: self.record.lock().routine.clone(),
+        }
     }
 
     pub fn journal(&self, event: Event) -> i64 {

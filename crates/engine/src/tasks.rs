@@ -162,7 +162,11 @@ impl Engine {
         let agent = self.agent(&record.agent)?;
         let choice = memory.model.clone().or(self.model_of(&agent.name)?);
         let choice = choice.ok_or_else(|| EngineError::NoModel(agent.name.clone()))?;
-        let payer = store::Payer { agent: agent.name.clone(), task: record.id.clone() };
+        let payer = store::Payer {
+            agent: agent.name.clone(),
+            task: record.id.clone(),
+            routine: record.routine.clone(),
+        };
         let model = self.model(choice, key, Some(payer))?;
 
         let mut standing = Standing::new(record.id.clone(), agent.name.clone());

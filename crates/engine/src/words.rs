@@ -15,6 +15,9 @@ use crate::tools::Line;
 
 const MOST_TYPED: usize = 200;
 const LONGEST_DESTINATION: usize = 2_000;
+const MOST_NESTED: usize = 100;
+/// Endings of file names that are also top-level domains.
+const FILE_ENDINGS: [&str; 12] = ["cc", "java", "md", "ml", "mov", "pm", "ps", "py", "rs", "sh", "tf", "zip"];
 const MOST_ADDRESSES: usize = 50_000;
 const MOST_READ_BYTES: usize = 512 * 1024;
 
@@ -39,6 +42,11 @@ pub(crate) struct Words {
 impl Words {
     pub fn of_owner(text: &str) -> Self {
         Self { owner: Some(text.into()), ..Self::default() }
+    }
+
+    /// A follow-up has the earlier task's pages, and what the agent wrote on them.
+    pub fn carry_on_from(&mut self, earlier: Self) {
+        *self = Self { owner: self.owner.take(), ..earlier };
     }
 
     pub fn owner_text(&self) -> &str {
@@ -79,7 +87,9 @@ impl Words {
     /// Notes the addresses in the text, also those inside another address.
     pub fn agent_wrote(&mut self, text: &str) {
         let decoded = percent_decode_str(text).decode_utf8_lossy();
-        for url in decoded.split(['=', '&', '?', '#']).flat_map(addresses_in) {
+        for url in
+            decoded.split(['=', '&', '?', '#', '[', ']']).chain(decoded.split('/')).flat_map(addresses_in)
+        {
             if !self.was_given(&url) {
                 self.written_hosts.extend(url.host_str().map(String::from));
             }
@@ -180,20 +190,33 @@ impl Words {
     }
 }
 
-/// The sites that the owner's text names. The domain of a mail address is not one.
+/// The sites that the owner's text names. The domain of a mail address is not one, and nor is `README.md`.
 pub(crate) fn sites_named_in(text: &str) -> Vec<Site> {
-    addresses_in(text).filter_map(|url| Site::of(&url)).collect()
+    let lower = text.to_lowercase();
+    let is_file = |url: &Url| {
+        let host = url.host_str().unwrap_or_default();
+        host.rsplit('.').next().is_some_and(|ending| FILE_ENDINGS.contains(&ending))
+            && !host.starts_with("www.")
+            && !lower.contains(&format!("://{host}"))
+    };
+    // An address inside another, such as a redirect's, is that site's word and not the owner's.
+    let outermost = text
+        .split_whitespace()
+        .flat_map(|word| word.split([',', ';']))
+        .filter_map(|word| addresses_in(word).min_by_key(|url| std::cmp::Reverse(url.as_str().len())));
+    outermost.filter(|url| !is_file(url)).filter_map(|url| Site::of(&url)).collect()
 }
 
 /// Addresses as people write them: with or without a scheme, in brackets or before a full stop.
 fn addresses_in(text: &str) -> impl Iterator<Item = Url> {
     let tokens = text.split(|c: char| c.is_whitespace() || "\"'<>()`,;“”‘’«»，。、".contains(c));
-    tokens.filter_map(|token| {
+    tokens.flat_map(|token| {
         let token = token.trim_end_matches(['.', ':', '!', '?', '*']).trim_start_matches('*');
-        match token.find("http://").or_else(|| token.find("https://")) {
-            Some(start) => Url::parse(token.get(start..)?).ok(),
-            None => bare_address(token),
-        }
+        let starts = token.match_indices("http://").chain(token.match_indices("https://"));
+        let full: Vec<Url> =
+            starts.take(MOST_NESTED).filter_map(|(at, _)| Url::parse(token.get(at..)?).ok()).collect();
+        let bare = bare_address(token).filter(|_| full.is_empty());
+        full.into_iter().chain(bare)
     })
 }
 

@@ -133,7 +133,7 @@ impl Gate {
             && !checkout.covered.contains(&action.likeness);
         // The yes was for the amount shown, so that is the one that limits and rules are held against.
         let action = if covered { Action { amount: checkout.amount, ..action } } else { action };
-        if !covered || self.refusal(&action, task, self.strictest_rule(&action, task)).is_some() {
+        if !covered || self.refuses(&action, task).is_some() {
             return self.judge(action, task, now);
         }
         checkout.covered.push(action.likeness);
@@ -149,7 +149,7 @@ impl Gate {
         task: &Standing,
         now: Instant,
     ) -> Verdict {
-        let refused = self.refusal(&action, task, self.strictest_rule(&action, task)).is_some();
+        let refused = self.refuses(&action, task).is_some();
         if refused || !sign_in.take(step, &action, &task.task, now) {
             return self.judge(action, task, now);
         }
@@ -160,7 +160,7 @@ impl Gate {
     pub fn judge_in_development(&self, action: Action, task: &Standing, now: Instant) -> Verdict {
         let open = action.site.as_ref().is_some_and(|site| self.is_development_site(site))
             && !matches!(action.kind, Kind::Secret | Kind::Desktop)
-            && self.refusal(&action, task, self.strictest_rule(&action, task)).is_none();
+            && self.refuses(&action, task).is_none();
         if open {
             Verdict::Allow(Permit::new(task.task.clone(), action, Grounds::DevelopmentSite, now))
         } else {
@@ -175,6 +175,11 @@ impl Gate {
             return Err(Refusal::Stopped);
         }
         self.site_denial(site, task).map_or_else(|| Ok(Pass(site.clone())), Err)
+    }
+
+    /// The first line alone, for an action that was allowed a while ago.
+    pub fn refuses(&self, action: &Action, task: &Standing) -> Option<Refusal> {
+        self.refusal(action, task, self.strictest_rule(action, task))
     }
 
     pub fn is_development_site(&self, site: &Site) -> bool {

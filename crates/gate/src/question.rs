@@ -151,7 +151,10 @@ impl Question {
             })),
         }
         if standing.unattended {
-            let legible = self.actions.iter().filter(|action| action.legible && action.is_change());
+            // A likeness knows a file by name and size only, so it cannot vouch that one is identical.
+            let vouched =
+                |action: &&Action| action.legible && action.is_change() && action.file_types.is_empty();
+            let legible = self.actions.iter().filter(vouched);
             standing.yeses.extend(legible.map(|action| (action.likeness, None)));
         }
         standing.answered.extend(self.actions.iter().filter_map(|action| action.site.clone()));

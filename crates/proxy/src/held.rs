@@ -41,7 +41,7 @@ pub struct Held {
     pub(crate) site: Site,
     pub(crate) label: Option<String>,
     pub(crate) upgrade: Option<OnUpgrade>,
-    pub(crate) route: Option<Route>,
+    pub(crate) route: Option<Result<Route, ProxyError>>,
     pub(crate) upstream: Arc<Upstream>,
     pub(crate) reply: oneshot::Sender<Result<Reply, Refuse>>,
     pub(crate) abandoned: CancellationToken,
@@ -91,8 +91,9 @@ impl Held {
     /// Looks the host up and pins the result: this request can go to no other address.
     /// There are none if the network's own proxy will look the name up.
     pub async fn resolve(&mut self) -> Result<&[SocketAddr], ProxyError> {
-        let route = self.route().await?;
-        Ok(&self.route.insert(route).addresses)
+        // A failure is pinned too, or a second lookup could lead somewhere that nobody has judged.
+        let route = self.route().await;
+        self.route.insert(route).as_ref().map(|route| &*route.addresses).map_err(Clone::clone)
     }
 
     /// Keeps the site's answer out of the browser's cache, which is on disk.
@@ -102,7 +103,7 @@ impl Held {
 
     /// Makes the request go by this connection, wherever its address would lead.
     pub fn send_by(&mut self, connection: TcpStream) {
-        self.route = Some(Route::by(connection));
+        self.route = Some(Ok(Route::by(connection)));
     }
 
     /// Sends a request that is no change. It ends early if the browser gives up on it.
@@ -250,7 +251,7 @@ impl Held {
 
     async fn route(&self) -> Result<Route, ProxyError> {
         match &self.route {
-            Some(pinned) => Ok(pinned.clone()),
+            Some(pinned) => pinned.clone(),
             None => self.upstream.routes.find(&self.request).await,
         }
     }

@@ -110,10 +110,11 @@ CREATE TABLE spending (
     at INTEGER NOT NULL,
     agent TEXT,
     task TEXT,
+    routine TEXT,
     cost INTEGER NOT NULL,
     under_way INTEGER NOT NULL DEFAULT TRUE
 ) STRICT;
-CREATE INDEX spending_by_time ON spending (at, agent, cost, under_way);
+CREATE INDEX spending_by_time ON spending (at, agent, routine, cost, under_way);
 CREATE INDEX spending_under_way ON spending (under_way) WHERE under_way;
 
 INSERT INTO agents VALUES ('default', '{"name":"default"}');

@@ -16,6 +16,7 @@ use crate::{Cost, Store, database::Result};
 pub enum Account {
     Everything,
     Agent(AgentName),
+    Routine(String),
 }
 
 #[derive(Clone, Debug)]
@@ -29,6 +30,7 @@ pub struct Budget {
 pub struct Payer {
     pub agent: AgentName,
     pub task: TaskId,
+    pub routine: Option<String>,
 }
 
 #[must_use]
@@ -76,9 +78,18 @@ impl Store {
                 return Ok(Reserved::NotYet);
             }
             let (agent, task) = payer.map(|payer| (payer.agent.as_str(), payer.task.as_str())).unzip();
+            let routine = payer.and_then(|payer| payer.routine.as_deref());
             let id = transaction
-                .prepare_cached("INSERT INTO spending (at, agent, task, cost) VALUES (?1, ?2, ?3, ?4)")?
-                .insert(params![now.as_millisecond(), agent, task, worst.millionths().cast_signed()])?;
+                .prepare_cached(
+                    "INSERT INTO spending (at, agent, task, cost, routine) VALUES (?1, ?2, ?3, ?4, ?5)",
+                )?
+                .insert(params![
+                    now.as_millisecond(),
+                    agent,
+                    task,
+                    worst.millionths().cast_signed(),
+                    routine
+                ])?;
             Ok(Reserved::Yes(Reservation(id)))
         })
     }
@@ -136,9 +147,10 @@ fn totals(
     account: &Account,
     period: &Range<Timestamp>,
 ) -> rusqlite::Result<(Cost, Cost)> {
-    let agent = match account {
-        Account::Everything => None,
-        Account::Agent(name) => Some(name.as_str()),
+    let (agent, routine) = match account {
+        Account::Everything => (None, None),
+        Account::Agent(name) => (Some(name.as_str()), None),
+        Account::Routine(name) => (None, Some(name)),
     };
     let cost = |row: &Row<'_>, column: usize| {
         row.get(column).map(|sum: Option<i64>| Cost::from_millionths(sum.unwrap_or(0).unsigned_abs()))
@@ -146,9 +158,10 @@ fn totals(
     connection
         .prepare_cached(
             "SELECT sum(cost * (NOT under_way)), sum(cost * under_way) FROM spending
-             WHERE at >= ?1 AND at < ?2 AND (?3 IS NULL OR agent = ?3)",
+             WHERE at >= ?1 AND at < ?2 AND (?3 IS NULL OR agent = ?3) AND (?4 IS NULL OR routine = ?4)",
         )?
-        .query_one(params![period.start.as_millisecond(), period.end.as_millisecond(), agent], |row| {
-            Ok((cost(row, 0)?, cost(row, 1)?))
-        })
+        .query_one(
+            params![period.start.as_millisecond(), period.end.as_millisecond(), agent, routine],
+            |row| Ok((cost(row, 0)?, cost(row, 1)?)),
+        )
 }

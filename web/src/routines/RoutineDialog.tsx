@@ -6,7 +6,7 @@ import type { Routine } from "../api/types";
 import { Dialog } from "../ui/Dialog";
 import { Choices, Select, TextField } from "../ui/fields";
 import { Form, useLoad } from "../ui/waiting";
-import { when } from "../words/format";
+import { digitsOf, when } from "../words/format";
 import { t } from "../words/language";
 import { cronOf, type Plan, planOf, REPEATS, USUAL, weekdayName } from "./schedule";
 
@@ -22,6 +22,7 @@ export function RoutineDialog(props: {
   const [agent, setAgent] = useState(routine?.agent ?? "default");
   const [plan, setPlan] = useState(routine ? planOf(routine.schedule) : USUAL);
   const [asks, setAsks] = useState<"first" | "by_rules">(routine?.ask_first === false ? "by_rules" : "first");
+  const [limit, setLimit] = useState(digitsOf(routine?.monthly_limit));
   const agents = configured().agents.map((it) => ({ value: it.name, label: it.name }));
 
   const save = async (): Promise<void> => {
@@ -33,6 +34,7 @@ export function RoutineDialog(props: {
       schedule: cronOf(plan),
       ask_first: asks === "first",
       paused: routine?.paused,
+      monthly_limit: limit.trim() || null,
     };
     await api.POST("/api/routines", { body });
     onClose();
@@ -55,6 +57,12 @@ export function RoutineDialog(props: {
             label: t(`routines.asks.${value}`),
             hint: t(`routines.asks.${value}.hint`),
           }))}
+        />
+        <TextField
+          label={t("spending.amount")}
+          hint={t("routines.limit.hint")}
+          value={limit}
+          onChange={setLimit}
         />
       </Form>
     </Dialog>

@@ -86,3 +86,8 @@ fn bounded(text: &str, most: usize) -> String {
     let (middle, end) = rest.split_at(rest.ceil_char_boundary(rest.len() - most / 4));
     format!("{start}⟨… {} characters not shown …⟩{end}", middle.chars().count())
 }
+
+/// Whether two writes send the same, though only the earlier may have been taken for a purchase.
+pub(crate) fn is_alike(earlier: &Change, later: &Change) -> bool {
+    [later.likeness, likeness::with_total(later.likeness, earlier.total)].contains(&earlier.likeness)
+}

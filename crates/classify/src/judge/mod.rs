@@ -31,7 +31,7 @@ pub fn classify(request: &Request, context: &Context) -> Class {
     } else if request.is_socket_fallback() {
         message::judge(&evidence, &[])
     } else {
-        judge_write(&evidence)
+        retry(&evidence).unwrap_or_else(|| judge_write(&evidence))
     }
 }
 
@@ -49,6 +49,15 @@ pub fn typed_line(url: &Url, line: &str, context: &Context) -> Change {
     let mut evidence = Evidence::new(url, None, Content::of_line(&command, context), context);
     evidence.content.entries.iter_mut().for_each(|entry| entry.typed = true);
     card::of_line(&evidence, &command, Verb::Run)
+}
+
+/// An approved write that the page sends again is that same change, whatever would excuse it by now.
+fn retry(evidence: &Evidence) -> Option<Class> {
+    let approved = Some(evidence.context.approved).filter(|approved| !approved.is_empty())?;
+    let again = card::of(evidence, &[]);
+    let first = approved.iter().find(|earlier| card::is_alike(earlier, &again))?;
+    let Change { kind, verb, total, likeness, .. } = *first;
+    Some(Class::Change(Box::new(Change { kind, verb, total, likeness, payment_step: false, ..again })))
 }
 
 fn judge_write(evidence: &Evidence) -> Class {

@@ -28,6 +28,9 @@ pub struct Routine {
     pub ask_first: bool,
     #[serde(default)]
     pub paused: bool,
+    /// The most that its model calls may cost in a month.
+    #[serde(default)]
+    pub monthly_limit: Option<store::Cost>,
 }
 
 fn yes() -> bool {

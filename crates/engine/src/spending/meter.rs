@@ -8,7 +8,7 @@ use tapfirst_model::{Meter, ModelChoice, Settle, Usage};
 use tapfirst_store::{Account, Budget, Cost, Event, Payer, Reservation, Reserved};
 
 use super::{Month, prices::Tariff};
-use crate::{Engine, EngineError, Update, engine::log_failure, error::Result};
+use crate::{Engine, EngineError, Routine, Update, engine::log_failure, error::Result};
 
 #[derive(Clone)]
 struct Tab {
@@ -55,8 +55,17 @@ impl Tab {
 
     fn budgets(&self) -> Result<Vec<Budget>> {
         let mut limits = vec![(Account::Everything, self.engine.settings.read().limits.monthly)];
-        if let Some(Payer { agent, .. }) = &self.payer {
+        if let Some(Payer { agent, routine, .. }) = &self.payer {
             limits.push((Account::Agent(agent.clone()), self.engine.agent(agent)?.monthly_limit));
+            // A firing may outlast its routine.
+            let routine = self
+                .engine
+                .store
+                .routines::<Routine>()?
+                .into_iter()
+                .map(|(it, _)| it)
+                .find(|it| Some(&it.name) == routine.as_ref());
+            limits.extend(routine.map(|routine| (Account::Routine(routine.name), routine.monthly_limit)));
         }
         Ok(limits
             .into_iter()
@@ -68,7 +77,7 @@ impl Tab {
         let cost = self.tariff.cost(usage).unwrap_or(worst);
         log_failure(self.engine.store.settle(reservation, cost));
         self.engine.call_settled.notify_waiters();
-        if let Some(Payer { agent, task }) = &self.payer {
+        if let Some(Payer { agent, task, .. }) = &self.payer {
             let event = Event::ModelCalled {
                 model: self.model,
                 input_tokens: usage.input,
@@ -86,6 +95,9 @@ fn no_room(Budget { account, limit }: &Budget, spent: Cost, worst: Cost) -> Stri
     let (whose, command) = match account {
         Account::Everything => ("Your".into(), "settings set monthly-limit".into()),
         Account::Agent(name) => (format!("Agent {name}'s"), format!("agent change {name} --monthly-limit")),
+        Account::Routine(name) => {
+            ("The routine's".into(), format!("routine change {name:?} --monthly-limit"))
+        }
     };
     format!(
         "The monthly limit leaves no room for another call to the model. {whose} limit is {limit}, {spent} is \

@@ -194,6 +194,7 @@ impl Task {
         } else if is_for_app {
             self.words.lock().page_said(&output.text);
         } else {
+            self.note_signed_in_page();
             self.read_back(&output.text).await;
             self.words.lock().page_said(&output.text);
         }

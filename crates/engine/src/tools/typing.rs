@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use serde_json::Value;
-use tapfirst_browser::Described;
+use tapfirst_browser::{BrowserError, Described, character_of};
 use tapfirst_classify::{Field, File, mask_card_numbers, types_card_number};
 use tapfirst_gate::{Action, Digest, Gate, Kind, Site};
 use tapfirst_store::{Act, Part};
@@ -35,7 +35,7 @@ impl Typing {
             }
             Call::BrowserHandleDialog { accept: true, prompt_text: Some(text) } => {
                 // The page cannot be read while its dialog is open.
-                let page = task.window().and_then(|window| window.url());
+                let page = task.window().and_then(|window| window.asker());
                 let places = page.map(|url| Described { url, control: Default::default() });
                 return Self { texts: vec![text.clone()], places: Ok(places.into_iter().collect()) };
             }
@@ -107,9 +107,14 @@ impl Task {
             copies.push(self.copy_for_upload(path).await.map_err(ToolError::Mistake)?);
         }
         let (paths, files): (Vec<PathBuf>, Vec<File>) = copies.into_iter().unzip();
-        if let Some(url) = self.window().and_then(|window| window.url()).filter(|_| !files.is_empty()) {
+        let asker = || self.window().and_then(|window| window.asker());
+        if !files.is_empty() {
+            let url = asker().ok_or(BrowserError::NoChooser)?;
             self.standing.lock().private = true;
             self.may_enter(entering(self, &url, Vec::new(), files)).await?;
+            if asker() != Some(url) {
+                return Err(BrowserError::NoChooser.into());
+            }
         }
         Ok(paths)
     }
@@ -143,20 +148,4 @@ fn entering(task: &Task, url: &Url, fields: Vec<Field>, files: Vec<File>) -> Pro
         picture: window.map(crate::web::picture_of),
     };
     Proposal { action, display }
-}
-
-/// The character that a key such as `a`, `Shift+7`, `Digit4` or `KeyQ` enters.
-fn character_of(key: &str) -> Option<String> {
-    let name = key
-        .strip_suffix("++")
-        .map_or_else(|| key.rsplit('+').find(|name| !name.is_empty()), |_| None)
-        .unwrap_or("+");
-    if key.contains("Control") && name.to_lowercase().ends_with('v')
-        || key.contains("Shift") && name == "Insert"
-    {
-        return Some("(whatever was copied)".into());
-    }
-    let character =
-        ["Digit", "Numpad", "Key"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
-    (character.chars().count() == 1).then(|| character.into())
 }

@@ -163,6 +163,18 @@ impl Task {
         self.screen.lock().as_ref().map(|screen| screen.window.clone())
     }
 
+    /// A signed-in page is private also if it came from a cache or a service worker, unseen by the proxy.
+    pub fn note_signed_in_page(&self) {
+        let is_signed_in = self.screen.lock().as_ref().is_some_and(|Screen { browser, window }| {
+            window
+                .url()
+                .as_ref()
+                .and_then(Site::of)
+                .is_some_and(|site| browser.is_marked(&site, Mark::SignedIn))
+        });
+        self.standing.lock().private |= is_signed_in;
+    }
+
     /// The task's window, in a new browser if there is none or the last one crashed.
     pub async fn open_window(&self) -> Result<Window> {
         let working = || {

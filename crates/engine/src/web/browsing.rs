@@ -40,10 +40,6 @@ impl Browsing {
         self.checkout = checkout.or(self.checkout.take());
     }
 
-    pub fn has_own_pages(&self) -> bool {
-        !self.served.is_empty()
-    }
-
     pub fn agent_acts(&mut self) {
         self.checkout = None;
         self.signing_in.agent_acts();

@@ -12,7 +12,7 @@ use url::Url;
 
 use super::{
     sender::{PURCHASE_WAITS, Sender},
-    shops::{Reserved, Writing},
+    shops::{Order, Reserved, Writing},
 };
 use crate::{
     decision::{Begun, Cause, Display, No, Proposal},
@@ -53,15 +53,21 @@ impl Sender {
         }
         let mut proposal = self.proposal(&outgoing, &change);
 
-        let in_development = self.label.profile == Profile::Empty;
+        let in_development = self.label.profile == Profile::Empty
+            && !self.from_sandbox
+            && task.engine.gate.read().is_development_site(&self.site);
         let buys = change.kind.buys() && !follows_on && !in_development;
-        let fetched = task.browsing.lock().age_of(&self.label);
-        let is_stale = || buys && shops.is_stale(&sites, self.writer(), fetched);
+        let order = Order {
+            by: self.writer(),
+            fetched: task.browsing.lock().age_of(&self.label),
+            held: Instant::now(),
+        };
+        let is_stale = || buys && shops.is_stale(&sites, order);
         let reserved = buys.then(|| shops.reserve(&sites));
         let gives_up = async {
             tokio::select! {
                 () = abandoned => Void::PageGaveUp,
-                () = shops.goes_stale(&sites, self.writer(), fetched), if buys => Void::StaleTotal,
+                () = shops.goes_stale(&sites, order), if buys => Void::StaleTotal,
             }
         };
         let last_check = |permit: &Permit| match permit.grounds() {
@@ -184,6 +190,9 @@ impl Allowed {
             proxy::Outcome::Unknown(error) => (Outcome::Unknown, error.to_string()),
         };
         let made = self.sender.task.perform(self.begun, execute).await;
+        if made.outcome != Outcome::Accepted {
+            self.sender.mark(&self.sender.site, Mark::Wary);
+        }
         if self.sender.label.tab.is_some() {
             self.sender.task.ledger.lock().await_receipt(made);
         }

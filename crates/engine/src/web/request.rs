@@ -6,6 +6,7 @@ use http::{Method, header};
 use tapfirst_browser::Label;
 use tapfirst_classify::{self as classify, Class, Resource};
 use tapfirst_proxy::{Body, Held, Refuse};
+use tapfirst_store::Mark;
 use url::Url;
 
 use super::{
@@ -19,7 +20,7 @@ use crate::{Engine, decision::No, task::Task};
 
 pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, held: Held) {
     // Dropping a request refuses it.
-    let Some(label) = label_of(&browser, &held) else { return };
+    let Some(label) = label_of(&browser, &held).await else { return };
     if let Some(sender) = Sender::new(&engine, Some(browser), label, held.url()) {
         decide(sender, held).await;
     }
@@ -53,6 +54,7 @@ async fn decide(sender: Sender, held: Held) {
     }
     if is_navigation {
         sender.arrives(held.url());
+        sender.task.standing.lock().private |= sender.is_marked(Mark::SignedIn);
     }
 
     let mut class = class_of(&sender, &held);
@@ -136,12 +138,17 @@ async fn hold(
 
 /// The browser labels every request but a few reads, such as a WebSocket's handshake. Those go by their
 /// origin. An unlabelled write belongs to nobody.
-fn label_of(browser: &AgentBrowser, held: &Held) -> Option<Label> {
-    held.label().and_then(|id| browser.chromium.label(id)).or_else(|| {
-        let origin = [header::ORIGIN, header::REFERER].iter().find_map(|name| held.headers().get(name))?;
-        let label = browser.chromium.label_for_origin(&Url::parse(origin.to_str().ok()?).ok()?);
-        label.filter(|_| held.method().is_safe())
-    })
+async fn label_of(browser: &AgentBrowser, held: &Held) -> Option<Label> {
+    if let Some(label) = held.label().and_then(|id| browser.chromium.label(id)) {
+        return Some(label);
+    }
+    let origin = [header::ORIGIN, header::REFERER].iter().find_map(|name| held.headers().get(name))?;
+    let origin = Url::parse(origin.to_str().ok()?).ok()?;
+    if held.is_socket() {
+        browser.chromium.label_for_socket(held.url(), &origin).await
+    } else {
+        browser.chromium.label_for_origin(&origin).filter(|_| held.method().is_safe())
+    }
 }
 
 fn class_of(sender: &Sender, held: &Held) -> Class {

@@ -61,7 +61,11 @@ impl Sender {
     }
 
     pub fn writer(&self) -> Writer {
-        Writer { tab: self.label.tab, document: self.label.document_id }
+        Writer {
+            tab: self.label.tab,
+            document: self.label.document_id,
+            gesture: self.gesture().filter(|_| !self.label.by_owner),
+        }
     }
 
     /// Runs a classifier with all that is known of the circumstances.

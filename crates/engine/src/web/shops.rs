@@ -21,6 +21,22 @@ pub(crate) struct Shops(Arc<watch::Sender<HashMap<Site, Shop>>>);
 pub(super) struct Writer {
     pub tab: Option<TabId>,
     pub document: u64,
+    /// None for what the owner sends in person.
+    pub gesture: Option<u64>,
+}
+
+impl Writer {
+    fn is_in(self, other: Self) -> bool {
+        (self.tab, self.document) == (other.tab, other.document)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Order {
+    pub by: Writer,
+    /// When the page that shows its total was fetched.
+    pub fetched: Instant,
+    pub held: Instant,
 }
 
 #[derive(Default)]
@@ -54,7 +70,7 @@ impl Shops {
     /// Records a write now, and again when the returned value is dropped.
     pub(super) fn write(&self, sites: &[Site], by: Writer) -> Writing {
         self.update(sites, |shop| {
-            shop.writes.retain(|write| write.by != by);
+            shop.writes.retain(|write| !write.by.is_in(by));
             shop.writes.push_front(Write { by, began: Instant::now(), ended: Instant::now() });
             if shop.writes.len() > MOST_WRITERS {
                 shop.forgotten = shop.writes.pop_back().map(|write| write.ended);
@@ -63,13 +79,13 @@ impl Shops {
         Writing(self.clone(), sites.to_vec(), by)
     }
 
-    /// Whether another document wrote to these sites after this one's content was fetched.
-    pub(super) fn is_stale(&self, sites: &[Site], page: Writer, fetched: Instant) -> bool {
-        is_stale(&self.0.borrow(), sites, page, fetched)
+    /// Whether something was written to these sites that the order's total may not show.
+    pub(super) fn is_stale(&self, sites: &[Site], order: Order) -> bool {
+        is_stale(&self.0.borrow(), sites, order)
     }
 
-    pub(super) async fn goes_stale(&self, sites: &[Site], page: Writer, fetched: Instant) {
-        self.0.subscribe().wait_for(|shops| is_stale(shops, sites, page, fetched)).await.ok();
+    pub(super) async fn goes_stale(&self, sites: &[Site], order: Order) {
+        self.0.subscribe().wait_for(|shops| is_stale(shops, sites, order)).await.ok();
     }
 
     fn update(&self, sites: &[Site], change: impl Fn(&mut Shop)) {
@@ -79,12 +95,16 @@ impl Shops {
     }
 }
 
-fn is_stale(shops: &HashMap<Site, Shop>, sites: &[Site], page: Writer, fetched: Instant) -> bool {
-    // The tab's own earlier write is the one that led to this page, and ends as the page arrives.
-    let time = |write: &Write| if write.by.tab == page.tab { write.began } else { write.ended };
+fn is_stale(shops: &HashMap<Site, Shop>, sites: &[Site], order: Order) -> bool {
+    let outdates = |write: &Write| match write.by {
+        // A page shows its own writes, until its total is on a card. The order's own click may send more.
+        by if by.is_in(order.by) => write.began > order.held && by.gesture != order.by.gesture,
+        // The tab's own earlier write is the one that led to this page, and ends as the page arrives.
+        by if by.tab == order.by.tab => write.began > order.fetched,
+        _ => write.ended > order.fetched,
+    };
     sites.iter().filter_map(|site| shops.get(site)).any(|shop| {
-        let others = shop.writes.iter().filter(|write| write.by != page);
-        others.map(time).chain(shop.forgotten).any(|time| time > fetched)
+        shop.writes.iter().any(outdates) || shop.forgotten.is_some_and(|time| time > order.fetched)
     })
 }
 
@@ -103,7 +123,7 @@ impl Drop for Writing {
         self.0.update(&self.1, |shop| {
             shop.writes
                 .iter_mut()
-                .filter(|write| write.by == self.2)
+                .filter(|write| write.by.is_in(self.2))
                 .for_each(|write| write.ended = Instant::now());
         });
     }

@@ -6,7 +6,7 @@ use tapfirst_browser::{Profile, Window};
 use tapfirst_classify::{Resource, mask_card_numbers};
 use tapfirst_gate::{Action, Digest, Gate, Kind, Site};
 use tapfirst_proxy::{Held, is_private};
-use tapfirst_store::{Act, Mark, Part, Void};
+use tapfirst_store::{Act, Part, Void};
 use url::Url;
 
 use super::{browsing::without_fragment, picture_of, sender::Sender};
@@ -89,7 +89,7 @@ impl Task {
             window.url().filter(|page| Site::of(page).is_some()).map(|_| picture_of(window.clone()));
         self.may(proposal, Gate::judge_in_development, std::future::pending()).await?;
 
-        self.words.lock().agent_wrote(url.as_str());
+        self.words.lock().agent_wrote(&url[url::Position::BeforePath..]);
         self.browsing.lock().opening = Some(without_fragment(url));
         let in_development = self.engine.gate.read().is_development_site(&site);
         Ok(if in_development { Profile::Empty } else { Profile::Agent })
@@ -137,11 +137,15 @@ impl Sender {
             is_page && !change && !self.label.by_owner && self.page_site().as_ref() != Some(&self.site);
 
         // A name that the agent wrote could carry data, so it is not even looked up before the gate agrees.
-        let echo =
-            is_page && !change && !cleared && !self.label.by_owner && self.task.words.lock().is_echo(&url);
-        let asked_first = echo && !self.task.engine.settings.read().is_results_page(&url);
+        let echo = !cleared && !self.label.by_owner && self.task.words.lock().is_echo(&url);
+        let asked_first = echo && is_page && !self.task.engine.settings.read().is_results_page(&url);
+        let knows = || self.task.engine.gate.read().knows(&self.site, &self.task.standing.lock());
         if asked_first {
             self.open(held, false).await?;
+        } else if echo && !is_page && self.page_site().as_ref() != Some(&self.site) && !knows() {
+            return self.refuse(
+                "the agent wrote that address itself, and the owner has not named or allowed its site",
+            );
         }
         // A name that does not resolve fails when it is sent, with a message that says so.
         let addresses = held.resolve().await.map(<[_]>::to_vec).unwrap_or_default();
@@ -157,7 +161,11 @@ impl Sender {
         } else {
             "it is a private address that the owner has not named or allowed"
         };
-        let no = No::because(refusal);
+        self.refuse(refusal)
+    }
+
+    fn refuse(&self, reason: &str) -> Result<(), No> {
+        let no = No::because(reason);
         self.report(&no);
         Err(no)
     }
@@ -167,12 +175,9 @@ impl Sender {
         if let Some(tab) = self.label.tab {
             self.task.browsing.lock().fetches(tab, url);
         }
-        let signed_in = self.is_marked(Mark::SignedIn);
-        let mut standing = self.task.standing.lock();
-        standing.private |= signed_in;
         // The owner's own visit names the site, if it is one that no page could have led them to unasked.
         if self.label.by_owner && self.site.as_str().contains(':') {
-            standing.named.insert(self.site.clone());
+            self.task.standing.lock().named.insert(self.site.clone());
         }
     }
 

@@ -20,7 +20,15 @@ fn with_daily_routine(home: &Path, paused: bool) -> (Engine, Timestamp) {
     let schedule = "30 2 * * *".parse::<Schedule>().unwrap();
     let first = engine.next_firings(&schedule)[0];
     let (name, goal) = ("daily".into(), "Look around".into());
-    let routine = Routine { name, agent: AgentName::default(), goal, schedule, ask_first: true, paused };
+    let routine = Routine {
+        name,
+        agent: AgentName::default(),
+        goal,
+        schedule,
+        ask_first: true,
+        paused,
+        monthly_limit: None,
+    };
     engine.save_routine(&owner, routine).unwrap();
     (engine, first)
 }

@@ -147,7 +147,7 @@ mod tests {
             let request = format!("GET http://moving.localhost:{port}/ HTTP/1.1\r\n\r\n");
             browser.write_all(request.as_bytes()).await.unwrap();
             let mut held = requests.recv().await.unwrap();
-            held.route = Some(Route { addresses: [address].into(), proxy: None, given: None });
+            held.route = Some(Ok(Route { addresses: [address].into(), proxy: None, given: None }));
             let pass = Gate::new().0.pass(&held.site, &standing).unwrap();
             assert_eq!(held.pass(pass).await, Outcome::Answered { status, location: None });
         }

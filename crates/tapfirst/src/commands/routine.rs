@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::civil::Time;
 use tapfirst_engine::{Routine, RoutineStatus, Schedule};
 use tapfirst_gate::AgentName;
-use tapfirst_store::Task;
+use tapfirst_store::{Cost, Task};
 
 use crate::{
     client::{Client, escaped},
@@ -64,6 +64,12 @@ struct Change {
     /// Whether every change waits for a card, even where a rule allows it; yes unless given
     #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
     ask_first: Option<bool>,
+    /// The most that its model calls may cost in a month, in US dollars
+    #[arg(long, value_name = "AMOUNT")]
+    monthly_limit: Option<Cost>,
+    /// Take that limit away
+    #[arg(long, conflicts_with = "monthly_limit")]
+    no_monthly_limit: bool,
 }
 
 impl Routines {
@@ -127,6 +133,10 @@ impl Change {
             schedule: schedule.context("say when it is to fire, with --at TIME or --cron FIELDS")?,
             agent: self.agent.or_else(|| Some(before.as_ref()?.agent.clone())).unwrap_or_default(),
             ask_first: self.ask_first.unwrap_or(before.as_ref().is_none_or(|before| before.ask_first)),
+            monthly_limit: self
+                .monthly_limit
+                .or_else(|| before.as_ref()?.monthly_limit)
+                .filter(|_| !self.no_monthly_limit),
             paused: before.is_some_and(|before| before.paused),
         })
     }
