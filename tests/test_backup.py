@@ -68,6 +68,7 @@ def test_backup_restores_whole(world, tapfirst, site, backup):
     assert backup.stat().st_mode & 0o777 == 0o600
     move_house(tapfirst)
     assert tapfirst.json("tasks") == []
+    tapfirst.attempt("doctor")
     assert "tapfirst quit" in refusal(tapfirst, backup)
     tapfirst.quit()
     assert tapfirst.without_server("restore", str(backup)).returncode == 0

@@ -21,7 +21,7 @@ test("an owner sets a monthly limit, sees what a task cost, and is told when the
   await inspect(owner, "monthly-limit");
   await amount.fill("0,05");
   await button(owner, "Save").click();
-  await expect(owner.getByText("of $0.05")).toBeVisible();
+  await expect(owner.getByText("of US$0.05")).toBeVisible();
   await inspect(owner, "spending");
 
   await visit(owner, "");

@@ -12,7 +12,7 @@ import { Dialog } from "../ui/Dialog";
 import { Select, TextField } from "../ui/fields";
 import { Avatar, Item, Page, Section, Tile } from "../ui/layout";
 import { Form, Loaded, useLoad } from "../ui/waiting";
-import { digitsOf, facts, money, monthName } from "../words/format";
+import { digitsOf, facts, money, monthName, roughly } from "../words/format";
 import { counted, t } from "../words/language";
 import { Prices } from "./Prices";
 import "./spending.css";
@@ -48,13 +48,13 @@ function limitIn(limit?: string | null): string {
 function Total({ spent, onMonth }: { spent: Spending; onMonth: (month: string) => void }): JSX.Element {
   const months = spent.months.map(({ month, cost }) => ({
     value: month,
-    label: facts(monthName(month), money(cost)),
+    label: facts(monthName(month), roughly(cost)),
   }));
   return (
     <div class="stack">
       <Select label={t("spending.month")} options={months} value={spent.month} onChange={onMonth} />
       <p>
-        <b class="spending-total">{money(spent.cost)}</b> <span class="quiet">{limitIn(spent.limit)}</span>
+        <b class="spending-total">{roughly(spent.cost)}</b> <span class="quiet">{limitIn(spent.limit)}</span>
       </p>
       {spent.limit && (
         <progress
@@ -81,7 +81,7 @@ function Breakdown({ spent }: { spent: Spending }): JSX.Element {
               title={agent}
               detail={limit && t("spending.agent_limit", { limit: money(limit) })}
             >
-              {money(cost)}
+              {roughly(cost)}
             </Item>
           ))}
         </ul>
@@ -99,7 +99,7 @@ function Breakdown({ spent }: { spent: Spending }): JSX.Element {
                 title={<span class="two-lines">{goal ?? t("spending.forgotten")}</span>}
                 detail={facts(agent, counted("spending.calls", calls))}
               >
-                {money(cost)}
+                {roughly(cost)}
               </Item>
             ))}
           </ul>

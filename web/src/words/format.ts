@@ -13,6 +13,13 @@ export function money(amount: string): string {
   }).format(digits as `${number}`);
 }
 
+/** What models cost: to the cent, or to two digits if it is less than ten cents. */
+export function roughly(cost: string): string {
+  const dollars = Number.parseFloat(cost);
+  const digits = dollars > 0 && dollars < 0.1 ? { maximumSignificantDigits: 2 } : {};
+  return dollars.toLocaleString(locale, { style: "currency", currency: "USD", ...digits });
+}
+
 /** An amount in dollars from the API, as a field shows it. */
 export function digitsOf(amount?: string | null): string {
   return amount?.split(" ")[0] ?? "";

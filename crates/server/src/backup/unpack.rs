@@ -10,6 +10,7 @@ use std::{
 use flate2::read::GzDecoder;
 use tapfirst_store::{DATABASE, Store, StoreError};
 use tar::Archive;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{BackupError, FORMAT, MARK, at, is_passing};
 use crate::Home;
@@ -39,12 +40,14 @@ pub async fn restore(home: &Home, file: &Path) -> Result<(), BackupError> {
     }
 }
 
-/// Whether there is more than a server leaves behind by merely running.
+/// Whether there is more than a server leaves behind by merely running. Empty folders do not count.
 fn has_files(folder: &Path) -> io::Result<bool> {
-    for entry in fs::read_dir(folder)? {
-        let name = entry?.file_name();
-        let name = name.to_string_lossy();
-        if !is_passing(&name) && !name.starts_with(DATABASE) && !matches!(&*name, "port" | "lost+found") {
+    let is_own = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 1 && (is_passing(&name) || name.starts_with(DATABASE) || name == "port")
+    };
+    for entry in WalkDir::new(folder).into_iter().filter_entry(|entry| !is_own(entry)) {
+        if !entry?.file_type().is_dir() {
             return Ok(true);
         }
     }
@@ -71,7 +74,12 @@ fn move_in(staging: &Path, folder: &Path) -> io::Result<()> {
     let mut names = names.collect::<io::Result<Vec<_>>>()?;
     names.retain(|name| !is_passing(&name.to_string_lossy()));
     names.sort_by_key(|name| name == DATABASE);
-    names.iter().try_for_each(|name| fs::rename(staging.join(name), folder.join(name)))?;
+    for name in names {
+        if folder.join(&name).is_dir() {
+            fs::remove_dir_all(folder.join(&name))?;
+        }
+        fs::rename(staging.join(&name), folder.join(&name))?;
+    }
     File::open(folder)?.sync_all()
 }
 
