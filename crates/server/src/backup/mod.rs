@@ -45,16 +45,12 @@ fn at(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> BackupError {
     |cause| BackupError::File { path, cause }
 }
 
-<<<<<<< HEAD
 /// Whether a name at the top of the data folder belongs to one run of the server, not to the installation.
 /// Snapshots count too: they are copies of this machine's home folder.
 fn is_passing(name: &str) -> bool {
     name.starts_with(".tmp")
-        || matches!(name, "snapshots" | "server.sock" | "server.log" | "server.lock" | "start.lock")
-=======
-/// Whether a name at the top of the data folder is no part of the installation.
-fn is_passing(name: &str) -> bool {
-    name.starts_with(".tmp")
-        || matches!(name, "server.sock" | "server.log" | "server.lock" | "start.lock" | "lost+found")
->>>>>>> 87cfdd9 (Restore over empty folders, and round costs in the web app)
+        || matches!(
+            name,
+            "snapshots" | "server.sock" | "server.log" | "server.lock" | "start.lock" | "lost+found"
+        )
 }
