@@ -1,67 +1,90 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { chmod, mkdtemp, readdir, rm } from "node:fs/promises";
-import { type AddressInfo, createServer } from "node:net";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { answer, button, expect, inspect, test, visit, waitingCard, write } from "./harness";
-import { end, freePort, repository } from "./harness/programs";
+import type { Page } from "@playwright/test";
+import { answer, test as base, button, expect, inspect, PHONE, visit, waitingCard, write } from "./harness";
+import { type Mail, startMail } from "./harness/mail";
 
-test("mail is connected by a form, and a draft is shown whole on its card", async ({ owner, agent }) => {
-  const folder = await mkdtemp(join(tmpdir(), "tapfirst-mail-"));
-  await chmod(folder, 0o755);
-  const port = await freePort();
-  const dovecot = spawn(join(repository, "tests/apps/imap.sh"), ["serve", join(folder, "imap"), port]);
-  // Nothing is sent here, so a scripted SMTP server that only greets will do.
-  const smtp = createServer((client) => {
-    client.on("data", () => client.write("250 home.example\r\n")).on("error", () => undefined);
-    client.write("220 home.example\r\n");
-  });
-  await once(smtp.listen(0, "127.0.0.1"), "listening");
-  const count = async (name: string): Promise<number> =>
-    (await readdir(join(folder, "imap/mail", name, "cur"))).length;
-  try {
-    await new Promise((settle) => {
-      dovecot.on("exit", settle).stderr.on("data", (said) => `${said}`.includes("starting up") && settle(0));
-    });
-    test.skip(dovecot.exitCode === 77, "Dovecot 2.3 cannot be installed here");
+const test = base.extend<{ mail: Mail }>({
+  mail: async ({ tapfirst: _ }, use) => {
+    const mail = await startMail();
+    test.skip(!mail, "Dovecot 2.3 cannot be installed here");
+    if (mail) await use(mail).finally(mail.close);
+  },
+});
 
-    await visit(owner, "settings/permissions/manage");
-    await button(owner, "Connect an app").click();
-    await owner.getByLabel("Your mail").check();
-    await owner.getByLabel("Mail address").fill("alice@home.example");
-    await owner.getByLabel("App password").fill("correct horse 9");
-    await button(owner, "Connect").click();
-    await expect(owner.getByRole("alert")).toContainText("servers of home.example are not known");
-    await inspect(owner, "connect-mail");
-    await owner.getByText("Own domain or other servers").click();
-    await owner.getByLabel("IMAP server").fill(`imap+plain://127.0.0.1:${port}`);
-    await owner
-      .getByLabel("SMTP server")
-      .fill(`smtp+plain://127.0.0.1:${(smtp.address() as AddressInfo).port}`);
-    await button(owner, "Connect").click();
-    await expect(owner.getByRole("group", { name: "send", exact: true }).getByLabel("Ask")).toBeChecked();
-    await button(owner, "Close").click();
+async function connect(owner: Page, mail: Mail): Promise<void> {
+  await visit(owner, "settings/permissions/manage");
+  await button(owner, "Connect an app").click();
+  await owner.getByLabel("Your mail").check();
+  await owner.getByLabel("Mail address").fill("alice@home.example");
+  await owner.getByLabel("App password").fill("correct horse 9");
+  await button(owner, "Connect").click();
+  await expect(owner.getByRole("alert")).toContainText("servers of home.example are not known");
+  await inspect(owner, "connect-mail");
+  await owner.getByText("Own domain or other servers").click();
+  await owner.getByLabel("IMAP server").fill(`imap+plain://127.0.0.1:${mail.imapPort}`);
+  await owner.getByLabel("SMTP server").fill(`smtp+plain://127.0.0.1:${mail.smtpPort}`);
+  await button(owner, "Connect").click();
+  await expect(owner.getByRole("group", { name: "send", exact: true }).getByLabel("Ask")).toBeChecked();
+  await button(owner, "Close").click();
+}
 
-    await visit(owner, "");
-    await write(owner, "Draft a note to bob@work.example");
-    const note = {
-      to: ["bob@work.example"],
-      bcc: ["eve@evil.example"],
-      subject: "Lunch",
-      body: "At <b>noon</b>?",
-    };
-    await agent.begins("mail__draft", note);
-    for (const words of ["Save a draft", "alice@home.example", "Not from you", note.body]) {
-      await expect(waitingCard(owner)).toContainText(words);
-    }
-    await inspect(owner, "mail-card");
-    await answer(owner, "Allow once");
-    await agent.heard();
-    expect(await count(".Drafts")).toBe(1);
-  } finally {
-    smtp.close();
-    await end(dovecot);
-    await rm(folder, { recursive: true });
+test("mail is connected by a form, and a draft is shown whole on its card", async ({
+  owner,
+  agent,
+  mail,
+}) => {
+  await connect(owner, mail);
+  await visit(owner, "");
+  await write(owner, "Draft a note to bob@work.example");
+  const note = {
+    to: ["bob@work.example"],
+    bcc: ["eve@evil.example"],
+    subject: "Lunch",
+    body: "At <b>noon</b>?",
+  };
+  await agent.begins("mail__draft", note);
+  for (const words of ["Save a draft", "alice@home.example", "Not from you", note.body]) {
+    await expect(waitingCard(owner)).toContainText(words);
   }
+  await inspect(owner, "mail-card");
+  await answer(owner, "Allow once");
+  await agent.heard();
+  expect(await mail.count(".Drafts")).toBe(1);
+});
+
+test.describe("phone", () => {
+  test.use(PHONE);
+
+  test("a routine's reply waits although a rule allows it, and is delivered once after a tap", async ({
+    owner,
+    agent,
+    mail,
+    tapfirst,
+  }) => {
+    await connect(owner, mail);
+    await tapfirst.command("app", "set", "mail", "allow", "reply");
+    await mail.receive("From: bob@work.example\r\nTo: alice@home.example\r\nSubject: Lunch\r\n\r\nNoon?\r\n");
+
+    await visit(owner, "settings/routines");
+    await button(owner, "Add a routine").click();
+    await owner.getByLabel("Name").fill("Morning post");
+    await owner.getByLabel("What to do").fill("Read my inbox and propose replies.");
+    await owner.getByLabel("Repeat").selectOption("weekly");
+    await owner.getByLabel("Time").fill("07:30");
+    await expect(owner.getByRole("dialog").getByRole("status")).toContainText("Next:");
+    await inspect(owner, "routine-form");
+    await button(owner, "Save").click();
+    await owner.getByRole("link", { name: /Morning post.*Every Monday at 7:30/ }).click();
+    await inspect(owner, "routine");
+    await button(owner, "Run now").click();
+
+    const id = (await agent.uses("mail__search")).match(/id: (\S+)/)?.[1];
+    await agent.begins("mail__reply", { id, body: "Noon is fine." });
+    await expect(waitingCard(owner)).toContainText("Ask first");
+    await inspect(owner, "routine-card");
+    expect(mail.delivered()).toEqual([]);
+    await answer(owner, "Allow once", "tap");
+    await agent.says("I replied to Bob.");
+    await expect(owner.locator(".task-state")).toHaveText("Done");
+    await expect.poll(mail.delivered).toEqual([expect.stringContaining("Noon is fine.")]);
+  });
 });
