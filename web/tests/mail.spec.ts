@@ -73,7 +73,7 @@ test.describe("phone", () => {
     await expect(owner.getByRole("dialog").getByRole("status")).toContainText("Next:");
     await inspect(owner, "routine-form");
     await button(owner, "Save").click();
-    await owner.getByRole("link", { name: /Morning post.*Every Monday at 7:30/ }).click();
+    await owner.getByRole("link", { name: /Morning post.*Every Monday at 0?7:30/ }).click();
     await inspect(owner, "routine");
     await button(owner, "Run now").click();
 
