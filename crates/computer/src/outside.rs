@@ -180,7 +180,9 @@ fn descendants() -> Vec<Pid> {
 pub fn is_descendant(process: i32) -> bool {
     let ancestors = std::iter::successors(parent_of(process), |process| parent_of(*process));
     // Numbers are reused, so a walk could meet itself.
-    ancestors.take(u16::MAX.into()).any(|ancestor| ancestor == getpid().as_raw_pid())
+    let mut ancestors = ancestors.take(u16::MAX.into());
+    // A container's first process also adopts the owner's own programs.
+    !getpid().is_init() && ancestors.any(|ancestor| ancestor == getpid().as_raw_pid())
 }
 
 fn parent_of(process: i32) -> Option<i32> {

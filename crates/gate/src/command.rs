@@ -11,7 +11,10 @@ const HARMLESS: &str = "-_./:=,+@%~*?^";
 const OPERATORS: &str = ";&|<>()`\n";
 
 #[derive(Clone, Debug)]
-pub struct CommandLine {
+pub struct CommandLine(Box<Parsed>);
+
+#[derive(Clone, Debug)]
+struct Parsed {
     text: String,
     /// Every command anywhere in it. Absent if it could not be parsed.
     parts: Option<Vec<Part>>,
@@ -35,34 +38,35 @@ impl<Text: AsRef<str>> From<Text> for CommandLine {
         let text = text.as_ref();
         let (parts, is_plain) =
             parse(text).map_or((None, false), |(parts, is_plain)| (Some(parts), is_plain));
-        Self { text: text.into(), parts, is_plain }
+        Self(Box::new(Parsed { text: text.into(), parts, is_plain }))
     }
 }
 
 impl CommandLine {
     pub fn text(&self) -> &str {
-        &self.text
+        &self.0.text
     }
 
     /// Each of its commands as a line of its own, if allowing them all is to allow the whole.
     pub(crate) fn plain_parts(&self) -> Option<impl Iterator<Item = Self>> {
-        let alone =
-            |part: &Part| Self { text: part.spelling(), parts: Some(vec![part.clone()]), is_plain: true };
-        self.parts.as_ref().filter(|_| self.is_plain).map(|parts| parts.iter().map(alone))
+        let alone = |part: &Part| {
+            Self(Box::new(Parsed { text: part.spelling(), parts: Some(vec![part.clone()]), is_plain: true }))
+        };
+        self.0.parts.as_ref().filter(|_| self.0.is_plain).map(|parts| parts.iter().map(alone))
     }
 
     /// Whether it is the rule's very line or, `by_prefix`, one plain command that starts with the rule's words.
     pub(crate) fn is_named_by(&self, rule: &str, by_prefix: bool) -> bool {
-        self.text == rule
-            || matches!(self.parts.as_deref(), Some([part]) if by_prefix && self.is_plain && part.starts_with(rule))
+        self.0.text == rule
+            || matches!(self.0.parts.as_deref(), Some([part]) if by_prefix && self.0.is_plain && part.starts_with(rule))
     }
 
     /// Whether any part of it may be the rule's command.
     pub(crate) fn may_hold(&self, rule: &str) -> bool {
-        let Some(parts) = &self.parts else { return true };
+        let Some(parts) = &self.0.parts else { return true };
         let wanted = loose_words(rule);
         let is_mentioned =
-            || is_within(&wanted, loose_words(&self.text).iter().map(|word| Some(word.as_str())));
+            || is_within(&wanted, loose_words(&self.0.text).iter().map(|word| Some(word.as_str())));
         let may_be = |part: &Part| match part.program() {
             None => true,
             // With no arguments it runs its input, which could be anything.
