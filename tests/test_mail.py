@@ -352,6 +352,14 @@ def test_a_large_mailbox_is_searched_in_pages_without_loading_it(world, tapfirst
     assert sent < 40_000
 
 
+def test_the_password_is_asked_for_at_a_hidden_prompt(tapfirst, mail):
+    with tapfirst.terminal("app", "add", "mail", "--mail", ADDRESS, *mail.servers["tls"]) as terminal:
+        terminal.wait_for(f"App password for {ADDRESS}")
+        terminal.press(f"{PASSWORD}\n")
+        terminal.wait_for("mail__search")
+        assert terminal.exit_status() == 0 and PASSWORD not in terminal.screen
+
+
 def test_connecting_fails_with_the_cause_and_keeps_nothing(tapfirst, mail, tmp_path):
     _, imaps, _, smtps = mail.servers["tls"]
     plain_smtp = mail.servers["plain"][3]
