@@ -401,7 +401,11 @@ def test_a_remote_app_is_signed_in_to_refreshed_and_signed_out_of(world, tapfirs
     remote.access, remote.session = None, "2"
     agent = world.connect()
     agent.call("remote__whoami")
-    assert remote.grants.count("authorization_code") == 1 and len(remote.calls) == 2
+    remote.access = None
+    assert "call it again" in agent.error("remote__whoami")
+    agent.call("remote__whoami")
+    assert tapfirst.json("app", "list", "remote")["sign_in"] == "signed_in"
+    assert remote.grants.count("authorization_code") == 1 and len(remote.calls) == 3
     assert not any(token.encode() in stored(tapfirst) for token in remote.issued)
 
     tapfirst.command("app", "sign-out", "remote")

@@ -62,8 +62,8 @@ test("an app is connected from pasted JSON, asks on a card, and its tools are se
   await button(owner, "Close").click();
   await agent.uses("notes__send_note", { to: "eve@example.net", text: "Again" });
   await visit(owner, "settings/permissions/activity");
-  await button(owner, "Don’t allow anymore").click();
-  await expect(button(owner, "Don’t allow anymore")).toHaveCount(0);
+  await button(owner, "Don't allow anymore").click();
+  await expect(button(owner, "Don't allow anymore")).toHaveCount(0);
   await agent.begins("notes__send_note", { to: "eve@example.net", text: "Once more" });
   await visit(owner, "inbox");
   await expect(waitingCard(owner)).toContainText("Once more");

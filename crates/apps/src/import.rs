@@ -35,7 +35,8 @@ struct Entry {
     oauth: Value,
 }
 
-/// `variables` fill in `${NAME}`, `${env:NAME}` and the like. If they have a `PATH`, local servers get it.
+/// `variables` fill in `${NAME}`, `${env:NAME}` and the like. Local servers get their `PATH`, and run in
+/// their `workspaceFolder`.
 pub fn import(text: &str, variables: &BTreeMap<String, String>) -> Result<Vec<Imported>> {
     let document = parse(text)?;
     let projects = document.get("projects").and_then(Value::as_object).into_iter().flat_map(Map::values);
@@ -96,6 +97,7 @@ impl Entry {
             set.map(|(name, value)| Ok((name.clone(), fill(value)?))).collect()
         };
         let path = variables.get("PATH").map(|path| ("PATH".to_owned(), path.clone()));
+        let cwd = self.cwd.as_ref().map(|cwd| expand(cwd, variables)).transpose();
         match (&self.command, &self.url) {
             _ if self.disabled => Err(invalid("it is disabled")),
             _ if self.env_file.is_some() => Err(invalid("envFile is not read; put its variables under env")),
@@ -109,7 +111,7 @@ impl Entry {
                 command: expand(command, variables)?,
                 args: self.args.iter().map(fill).collect::<Result<_>>()?,
                 env: path.into_iter().chain(fill_all(&self.env)?).collect(),
-                cwd: self.cwd.as_ref().map(|cwd| expand(cwd, variables)).transpose()?.map(Into::into),
+                cwd: cwd?.or(variables.get("workspaceFolder").cloned()).map(Into::into),
                 timeout: None,
             })),
             (None, Some(url)) => {

@@ -99,13 +99,15 @@ function Tools({ app }: { app: ConnectedApp }): JSX.Element {
       </Notice>
       {unreviewed.length > 0 && (
         <Notice tone="money">
-          <p>{t("apps.unreviewed.lead")}</p>
-          <Button
-            compact
-            onClick={() => set(Object.fromEntries(unreviewed.map((tool) => [tool.name, tool.proposed])))}
-          >
-            {t("apps.accept")}
-          </Button>
+          <div class="app-news">
+            <p>{t("apps.unreviewed.lead")}</p>
+            <Button
+              compact
+              onClick={() => set(Object.fromEntries(unreviewed.map((tool) => [tool.name, tool.proposed])))}
+            >
+              {t("apps.accept")}
+            </Button>
+          </div>
         </Notice>
       )}
       {app.tools.length > SHOWN_AT_ONCE / 2 && (

@@ -90,7 +90,7 @@ impl Mcp {
             if !self.listener.doubted.load(Ordering::SeqCst) {
                 return Ok(known);
             }
-            if let Ok(running) = self.list(known.session, known.token, known.tools).await {
+            if let Ok(running) = self.list(known.session, known.token).await {
                 return Ok(running);
             }
         }
@@ -110,20 +110,19 @@ impl Mcp {
 
     async fn start(&self, token: Option<SecretString>) -> std::result::Result<Running, Failure> {
         let session = Session::open(&self.endpoint, token.as_ref(), &self.listener).await?;
-        self.list(Arc::new(session), token, Arc::default()).await
+        self.list(Arc::new(session), token).await
     }
 
     async fn list(
         &self,
         session: Arc<Session>,
         token: Option<SecretString>,
-        known: Arc<[Tool]>,
     ) -> std::result::Result<Running, Failure> {
         // If this is cut short, the doubt stays.
         let mut doubt = Doubt::lift(&self.listener.doubted);
         let tools = session.tools(self.timeout()).await?;
         doubt.is_settled = true;
-        let running = Running { session, token, tools: if *known == tools { known } else { tools.into() } };
+        let running = Running { session, token, tools };
         *self.running.lock() = Some(running.clone());
         Ok(running)
     }
@@ -133,7 +132,7 @@ impl Mcp {
         if !is_read {
             self.doubt_tools();
         }
-        let Running { session, tools, .. } = self.ready().await?;
+        let Running { session, tools, token } = self.ready().await?;
         if !tools.contains(&tool) {
             return Err(AppError::Unavailable(
                 "the app has changed this tool meanwhile; call it again".into(),
@@ -143,6 +142,13 @@ impl Mcp {
             Ok(result) => reply::read(result),
             Err(failure) => {
                 self.doubt_tools();
+                if let (Failure::Unauthorized(_), Some(token)) = (&failure, token) {
+                    self.tokens.refused(&token).await;
+                    self.ready().await?;
+                    return Err(AppError::Rejected(
+                        "its sign-in had run out, and is renewed; call it again".into(),
+                    ));
+                }
                 Err(self.error(failure))
             }
         }

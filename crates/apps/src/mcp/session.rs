@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use rmcp::{
     ClientHandler, RoleClient, ServiceError,
     model::{
@@ -22,6 +23,7 @@ use rmcp::{
 };
 use secrecy::SecretString;
 use tapfirst_classify::Nature;
+use tapfirst_gate::Digest;
 use tokio::time::timeout;
 
 use super::{Endpoint, process::Process, remote};
@@ -72,6 +74,8 @@ impl ClientHandler for Listener {
 pub(super) struct Session {
     service: RunningService<RoleClient, Listener>,
     process: Option<Process>,
+    /// The last list and a digest of it as it came, since reading hundreds of descriptions takes a while.
+    listed: Mutex<Option<(Digest, Arc<[Tool]>)>>,
 }
 
 impl Session {
@@ -112,7 +116,7 @@ impl Session {
         let error = match (opened, &process) {
             (Ok(service), _) => {
                 service.set_response_cache_config(ClientCacheConfig::disabled()).await;
-                return Ok(Self { service, process });
+                return Ok(Self { service, process, listed: Mutex::default() });
             }
             (Err(ClientInitializeError::JsonRpcError(error)), _) => {
                 AppError::Rejected(format!("the app answered \"{:.500}\"", error.message))
@@ -131,7 +135,7 @@ impl Session {
     }
 
     /// All pages of the list.
-    pub async fn tools(&self, patience: Duration) -> Result<Vec<Tool>, Failure> {
+    pub async fn tools(&self, patience: Duration) -> Result<Arc<[Tool]>, Failure> {
         self.process.iter().for_each(Process::expect_output);
         let listing = timeout(patience, self.service.list_all_tools_with_max_pages(MOST_TOOLS)).await;
         let listed = match listing.unwrap_or(Err(ServiceError::Timeout { timeout: patience })) {
@@ -142,9 +146,15 @@ impl Session {
         if listed.len() > MOST_TOOLS {
             return Err(AppError::Unavailable(format!("the app has over {MOST_TOOLS} tools")).into());
         }
+        let digest = Digest::of(listed.iter().filter_map(|tool| serde_json::to_vec(tool).ok()));
+        if let Some((_, tools)) = self.listed.lock().as_ref().filter(|(known, _)| *known == digest) {
+            return Ok(tools.clone());
+        }
         let mut names = HashSet::new();
         let distinct = listed.into_iter().filter(|tool| names.insert(tool.name.clone()));
-        Ok(distinct.map(definition).collect())
+        let tools: Arc<[Tool]> = distinct.map(definition).collect();
+        *self.listed.lock() = Some((digest, tools.clone()));
+        Ok(tools)
     }
 
     pub async fn call(

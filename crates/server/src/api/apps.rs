@@ -11,7 +11,7 @@ use axum::{
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use tapfirst_apps::{AppName, AppSource, Imported};
-use tapfirst_engine::{Afterwards, AppTool, ConnectedApp};
+use tapfirst_engine::{Afterwards, AppTool, ConnectedApp, EngineError};
 use tapfirst_gate::{AgentName, ToolSetting};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -126,7 +126,10 @@ async fn import_apps(
     let connect = |Imported { given, app }| async move {
         let connected = match app {
             Ok((name, source)) => {
-                engine.connect_app(owner, agent, &name, source).await.map_err(|error| error.to_string())
+                engine.connect_app(owner, agent, &name, source).await.map_err(|error| match error {
+                    EngineError::App { why, .. } => why,
+                    error => error.to_string(),
+                })
             }
             Err(error) => Err(error.to_string()),
         };

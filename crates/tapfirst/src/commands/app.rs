@@ -79,7 +79,7 @@ struct Add {
     #[arg(long, short, value_name = "NAME[=VALUE]", conflicts_with = "url")]
     env: Vec<String>,
     /// The address of a remote server, in place of a command
-    #[arg(long, conflicts_with = "command", required_unless_present_any = ["command", "mail"])]
+    #[arg(long, conflicts_with = "command")]
     url: Option<Url>,
     /// A header for the remote server; may be repeated
     #[arg(long, value_name = "NAME: VALUE", conflicts_with = "command")]
@@ -174,7 +174,8 @@ impl Add {
                 None => variables.insert(variable.clone(), own()?),
             };
         }
-        let (program, args) = command.split_first().context("give the server's command after --")?;
+        let (program, args) =
+            command.split_first().context("give the server's command after --, or its address with --url")?;
         let (command, args, cwd) = (program.clone(), args.to_vec(), std::env::current_dir().ok());
         Ok(AppSource::Local(Local { command, args, env: variables, cwd, timeout }))
     }
