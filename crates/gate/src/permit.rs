@@ -60,7 +60,7 @@ pub enum Grounds {
 #[must_use]
 pub struct Permit {
     task: TaskId,
-    action: Action,
+    action: Box<Action>,
     grounds: Grounds,
     expires: Instant,
 }
@@ -71,7 +71,7 @@ pub struct Expired;
 
 impl Permit {
     pub(crate) fn new(task: TaskId, action: Action, grounds: Grounds, now: Instant) -> Self {
-        Self { task, action, grounds, expires: now + PERMIT_LIFE }
+        Self { task, action: Box::new(action), grounds, expires: now + PERMIT_LIFE }
     }
 
     pub fn task(&self) -> &TaskId {
@@ -96,7 +96,7 @@ impl Permit {
             return Err(Expired.into());
         }
         let recorded = record(&self)?;
-        Ok((Attempt(self.action), recorded))
+        Ok((Attempt(*self.action), recorded))
     }
 }
 
