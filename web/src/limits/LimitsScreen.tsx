@@ -1,4 +1,4 @@
-/** How far any one task may go. */
+/** How far any one task may go, and for how long the journal keeps it. */
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
@@ -10,7 +10,7 @@ import { Form } from "../ui/waiting";
 import { t } from "../words/language";
 
 /** Each field, and how many of the API's units go in one of the owner's. */
-const UNITS = { steps: 1, clicks: 1, seconds: 60, idle_seconds: 60 } as const;
+const UNITS = { steps: 1, clicks: 1, seconds: 60, idle_seconds: 60, retention_days: 1 } as const;
 type Name = keyof typeof UNITS;
 const NAMES = Object.keys(UNITS) as Name[];
 
@@ -25,18 +25,21 @@ function read(name: Name, text: string): number | null {
 }
 
 export function LimitsScreen(): JSX.Element {
+  const { retention_days } = configured().settings;
   const limits: Limits = configured().settings.limits ?? {};
   const [typed, setTyped] = useState<Partial<Record<Name, string>>>({});
   const [outside, setOutside] = useState(limits.outside_agents ?? false);
   const [saved, setSaved] = useState(false);
   const shown = (name: Name): string => {
-    const value = limits[name];
+    const value = { ...limits, retention_days }[name];
     return typed[name] ?? (value ? String(Math.round((100 * value) / UNITS[name]) / 100) : "");
   };
   const save = async (): Promise<void> => {
     setSaved(false);
-    const numbers = Object.fromEntries(NAMES.map((name) => [name, read(name, shown(name))]));
-    await changeSettings({ limits: { ...limits, ...numbers, outside_agents: outside } });
+    const { retention_days, ...numbers } = Object.fromEntries(
+      NAMES.map((name) => [name, read(name, shown(name))]),
+    );
+    await changeSettings({ limits: { ...limits, ...numbers, outside_agents: outside }, retention_days });
     setSaved(true);
   };
   const field = (name: Name): JSX.Element => (
@@ -70,6 +73,7 @@ export function LimitsScreen(): JSX.Element {
           ]}
         />
         {field("idle_seconds")}
+        {field("retention_days")}
         {saved && (
           <Notice tone="accent" role="status">
             {t("limits.saved")}
