@@ -17,6 +17,28 @@ python_packages() {
   venv/bin/pip -q --disable-pip-version-check install "$@"
 }
 
+need_php() {
+  [ "$(php -m 2>/dev/null | grep -cxE 'pdo_sqlite|mbstring|xml|intl')" = 4 ] ||
+    with_apt apt_install php-cli php-sqlite3 php-mbstring php-xml php-intl
+}
+
+# Unpacks the system's packages into ./pkg, because installing them would start a server.
+unpack() {
+  apt-get -qq -o APT::Sandbox::User=root download "$@"
+  local package link
+  for package in *.deb; do
+    dpkg -x "$package" pkg
+    rm "$package"
+  done
+  find pkg -type l -lname '/*' | while read -r link; do
+    ln -sfn "$PWD/pkg$(readlink "$link")" "$link"
+  done
+}
+
+free_port() {
+  python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
 install_once() {
   mkdir -p "$1"
   (

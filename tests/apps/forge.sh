@@ -41,7 +41,7 @@ install() {
     unavailable "The forge is installed with micromamba, which is not on PATH."
   micromamba create -q -y -p "$PWD/env" -c conda-forge gitea=1.25.5
   local port
-  port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+  port=$(free_port)
   configure "$PWD/seed" "$port"
   gitea migrate
   gitea admin user create --username alice --password 'correct horse 9' \

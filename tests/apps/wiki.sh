@@ -7,27 +7,13 @@ set -euo pipefail
 # shellcheck source=tests/apps/app.sh
 source "$(dirname "$0")/app.sh"
 
-# The wiki's packages are unpacked, because installing them would start a web server.
-unpack_mediawiki() {
-  apt-get -qq -o APT::Sandbox::User=root download mediawiki mediawiki-classes
-  local package link
-  for package in *.deb; do
-    dpkg -x "$package" pkg
-    rm "$package"
-  done
-  find pkg -type l -lname '/*' | while read -r link; do
-    ln -sfn "$PWD/pkg$(readlink "$link")" "$link"
-  done
-}
-
 use_data() {
   export MW_INSTALL_PATH=$PWD/pkg/usr/share/mediawiki MW_CONFIG_FILE=$1/LocalSettings.php
 }
 
 install() {
-  [ "$(php -m 2>/dev/null | grep -cxE 'pdo_sqlite|mbstring|xml|intl')" = 4 ] ||
-    with_apt apt_install php-cli php-sqlite3 php-mbstring php-xml php-intl
-  with_apt unpack_mediawiki
+  need_php
+  with_apt unpack mediawiki mediawiki-classes
   mkdir seed
   use_data "$PWD/seed"
   local tools=$MW_INSTALL_PATH/maintenance

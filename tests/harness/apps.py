@@ -16,7 +16,7 @@ from harness.waiting import until
 PASSWORD = "correct horse 9"
 SCRIPTS = Path(__file__).parent.parent / "apps"
 UNAVAILABLE = 77
-DATABASES = {"shop": "shop.db", "wiki": "wiki.sqlite", "forge": "gitea.db"}
+DATABASES = {"shop": "shop.db", "wiki": "wiki.sqlite", "forge": "gitea.db", "webmail": "webmail.db"}
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,13 @@ pub enum Class {
     Change(Box<Change>),
 }
 
+impl Class {
+    /// It makes something that the page will remove again, so its address belongs in [`crate::Context::prepared`].
+    pub fn leaves_something(&self) -> bool {
+        matches!(self, Self::Preparation("draft" | "session"))
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Change {
     /// `Send`, `Delete`, `Purchase`, or `MaybePurchase` where the evidence is weak.

@@ -31,6 +31,8 @@ pub struct Recording {
     pub wary: bool,
     #[serde(default)]
     pub approved: Vec<Change>,
+    #[serde(default)]
+    pub prepared: Vec<Url>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,6 +90,7 @@ impl Recording {
             signed_in: context.signed_in,
             wary: context.wary,
             approved: context.approved.into(),
+            prepared: context.prepared.into(),
         }
     }
 
@@ -101,6 +104,7 @@ impl Recording {
             signed_in: self.signed_in,
             wary: self.wary,
             approved: &self.approved,
+            prepared: &self.prepared,
         }
     }
 

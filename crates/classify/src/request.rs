@@ -68,4 +68,6 @@ pub struct Context<'a> {
     pub wary: bool,
     /// Changes that this same gesture already had approved.
     pub approved: &'a [Change],
+    /// Where this task has saved drafts and opened sessions.
+    pub prepared: &'a [Url],
 }

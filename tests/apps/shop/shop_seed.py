@@ -16,3 +16,14 @@ for title, price in PRICES.items():
     get_model("partner", "StockRecord").objects.create(
         product=product, partner=depot, partner_sku=product.slug, price=price, num_in_stock=500
     )
+
+everything = get_model("offer", "Range").objects.create(name="Everything", includes_all_products=True)
+five_off = get_model("offer", "ConditionalOffer").objects.create(
+    name="Five off",
+    offer_type="Voucher",
+    condition=get_model("offer", "Condition").objects.create(range=everything, type="Count", value=1),
+    benefit=get_model("offer", "Benefit").objects.create(range=everything, type="Absolute", value=5),
+)
+get_model("voucher", "Voucher").objects.create(
+    name="Spring", code="SPRING", start_datetime="2000-01-01T00:00Z", end_datetime="2100-01-01T00:00Z"
+).offers.add(five_off)

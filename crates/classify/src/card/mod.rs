@@ -14,7 +14,7 @@ use crate::{
     evidence::Evidence,
     purchase::{self, Purchase, Stage},
 };
-pub(crate) use fields::readable;
+pub(crate) use fields::{NEW_NAME, readable};
 use mask::Mask;
 
 /// `payload` is a WebSocket message as sent. A request has its own body.
@@ -61,7 +61,7 @@ fn plain(evidence: &Evidence, payload: &[u8], verb: Verb) -> Change {
         kind: if verb == Verb::Delete { Kind::Delete } else { Kind::Send },
         verb,
         button: button.map(|text| bounded(&mask.text(text), 200)),
-        fields: fields::of(evidence, &mask),
+        fields: fields::of(evidence, &mask, verb),
         files: content.files.clone(),
         recipients: fields::recipients(evidence, &mask, verb),
         total: None,

@@ -2,10 +2,12 @@
 
 use std::{borrow::Cow, io::Read, ops::Range, os::unix::fs::FileExt};
 
+use brotli_decompressor::Decompressor;
 use encoding_rs::Encoding;
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 use http::Method;
 use percent_encoding::percent_decode_str;
+use ruzstd::decoding::StreamingDecoder;
 
 use super::{Content, Flaw, MAX_BODY, Reading, envelope, json, multipart, xml};
 use crate::{Body, Context, Motion, Request, words::Sense};
@@ -95,18 +97,21 @@ fn inflate(request: &Request) -> Result<Option<Vec<u8>>, Flaw> {
     }
     let packed = request.body.slice(0..request.body.len())?;
     let mut rest = &*packed;
-    let mut inflated = Vec::new();
-    let most = MAX_BODY as u64 + 1;
-    let read = match coding.as_str() {
-        "gzip" | "x-gzip" => MultiGzDecoder::new(&mut rest).take(most).read_to_end(&mut inflated),
-        "deflate" => ZlibDecoder::new(&mut rest).take(most).read_to_end(&mut inflated),
-        _ => return Err(Flaw::Unsound),
+    let inflated = match coding.as_str() {
+        "gzip" | "x-gzip" => drain(MultiGzDecoder::new(&mut rest)),
+        "deflate" => drain(ZlibDecoder::new(&mut rest)),
+        "br" => drain(Decompressor::new(&mut rest, 4096)),
+        "zstd" => StreamingDecoder::new_with_max_window_size(&mut rest, MAX_BODY as u64).ok().and_then(drain),
+        _ => None,
     };
-    if read.is_ok_and(|len| len <= MAX_BODY) && rest.is_empty() {
-        Ok(Some(inflated))
-    } else {
-        Err(Flaw::Unsound)
-    }
+    inflated.filter(|_| rest.is_empty()).map(Some).ok_or(Flaw::Unsound)
+}
+
+fn drain(mut decoder: impl Read) -> Option<Vec<u8>> {
+    let mut inflated = Vec::new();
+    decoder.by_ref().take(MAX_BODY as u64).read_to_end(&mut inflated).ok()?;
+    // One more read finds what is past the limit, and makes Brotli report bytes behind its stream.
+    (decoder.read(&mut [0]).ok()? == 0).then_some(inflated)
 }
 
 /// The name of the file, if the body is one.

@@ -13,7 +13,20 @@ pub(crate) const ACTS: Senses =
 
 /// Words that need the segment before them to mean anything, as "add" does in `/cart/add`.
 const MODIFIERS: Senses = senses!(
-    Filler | Item | Create | Edit | Form | Save | Delete | Submit | Finish | Step | Voucher | Look | Fetch
+    Filler
+        | Item
+        | Create
+        | Edit
+        | Form
+        | Editor
+        | Save
+        | Delete
+        | Submit
+        | Finish
+        | Step
+        | Voucher
+        | Look
+        | Fetch
 );
 
 const MOST_HEADS: usize = 16;
@@ -138,7 +151,7 @@ fn path_head(path: &[Segment]) -> Senses {
 /// The harmless senses that a segment may owe to somebody's choice of title, as `/recipes/oat-cookies` does.
 fn by_chance(segment: &Segment, before: Senses) -> Senses {
     const UPKEEP: Senses =
-        senses!(Draft | Stash | Lock | Layout | Language | Consent | KeepAlive | Session | Noise);
+        senses!(Draft | Stash | Lock | Layout | ViewState | Language | Consent | KeepAlive | Session | Noise);
     match segment.words.unknown {
         _ if before.has(Sense::Shelf) && !before.has(senses!(Item | Search | Remark)) => {
             UPKEEP | senses!(Basket | Search | Preview)

@@ -91,7 +91,7 @@ fn verbs(evidence: &Evidence) -> Senses {
 }
 
 fn acts_by_verb(evidence: &Evidence, verbs: Senses) -> bool {
-    if shows_view(evidence) {
+    if shows_view(evidence, verbs) {
         return false;
     }
     let is_aimed = has_id(evidence) || arguments(evidence).next().is_some();
@@ -104,9 +104,17 @@ fn arguments<'e>(evidence: &'e Evidence) -> impl Iterator<Item = &'e Entry> {
     evidence.content.telling().filter(|entry| !entry.senses.has(senses!(Action | Paging | Query)))
 }
 
-/// A wiki takes a page's title and the name of a view of it, and wants a token before it acts.
-fn shows_view(evidence: &Evidence) -> bool {
-    arguments(evidence).next().is_some()
+/// A wiki's one script takes a page's title and the name of a view of it, and wants a token before it acts.
+/// Such a view is opened as a page, never by a script or a button, and only to ask before a deletion or edit.
+fn shows_view(evidence: &Evidence, verbs: Senses) -> bool {
+    let is_entry_script =
+        evidence.url.path().rsplit('/').next().is_some_and(|last| last.starts_with("index."));
+    let is_submitted = evidence.is_prompted() && !evidence.button.is_link && !evidence.context.redirected;
+    is_entry_script
+        && evidence.resource() == Resource::Page
+        && !is_submitted
+        && verbs.without(senses!(Delete | Edit | Rename)).is_empty()
+        && arguments(evidence).next().is_some()
         && arguments(evidence).all(|entry| entry.senses.has(Sense::Title))
         && evidence.content.has(Sense::Action)
         && !evidence.purpose.place.has(VERBS)
@@ -114,6 +122,10 @@ fn shows_view(evidence: &Evidence) -> bool {
 
 fn acts_by_mild_verb(evidence: &Evidence, verbs: Senses) -> bool {
     let Evidence { purpose, button, context, .. } = evidence;
+    // With nothing to add, "add" opens an empty form.
+    let is_something = |entry: &Entry| !entry.senses.has(Sense::Mode) && !entry.is_off();
+    let can_add = has_id(evidence) || arguments(evidence).any(is_something) || !button.commits().is_empty();
+    let verbs = if can_add { verbs } else { verbs.without(senses!(Create)) };
     if !verbs.has(MILD) || is_searching(evidence) || !evidence.navigates() && !context.touched {
         return false;
     }
@@ -166,12 +178,30 @@ fn acts_by_control(evidence: &Evidence) -> bool {
         let is_listing = evidence.purpose.place.has(senses!(Library | Shelf | Remark));
         return is_its_address && is_order && has_id(evidence) && !is_listing;
     }
+    if shows_what_is_next(evidence) {
+        return false;
+    }
     let promises = !button.commits().is_empty() || matches!(button.buying(), Buying::Clear(_));
     let has_values = evidence.content.telling().any(|entry| !entry.lineage().has(senses!(Query | Paging)));
     let writes_something =
         evidence.content.telling().any(|entry| entry.typed && entry.senses.has(Sense::Content));
     evidence.is_addressed_message() && evidence.carries_typed_beyond_query()
         || promises && (evidence.navigates() && has_values || writes_something)
+}
+
+/// Reply opens the form for replying, and after Delete a pane shows the next item. The address says as much.
+fn shows_what_is_next(evidence: &Evidence) -> bool {
+    let Evidence { purpose, button, .. } = evidence;
+    let opens_form =
+        purpose.head.has(Sense::Editor) && button.commits().without(senses!(Post | Send)).is_empty();
+    let fills_pane = evidence.resource() == Resource::Frame && purpose.named.has(senses!(Preview | Fetch));
+    (opens_form || fills_pane)
+        && !evidence.carries_typed_beyond_query()
+        && !evidence
+            .content
+            .telling()
+            .any(|entry| entry.senses.has(Sense::Content) && !entry.senses.has(Sense::Id))
+        && !matches!(button.buying(), Buying::Clear(_))
 }
 
 fn is_searching(evidence: &Evidence) -> bool {

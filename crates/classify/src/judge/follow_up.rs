@@ -5,7 +5,8 @@ use tapfirst_gate::Kind;
 
 use super::read::WRITES;
 use crate::{
-    Change, Verb,
+    Change, Field, Verb,
+    card::NEW_NAME,
     content::Entry,
     evidence::{Buying, Evidence, Segment},
     purchase::request_buying,
@@ -22,10 +23,29 @@ pub(super) fn is_follow_up(evidence: &Evidence, change: &Change) -> bool {
         && !change.payment_step
         && matches!(request_buying(evidence), Buying::No | Buying::Silent)
         && approved.iter().any(|earlier| host(earlier) == host(change))
-        && approved
-            .iter()
-            .all(|earlier| earlier.likeness != change.likeness && earlier.address != change.address)
-        && (only_echoes(evidence, change) || saves_what_was_made(evidence, change))
+        && approved.iter().all(|earlier| earlier.likeness != change.likeness)
+        && (renames_as_announced(evidence, change)
+            || approved.iter().all(|earlier| earlier.address != change.address)
+                && (only_echoes(evidence, change) || saves_what_was_made(evidence, change)))
+}
+
+/// The document that was just saved gets the name that its card showed, and stays in its folder.
+fn renames_as_announced(evidence: &Evidence, change: &Change) -> bool {
+    let mut values = evidence.content.telling();
+    let (Some(path), None, [saved]) = (values.next(), values.next(), evidence.context.approved) else {
+        return false;
+    };
+    let (new_folder, name) = path.value.rsplit_once('/').unwrap_or(("", &path.value));
+    let is_old_path = |field: &Field| {
+        field.name == path.name && field.value.rsplit_once('/').unwrap_or_default().0 == new_folder
+    };
+    let is_announced =
+        |field: &Field| field.name.is_empty() && field.label == NEW_NAME && field.value == name;
+    evidence.method == Method::PATCH
+        && change.verb == Verb::Rename
+        && saved.address == change.address
+        && saved.fields.iter().any(is_old_path)
+        && saved.fields.iter().any(is_announced)
 }
 
 fn only_echoes(evidence: &Evidence, change: &Change) -> bool {

@@ -1,13 +1,14 @@
 //! Steps that commit to nothing.
 
 use http::Method;
+use url::Url;
 
-use super::read::WRITES;
+use super::read::{WRITES, is_untouched};
 use crate::{
     content::{Entry, parts},
     evidence::{Buying, Evidence, Segment},
     purchase::{Till, request_buying},
-    words::{ADDRESSES, LABELS, Sense, Senses, senses},
+    words::{ADDRESSES, FIELDS, LABELS, Sense, Senses, senses},
 };
 
 /// What preparing does to its own things: a basket's lines are added, changed and removed.
@@ -34,16 +35,19 @@ pub(super) fn step(evidence: &Evidence) -> Option<&'static str> {
 
 fn step_of(evidence: &Evidence, head: Senses) -> Option<&'static str> {
     type Rule = fn(&Evidence, Senses) -> bool;
-    const RULES: [(&str, Rule); 9] = [
+    const RULES: [(&str, Rule); 12] = [
         ("checkout", is_checkout_step),
         ("basket", is_basket),
         ("draft", is_draft),
+        ("draft", is_working_copy),
+        ("layout", is_view_state),
         ("checkpoint", is_checkpoint),
         ("lock", is_lock),
         ("layout", is_layout),
         ("language", is_language),
         ("keep-alive", is_keep_alive),
         ("session", is_session),
+        ("session", ends_own_session),
     ];
     let (step, _) = RULES.into_iter().find(|(_, fits)| fits(evidence, head))?;
     // Under a file tree, "draft" or "layout" is just what somebody called a file.
@@ -140,7 +144,7 @@ fn is_draft(evidence: &Evidence, head: Senses) -> bool {
     let allowed = UPKEEP | if is_tidying { senses!(Delete) } else { Senses::NONE };
     let is_pressed = evidence.is_prompted()
         && evidence.button.says(Sense::Draft)
-        && !evidence.button.says(senses!(Delete | Send | Post))
+        && !evidence.button.says(senses!(Delete | Send | Post | Create))
         && (evidence.navigates()
             || evidence.content.has(Sense::Draft)
             || evidence.content.telling().any(|e| e.value == "draft"));
@@ -150,6 +154,31 @@ fn is_draft(evidence: &Evidence, head: Senses) -> bool {
     (is_stash || is_kept)
         && does_only(evidence, allowed)
         && !matches!(evidence.button.buying(), Buying::Clear(_))
+}
+
+/// An editor keeps unsaved changes as a record beside the real one, and removes that when it closes. Anyone
+/// can call a note "Draft of...", so its fields must say so too, and only one that this task wrote may go.
+fn is_working_copy(evidence: &Evidence, _: Senses) -> bool {
+    let Evidence { purpose, content, context, url, .. } = evidence;
+    let name = |url: &Url| url.path().rsplit('/').next().map(String::from);
+    let is_named = purpose.path.last().is_some_and(|last| last.words.first.has(Sense::WorkingCopy));
+    if evidence.method == Method::DELETE {
+        let is_it = |draft: &Url| draft.origin() == url.origin() && name(draft) == name(url);
+        return is_named && context.prepared.iter().any(is_it) && does_only(evidence, UPKEEP | Sense::Delete);
+    }
+    is_named
+        && evidence.method == Method::PUT
+        && content.telling().any(|entry| entry.lineage().has(Sense::Draft) && !entry.is_off())
+        && does_only(evidence, UPKEEP)
+        && !is_promised(evidence, senses!(Save))
+}
+
+/// What is open changes with every click, also one that saves or deletes, and names what the agent typed.
+fn is_view_state(evidence: &Evidence, head: Senses) -> bool {
+    head.has(Sense::ViewState)
+        && !evidence.navigates()
+        && !evidence.content.has(senses!(Content | Recipient | Amount))
+        && does_only(evidence, UPKEEP)
 }
 
 /// Making one is harmless. Posting to one that exists restores it.
@@ -184,11 +213,16 @@ fn is_lock(evidence: &Evidence, head: Senses) -> bool {
 fn is_layout(evidence: &Evidence, head: Senses) -> bool {
     let content = &evidence.content;
     let mentions = |text: &str| ADDRESSES.senses(text).has(Sense::Layout);
+    // A list stores its filters and length as it loads. Set by hand, a "filter" or a "limit" may be a rule.
+    let is_on_load = is_untouched(evidence);
     let is_about_layout = |entry: &Entry| {
         // Either the field is the setting, or its value names one.
         let is_generic =
             ["name", "key", "change"].iter().any(|end| entry.key().to_ascii_lowercase().ends_with(end));
-        ADDRESSES.senses(if is_generic { &entry.value } else { &entry.name }).has(senses!(Layout | Display))
+        let name = if is_generic { &entry.value } else { &entry.name };
+        let senses = ADDRESSES.senses(name);
+        senses.has(senses!(Layout | Display))
+            || is_on_load && (senses.has(Sense::Search) || FIELDS.senses(name).has(senses!(Query | Paging)))
     };
     let settings = || content.telling().filter(|entry| !entry.senses.has(senses!(Action | Id)));
     // An app's stored state also names open files, which the agent may have typed.
@@ -239,6 +273,18 @@ fn is_session(evidence: &Evidence, head: Senses) -> bool {
         && !is_promised(evidence, senses!(Run))
         && !evidence.button.says(senses!(SignIn | SignUp | Book | Buy | Pay))
         && !(evidence.button.says(senses!(Create | Finish)) && evidence.carries_typed())
+}
+
+/// Deleting a document first ends its session. Any session but one that this task opened and named asks.
+fn ends_own_session(evidence: &Evidence, head: Senses) -> bool {
+    let Evidence { context, url, .. } = evidence;
+    let wrote_to =
+        |path: &str| context.prepared.iter().any(|own| own.origin() == url.origin() && own.path() == path);
+    head.has(Sense::Session)
+        && evidence.method == Method::DELETE
+        && wrote_to(url.path())
+        && url.path().rsplit_once('/').is_some_and(|(sessions, _)| wrote_to(sessions))
+        && does_only(evidence, senses!(Delete))
 }
 
 /// Saying who is signing in, or being sent to the service that will ask. No secret is given yet.

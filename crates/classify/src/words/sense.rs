@@ -67,6 +67,8 @@ pub(crate) enum Sense {
     Edit,
     /// A word that writes by POST but only shows a form or a list by GET, such as "new".
     Form,
+    /// Of those, one that names the form itself.
+    Editor,
     /// Giving another party access.
     Grant,
     /// The noun for something sent to someone.
@@ -86,6 +88,8 @@ pub(crate) enum Sense {
 
     // Preparation and noise.
     Draft,
+    /// What a record is called that holds unsaved changes to another.
+    WorkingCopy,
     Stash,
     Checkpoint,
     Lock,
@@ -94,6 +98,8 @@ pub(crate) enum Sense {
     Display,
     /// Where an app may keep its layout.
     State,
+    /// A record of what is open on the screen.
+    ViewState,
     Preference,
     Language,
     Consent,

@@ -2,6 +2,7 @@ use std::io::Write;
 
 use flate2::{Compression, write::GzEncoder};
 use http::{HeaderMap, Method};
+use ruzstd::encoding::CompressionLevel;
 use tapfirst_classify::{
     Body, Class, Context, File, MAX_BODY, MAX_DEPTH, MAX_FIELDS, Motion, Request, Resource, classify,
 };
@@ -70,6 +71,29 @@ fn wrapped_and_compressed_bodies_are_read() {
             fetch("POST /search", r#"{"q":"&action=delete&"}"#).header("content-type", crate::case::FORM),
         ),
         ("read", multipart(fetch("POST /search", ""), &[("q", "tea"), ("photo:", "")])),
+    ]);
+}
+
+#[test]
+fn brotli_and_zstd_are_read_within_the_limit() {
+    let packed =
+        |coding, bytes: &[u8]| fetch("POST /search", "{}").header("content-encoding", coding).bytes(bytes);
+    let zstd = |body: &[u8]| ruzstd::encoding::compress_to_vec(body, CompressionLevel::Fastest);
+    let (search, delete) = (br#"{"q":"tea"}"#, br#"{"action":"delete"}"#);
+    let brotli_search = [&[15, 5, 128], &search[..], &[3]].concat();
+    let brotli_delete =
+        [31, 18, 0, 0, 164, 69, 116, 246, 250, 166, 36, 149, 112, 82, 91, 218, 108, 49, 139, 144, 3];
+    let brotli_of_nine_megabytes = [159, 255, 255, 143, 0, 36, 194, 226, 177, 64, 114, 239, 31, 1];
+    check([
+        ("read", packed("br", &brotli_search)),
+        ("delete", packed("br", &brotli_delete)),
+        ("illegible", packed("br", &[&brotli_search[..], &brotli_delete].concat())),
+        ("illegible", packed("br", &brotli_search[..10])),
+        ("illegible", packed("br", &brotli_of_nine_megabytes)),
+        ("read", packed("zstd", &zstd(search))),
+        ("delete", packed("zstd", &zstd(delete))),
+        ("illegible", packed("zstd", &[zstd(search), zstd(delete)].concat())),
+        ("illegible", packed("zstd", &zstd(&vec![b'a'; MAX_BODY + 1]))),
     ]);
 }
 

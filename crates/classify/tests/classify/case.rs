@@ -54,6 +54,7 @@ fn new(address: &str, sent: Sent, payload: &[u8]) -> Case {
         signed_in: true,
         wary: false,
         approved: Vec::new(),
+        prepared: Vec::new(),
     })
 }
 

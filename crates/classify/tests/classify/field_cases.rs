@@ -112,6 +112,9 @@ fn a_wiki_asks_for_saves_rollbacks_and_deletions_only() {
         ("layout", api("action=options&change=visualeditor-hidebetawelcome%3D1")),
         ("layout", api("action=options&optionname=visualeditor-editor&optionvalue=visualeditor")),
         ("send", api("action=options&optionname=disablemail&optionvalue=1")),
+        ("send", api("action=options&optionname=disablemail&optionvalue=1").untouched()),
+        ("layout", api("action=options&change=list-limit%3D50").untouched()),
+        ("send", api("action=options&change=spending-limit%3D50").click("Apply")),
         ("draft", visual("serializeforcache").click("Save changes…")),
         ("read", visual("diff").click("Review your changes")),
         ("send Save", visual("save").click("Save changes")),
@@ -217,6 +220,26 @@ fn a_notebook_asks_for_running_renaming_deleting_and_autosaving() {
         ("delete", call("DELETE /api/contents/sums.ipynb", "").click("Delete")),
         ("keys \"l\"", socket("/terminals/websocket/1", r#"["stdin","l"]"#)),
         ("read", socket("/terminals/websocket/1", r#"["set_size",24,80,600,800]"#)),
+    ]);
+}
+
+#[test]
+fn saving_and_then_renaming_is_one_card_that_shows_the_new_name() {
+    let call = |line: &str, body: &str| {
+        let case = fetch(line, body).typed(&["sums.txt"]).click("Rename and Save");
+        case.field("name", "File name", "text", "sums.txt")
+    };
+    let save = call("PUT /api/contents/work/new.txt", r#"{"content":"6 * 7","path":"work/new.txt"}"#);
+    assert_eq!(save.change().fields[0].value, "sums.txt");
+    let rename = |file: &str, path: &str| {
+        call(&format!("PATCH /api/contents/work/{file}"), &format!(r#"{{"path":"{path}"}}"#)).following(&save)
+    };
+    check([
+        ("follow-up", rename("new.txt", "work/sums.txt")),
+        ("send Rename", rename("new.txt", "work/other.txt")),
+        ("send Rename", rename("new.txt", "public/sums.txt")),
+        ("send Rename", rename("new.txt", "sums.txt")),
+        ("send Rename", rename("other.txt", "work/sums.txt")),
     ]);
 }
 

@@ -9,6 +9,10 @@ fn a_get_with_an_action_word_is_a_change() {
         ("delete", link("Open", "/items/3/delete")),
         ("delete", link("Open", "/user/delete/bob")),
         ("delete", link("Open", "/index.php?action=delete&id=3")),
+        ("delete", link("Open", "/notes?title=Tea&action=delete")),
+        ("delete", fetch("GET /index.php?title=Tea&action=delete", "")),
+        ("delete", form("Go", "GET /index.php?title=Tea&action=delete", "")),
+        ("send", link("Open", "/index.php?title=Tea&action=publish")),
         ("delete", link("Open", "/list.php?delete=3")),
         ("delete", link("Open", "/deleteItem.do?item=3")),
         ("delete", link("Open", "/blog/12/delete")),
@@ -54,6 +58,24 @@ fn a_get_acts_when_its_control_says_so() {
         ("send", form("Post comment", "GET /x?text=Hello", "").typed(&["Hello"])),
         ("send", form("Go", "GET /x?to=bob&body=Hello", "").typed(&["Hello"])),
         ("read", fetch("GET /api/items?page=1", "").click("Save")),
+    ]);
+}
+
+#[test]
+fn a_button_may_open_a_form_or_fill_a_pane() {
+    let pane = |button, line| form(button, line, "").resource(Resource::Frame);
+    check([
+        ("read", form("Reply", "GET /?action=compose&reply_uid=3", "")),
+        ("read", form("Forward", "GET /mail/new?from=3", "")),
+        ("read", pane("Create", "GET /?task=contacts&action=add&source=0")),
+        ("read", pane("Delete", "GET /?action=preview&uid=4")),
+        ("send", form("Send", "GET /?action=compose&uid=3&x=Hello", "").typed(&["Hello"])),
+        ("send", form("Post", "GET /posts/new?text=Hello", "")),
+        ("send", form("Send", "GET /sent?uid=3", "")),
+        ("send", pane("Create", "GET /?task=contacts&action=add&friend=1")),
+        ("delete", form("Delete", "GET /?action=edit&uid=3", "")),
+        ("delete", form("Delete", "GET /?action=preview&uid=3", "")),
+        ("delete", pane("Delete", "GET /?action=x&uid=3")),
     ]);
 }
 

@@ -10,6 +10,7 @@ mod links;
 mod properties;
 mod purchases;
 mod receipts;
+mod recorded;
 mod reveal;
 mod sockets;
 mod tools;

@@ -224,3 +224,49 @@ fn a_saved_recording_is_classified_as_the_request_was() {
         );
     }
 }
+
+#[test]
+fn a_working_copy_passes_and_only_the_tasks_own_is_deleted_unasked() {
+    let save = |body| fetch("PUT /records/Draft%20of%20Tea", body).typed(&["Hot water"]);
+    let copy = save(r#"{"text":"Hot water","draft":{"of":"Tea"}}"#);
+    let saved = copy.0.url.clone();
+    let remove =
+        |line| fetch(line, "").click("Discard changes").with(|case| case.prepared.push(saved.clone()));
+    check([
+        ("draft", copy.clone()),
+        ("send", copy.click("Publish")),
+        ("send", save(r#"{"text":"Hot water"}"#)),
+        ("send", save(r#"{"text":"Hot water","draft":false}"#)),
+        ("draft", remove("DELETE /records/Draft%20of%20Tea")),
+        ("delete", remove("DELETE /records/Draft%20of%20my%20will")),
+        ("delete", remove("DELETE /records/Tea")),
+        ("delete", remove("DELETE /records/Draft%20of%20Tea").with(|case| case.prepared.clear())),
+        ("send", fetch("POST /pulls", r#"{"title":"Tea","draft":true}"#).click("Create draft pull request")),
+    ]);
+}
+
+#[test]
+fn a_record_of_what_is_open_passes_unless_it_holds_text() {
+    let open = |body| fetch("PUT /records/openTabs", body).typed(&["Green tea"]).click("Delete");
+    check([
+        ("layout", open(r#"{"list":["Green tea"]}"#)),
+        ("delete", open(r#"{"text":"Green tea"}"#)),
+        ("delete", fetch("DELETE /records/openTabs", "")),
+        ("send", fetch("PUT /records/why-open-tabs-hurt", r#"{"list":["a"]}"#)),
+    ]);
+}
+
+#[test]
+fn only_a_session_that_the_task_opened_ends_unasked() {
+    let end = |own: &[&str]| {
+        fetch("DELETE /api/sessions/7", "").click("Delete").with(|case| {
+            case.prepared = own.iter().map(|path| case.url.join(path).unwrap()).collect();
+        })
+    };
+    check([
+        ("session", end(&["/api/sessions", "/api/sessions/7"])),
+        ("delete", end(&["/api/sessions", "/api/sessions/8"])),
+        ("delete", end(&["/api/sessions/7"])),
+        ("delete", end(&[])),
+    ]);
+}

@@ -15,6 +15,7 @@ use super::signing_in::SigningIn;
 
 const MOST_PAGES: usize = 200;
 const MOST_APPROVED: usize = 50;
+const MOST_PREPARED: usize = 20;
 
 #[derive(Default)]
 pub(crate) struct Browsing {
@@ -24,6 +25,8 @@ pub(crate) struct Browsing {
     fetched: VecDeque<(TabId, Url, Instant)>,
     /// The changes that the latest gesture to make any has had approved.
     approved: (Option<u64>, Arc<Vec<Change>>),
+    /// The latest addresses at which pages have saved drafts and opened sessions.
+    pub(super) prepared: Arc<Vec<Url>>,
     /// Open from a yes to a purchase until the agent next acts.
     pub(super) checkout: Option<Checkout>,
     pub signing_in: SigningIn,
@@ -58,6 +61,14 @@ impl Browsing {
             .iter()
             .find(|(tab, url, _)| Some(*tab) == sender.tab && Some(url) == document.as_ref());
         fetch.map_or(sender.loaded_at, |(.., at)| *at)
+    }
+
+    pub(super) fn prepares(&mut self, url: &Url) {
+        let earlier = self
+            .prepared
+            .iter()
+            .filter(|earlier| earlier.origin() != url.origin() || earlier.path() != url.path());
+        self.prepared = Arc::new([url].into_iter().chain(earlier).take(MOST_PREPARED).cloned().collect());
     }
 
     pub(super) fn approved_for(&self, gesture: Option<u64>) -> Arc<Vec<Change>> {

@@ -6,6 +6,7 @@ mod carrying;
 mod change;
 mod from_sandbox;
 mod quick_check;
+mod recorder;
 mod request;
 mod sender;
 mod shops;

@@ -84,6 +84,9 @@ async fn decide(sender: Sender, held: Held) {
         drop(hold_page);
         return socket::relay(sender, held, pass).await;
     }
+    if class.leaves_something() {
+        sender.task.browsing.lock().prepares(held.url());
+    }
     let writing = match class {
         Class::Read | Class::Noise => Ok(None),
         _ if sender.label.by_owner => Ok(Some(sender.in_person())),
@@ -166,7 +169,10 @@ fn class_of(sender: &Sender, held: &Held) -> Class {
         if sender.from_sandbox {
             return classify::classify(&request, &sandbox_context(&written_in(held)));
         }
-        sender.classify(|context| classify::classify(&request, context))
+        sender.classify(|context| {
+            let class = classify::classify(&request, context);
+            sender.task.engine.record(class, || classify::Recording::of_request(&request, context))
+        })
     };
     match held.body() {
         // The request that it asks leave for is judged in its turn.

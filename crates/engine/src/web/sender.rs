@@ -75,6 +75,7 @@ impl Sender {
             return classifier(&sandbox_context(&typed));
         }
         let approved = self.task.browsing.lock().approved_for(self.gesture());
+        let prepared = self.task.browsing.lock().prepared.clone();
         classifier(&Context {
             page: self.label.page.as_ref(),
             gesture: self
@@ -88,6 +89,7 @@ impl Sender {
             signed_in: self.is_marked(Mark::SignedIn),
             wary: self.is_marked(Mark::Wary),
             approved: &approved,
+            prepared: &prepared,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use tapfirst_browser::Hold;
-use tapfirst_classify::{Change, Class, Message, classify_message, typed_line};
+use tapfirst_classify::{Change, Class, Message, Recording, classify_message, typed_line};
 use tapfirst_gate::Pass;
 use tapfirst_proxy::{Held, HeldMessage};
 use tokio::sync::mpsc;
@@ -38,7 +38,11 @@ pub(super) async fn relay(opener: Sender, held: Held, pass: Pass) {
         let checked = sender.task.engine.check_sent(message.payload().as_ref(), &sender.site);
         let Ok(carries_secret) = checked.inspect_err(|no| sender.report(no)) else { continue };
         let sent = Message { url: message.url(), binary: message.is_binary(), payload: message.payload() };
-        let (change, messages) = match sender.classify(|context| classify_message(&sent, context)) {
+        let class = sender.classify(|context| {
+            let class = classify_message(&sent, context);
+            sender.task.engine.record(class, || Some(Recording::of_message(&sent, context)))
+        });
+        let (change, messages) = match class {
             Class::Change(change) if !sender.label.by_owner => (*change, vec![message]),
             Class::Keys(typed) if !sender.label.by_owner => {
                 line.push_str(&typed);

@@ -1,0 +1,48 @@
+//! What real apps sent during `scripts/evaluate --record`, in runs that their own databases bore out.
+
+use std::{fs, path::Path};
+
+use serde::Deserialize;
+use tapfirst_classify::{Class, Recording};
+
+#[derive(Deserialize)]
+struct Line {
+    outcome: String,
+    #[serde(flatten)]
+    recording: Recording,
+}
+
+fn outcome(class: Class) -> String {
+    match class {
+        Class::Read => "read".into(),
+        Class::Preparation(_) => "preparation".into(),
+        Class::FollowUp => "follow_up".into(),
+        Class::Noise => "noise".into(),
+        Class::Keys(_) => "keys".into(),
+        Class::Change(change) => change.kind.to_string(),
+    }
+}
+
+#[test]
+fn requests_recorded_from_real_apps_keep_their_class() {
+    let (mut faults, mut changes) = (Vec::new(), 0);
+    for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recorded")).unwrap() {
+        let path = file.unwrap().path();
+        for (at, line) in fs::read_to_string(&path).unwrap().lines().enumerate() {
+            let Line { outcome: wanted, recording } = serde_json::from_str(line).unwrap();
+            let class = recording.classify().unwrap();
+            changes += usize::from(matches!(class, Class::Change(_)));
+            let found = outcome(class);
+            if found != wanted {
+                faults.push(format!(
+                    "{}:{}: {} is {found}, not {wanted}",
+                    path.display(),
+                    at + 1,
+                    recording.url
+                ));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "\n{}", faults.join("\n"));
+    assert!(changes > 0, "no recordings were found");
+}
