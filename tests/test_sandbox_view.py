@@ -199,3 +199,11 @@ def test_without_a_sandbox_nothing_runs(computer, tapfirst, world, tmp_path, too
     said = world.connect().error(tool, command=f"rm {notes}", path=str(notes))
     assert "could not start (bwrap: No permissions" in said
     assert computer.attempt(f"rm {notes}")[0] == 125 and notes.exists()
+
+
+def test_target_of_a_credential_link_stays_hidden_when_it_is_replaced(computer, agent):
+    (computer.home / "project").mkdir()
+    (computer.home / "project/.env").symlink_to(computer.put("config/prod", "CANARY 1"))
+    assert "CANARY" not in agent.call("run_command", command="cat ~/config/prod")
+    computer.put("config/prod", "CANARY 2")
+    assert "CANARY" not in agent.call("run_command", command="cat ~/config/prod")

@@ -89,7 +89,12 @@ impl AppSource {
                 local.env.iter().for_each(|(name, value)| find_keys(name, value, &mut keys));
                 let mut flag = "";
                 for arg in &local.args {
-                    let named = arg.split_once('=').or(arg.split_once(": ")).filter(|_| !arg.contains("://"));
+                    // An address has these signs too, and so has the end of a Base64 key.
+                    let is_pair = |(name, value): &(&str, &str)| {
+                        name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+                            && !value.trim_matches('=').is_empty()
+                    };
+                    let named = arg.split_once('=').filter(is_pair).or(arg.split_once(": ").filter(is_pair));
                     let (name, value) = named.unwrap_or((flag, arg));
                     find_keys(name, value, &mut keys);
                     flag = if arg.starts_with('-') && named.is_none() { arg } else { "" };
@@ -112,7 +117,9 @@ impl AppSource {
 
 fn find_keys(name: &str, value: &str, keys: &mut Vec<String>) {
     if let Some(url) = Url::parse(value).ok().filter(Url::has_host) {
-        keys.extend(url.password().map(String::from));
+        keys.extend(
+            url.password().or(Some(url.username()).filter(|name| looks_random(name))).map(String::from),
+        );
         url.query_pairs().for_each(|(name, value)| find_keys(&name, &value, keys));
         keys.extend(url.path().split('/').filter(|step| looks_random(step)).map(String::from));
         return;

@@ -9,12 +9,13 @@ use std::{
     path::{Path, PathBuf},
     process,
     sync::Arc,
+    time::Duration,
 };
 
 use rustix::{
     net::Shutdown,
     pipe::{PipeFlags, pipe_with},
-    process::Signal,
+    process::{Pid, Signal, kill_process},
     pty::{OpenptFlags, ioctl_tiocgptpeer},
 };
 use tokio::{
@@ -32,6 +33,8 @@ use crate::{
     view::Step,
     wire::{self, ENTER, OWN_FOLDER, Order, Reply, SOURCES},
 };
+
+const STUCK: Duration = Duration::from_secs(8);
 
 /// What a sandbox is started with, and keeps to its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,6 +77,7 @@ pub struct Sandbox {
     sources: Vec<PathBuf>,
     orders: OwnedFd,
     bubblewrap: Mutex<Child>,
+    bubblewrap_id: u32,
     view: Mutex<Option<Arc<View>>>,
 }
 
@@ -95,6 +99,7 @@ impl Sandbox {
             setup,
             sources: view.sources.clone(),
             orders,
+            bubblewrap_id: bubblewrap.id().ok_or(ComputerError::Gone)?,
             bubblewrap: Mutex::new(bubblewrap),
             view: Mutex::default(),
         };
@@ -163,7 +168,9 @@ impl Sandbox {
         };
         let replies = self.order(&order, &theirs.each_ref().map(AsFd::as_fd))?;
         drop(theirs);
-        let (Reply::Started(id), _) = replies.next().await? else { return Err(ComputerError::Gone) };
+        let (Reply::Started(id), _) = self.unless_stuck(replies.next()).await? else {
+            return Err(ComputerError::Gone);
+        };
         let output = Output::new(output, errors, u64::from(self.setup.limits.output_mb) << 20)?;
         Ok((Process { id, replies }, input, output))
     }
@@ -204,7 +211,7 @@ impl Sandbox {
     pub async fn close(&self) {
         let ended = self.order(&Order::EndAll, &[]);
         rustix::net::shutdown(&self.orders, Shutdown::Write).ok();
-        if !matches!(async { ended?.next().await }.await, Ok((Reply::Done, _))) {
+        if !matches!(self.unless_stuck(async { ended?.next().await }).await, Ok((Reply::Done, _))) {
             self.gone().await;
         }
     }
@@ -212,6 +219,18 @@ impl Sandbox {
     /// Resolves when bubblewrap itself has ended, which is a little after [`Self::close`].
     pub async fn gone(&self) {
         self.bubblewrap.lock().await.wait().await.ok();
+    }
+
+    /// A command can freeze the next one as it starts, and with it the sandbox's first process, which keeps the
+    /// limits. Killing that process ends everything inside.
+    async fn unless_stuck<T>(&self, reply: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::time::timeout(STUCK, reply).await.unwrap_or_else(|_| {
+            let inside = fs::read_to_string(format!("/proc/{0}/task/{0}/children", self.bubblewrap_id))?;
+            for first in inside.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)) {
+                kill_process(first, Signal::KILL)?;
+            }
+            Err(ComputerError::Gone)
+        })
     }
 
     async fn socket_for(&self, address: SocketAddr) -> Result<TcpSocket> {

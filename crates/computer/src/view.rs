@@ -5,6 +5,7 @@ use std::{
     ffi::OsString,
     fs,
     os::unix::ffi::OsStrExt,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::{Arc, Weak},
     thread,
@@ -100,7 +101,17 @@ pub struct Survey {
 struct Made {
     generation: u64,
     toolchains: BTreeSet<PathBuf>,
+    /// Hidden links. Their targets have ordinary names, so the index does not notice one being replaced.
+    links: Vec<(PathBuf, Target)>,
     view: Arc<View>,
+}
+
+/// Device and inode. Inodes are used again, so a file also has the time that it last changed.
+type Target = Option<(u64, u64, Option<(i64, i64)>)>;
+
+fn target_of(link: &Path) -> Target {
+    let found = link.metadata().ok()?;
+    Some((found.dev(), found.ino(), found.is_file().then(|| (found.ctime(), found.ctime_nsec()))))
 }
 
 impl Survey {
@@ -129,12 +140,20 @@ impl Survey {
         let mut index = self.index.lock();
         index.refresh();
         let mut views = self.views.lock();
-        views.retain(|_, made| made.generation == index.generation && made.toolchains == toolchains);
+        views.retain(|_, made| {
+            made.generation == index.generation
+                && made.toolchains == toolchains
+                && made.links.iter().all(|(link, target)| target_of(link) == *target)
+        });
         if let Some(made) = views.get(folders) {
             return Ok(made.view.clone());
         }
-        let view = Arc::new(self.make(folders, &toolchains, &mut index)?);
-        views.insert(folders.clone(), Made { generation: index.generation, toolchains, view: view.clone() });
+        let mut links = Vec::new();
+        let view = Arc::new(self.make(folders, &toolchains, &mut index, &mut links)?);
+        views.insert(
+            folders.clone(),
+            Made { generation: index.generation, toolchains, links, view: view.clone() },
+        );
         Ok(view)
     }
 
@@ -203,7 +222,13 @@ impl Survey {
         path.starts_with(&self.data) && !home_within.is_some_and(|home| path.starts_with(home))
     }
 
-    fn make(&self, folders: &Folders, toolchains: &BTreeSet<PathBuf>, index: &mut Index) -> Result<View> {
+    fn make(
+        &self,
+        folders: &Folders,
+        toolchains: &BTreeSet<PathBuf>,
+        index: &mut Index,
+        links: &mut Vec<(PathBuf, Target)>,
+    ) -> Result<View> {
         let mut steps = BTreeMap::new();
         let mut shown = BTreeMap::from([(PathBuf::from("/etc"), Search::System)]);
         let mut linked_logins = Vec::new();
@@ -246,7 +271,11 @@ impl Survey {
         steps.extend(covered.map(|path| (path.clone(), Step::Empty)));
 
         let found = shown.keys().flat_map(|root| index.hidden_in(root));
-        let hidden = hidden_among(found.chain(&linked_logins), &shown)?;
+        let found: Vec<&PathBuf> = found.chain(&linked_logins).collect();
+        links.extend(
+            found.iter().filter(|path| path.is_symlink()).map(|&link| (link.clone(), target_of(link))),
+        );
+        let hidden = hidden_among(found.into_iter(), &shown)?;
         steps.extend(hidden.into_iter().filter(|path| !self.data.starts_with(path)).map(|p| (p, Step::Hide)));
 
         let origins: BTreeSet<&Path> =

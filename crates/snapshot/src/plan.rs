@@ -30,7 +30,8 @@ pub enum Direction {
 pub enum Fate {
     /// Putting it back went wrong.
     Failed,
-    /// Kept, because one of its versions was too large or unreadable, and so is not saved.
+    /// Kept, because one of its versions was too large or unreadable, and so is not saved; or because what
+    /// stays may depend on it.
     NotCovered,
     /// Kept, because it has been changed since.
     ChangedSince,
@@ -99,6 +100,11 @@ impl Plan {
             let is_reachable = *real.entry(parent).or_insert_with(|| is_real_folder(parent.as_ref()));
             plan.consider(path, Step { from, to }, is_reachable);
         }
+        if direction == Direction::Undo {
+            plan.spare_only_copies(record);
+        }
+        plan.spare_folders_in_use();
+        plan.spare_git_objects();
         plan.spare_folders_in_use();
         plan.note_folders();
         plan
@@ -126,6 +132,43 @@ impl Plan {
             _ => Fate::ChangedSince,
         };
         self.kept.insert(path.clone(), fate);
+    }
+
+    /// A file that the task deleted and that cannot come back may live on in one that the task made.
+    fn spare_only_copies(&mut self, record: &Record) {
+        let deleted = self
+            .kept
+            .keys()
+            .filter_map(|path| record.changes.get(path))
+            .filter(|change| change.after.is_none());
+        let lost: Vec<&Content> =
+            deleted.filter_map(|change| Some(&change.before.as_ref()?.content)).collect();
+        // What was never saved may have been packed, split or converted into anything.
+        let any_may_hold_it = lost.contains(&&Content::Unsaved);
+        self.spare(|_, _, made| {
+            matches!(made.content, Content::File(_)) && (any_may_hold_it || lost.contains(&&made.content))
+        });
+    }
+
+    /// Later commits are built on them, and extra ones do no harm. So they go only with their repository.
+    fn spare_git_objects(&mut self) {
+        self.spare(|steps, path, _| {
+            let stays =
+                |objects: &Path| steps.get(parent_of(objects.as_os_str())).is_none_or(|git| git.to.is_some());
+            path.ancestors().any(|above| above.ends_with(".git/objects") && stays(above))
+        });
+    }
+
+    /// Keeps those of the things to be removed that `is_needed` picks.
+    fn spare(&mut self, is_needed: impl Fn(&BTreeMap<OsString, Step>, &Path, &Entry) -> bool) {
+        let goes = |(path, step): &(&OsString, &Step)| {
+            step.to.is_none()
+                && step.from.as_ref().is_some_and(|made| is_needed(&self.steps, path.as_ref(), made))
+        };
+        for path in self.steps.iter().filter(goes).map(|(path, _)| path.clone()).collect::<Vec<_>>() {
+            self.steps.remove(&path);
+            self.kept.insert(path, Fate::NotCovered);
+        }
     }
 
     /// A folder goes only if all that is in it goes.

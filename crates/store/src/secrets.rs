@@ -128,6 +128,13 @@ impl Store {
         sealed.iter().for_each(|name| self.mask().forget(&Source::Sealed(name.clone())));
     }
 
+    /// Whether saving this as a secret would rewrite a rule or the journal.
+    pub fn has_recorded(&self, text: &str) -> Result<bool> {
+        let quoted = serde_json::to_string(text)?;
+        let query = "SELECT 'true' FROM (SELECT json FROM rules UNION ALL SELECT json FROM journal) WHERE instr(json, ?1) LIMIT 1";
+        Ok(!text.is_empty() && !self.records::<bool>(query, [quoted.trim_matches('"')])?.is_empty())
+    }
+
     /// Somebody may have pasted the value into a chat before they thought of saving it.
     fn mask_history(&self) -> Result<()> {
         let changed = self.transact(|transaction| {

@@ -94,6 +94,21 @@ fn keys_are_told_from_settings_and_left_out_of_the_summary() {
 }
 
 #[test]
+fn keys_are_found_in_a_named_address_and_with_base64_padding() {
+    let args = [
+        "-e",
+        "DB=postgres://ann:hunter22@db/shop",
+        "--header",
+        "Authorization: Basic dXNlcjpwdw==",
+        "--api-key",
+        "c2VzYW1l=",
+    ];
+    let local: AppSource =
+        serde_json::from_value(json!({"type": "local", "command": "serve", "args": args})).unwrap();
+    assert_eq!(local.keys(), ["hunter22", "dXNlcjpwdw==", "c2VzYW1l="]);
+}
+
+#[test]
 fn a_name_cannot_blur_where_its_tools_names_start() {
     for name in ["a__b", "a_", "_a", "", "a/b", "é"] {
         assert!(name.parse::<AppName>().is_err(), "{name}");

@@ -149,7 +149,10 @@ async fn remove_app(
     caller: Caller,
     Path((agent, name)): Named,
 ) -> Result<StatusCode> {
-    installation.engine.remove_app(caller.harmless(), &agent, &name).await?;
+    installation
+        .engine
+        .remove_app(caller.widening("Removing an app, which unmasks its keys,")?, &agent, &name)
+        .await?;
     Ok(DONE)
 }
 

@@ -62,7 +62,9 @@ async fn save_secret(
 ) -> Result<Json<Secret>> {
     // A new secret allows nothing without a tap. One that is replaced is no longer masked.
     let replaces = installation.engine.secrets()?.iter().any(|secret| secret.name == name.trim());
-    let owner = caller.widening_if(replaces, "Replacing a secret")?;
+    caller.widening_if(replaces, "Replacing a secret")?;
+    let rewrites = installation.engine.store().has_recorded(value.trim())?;
+    let owner = caller.widening_if(rewrites, "Saving a secret that a rule or the journal has in it")?;
     let secret = NewSecret { name, site, value: value.into(), seed: seed.map(Into::into) };
     Ok(Json(installation.engine.save_secret(owner, secret)?))
 }

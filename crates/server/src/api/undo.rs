@@ -55,7 +55,8 @@ async fn undo_changes(
     Path(id): Path<TaskId>,
     Json(request): Json<UndoRequest>,
 ) -> Result<Json<Changes>> {
-    Ok(Json(installation.engine.undo(caller.harmless(), &id, request.direction).await?))
+    let owner = caller.widening_if(request.direction == Direction::Redo, "Redoing a task's changes")?;
+    Ok(Json(installation.engine.undo(owner, &id, request.direction).await?))
 }
 
 #[utoipa::path(

@@ -256,3 +256,23 @@ fn any_commands_can_be_undone_and_redone() {
         assert_eq!(home.tree(), after, "seed {seed}");
     }
 }
+
+#[test]
+fn undo_keeps_git_objects_that_later_commits_may_need() {
+    let mut home = Home::with("mkdir -p project/.git/objects");
+    home.command("t", "mkdir project/.git/objects/ab; echo 1 > project/.git/objects/ab/cd; mkdir -p new/.git/objects; echo 2 > new/.git/objects/ef");
+    home.undo("t", Direction::Undo);
+    assert!(home.path.join("project/.git/objects/ab/cd").exists() && !home.path.join("new").exists());
+}
+
+#[test]
+fn undo_never_removes_the_only_copy_of_what_cannot_come_back() {
+    let mut home = Home::with("head -c 200000 /dev/zero > dump; mkdir old; echo report > old/report");
+    home.command("packs", "gzip dump");
+    home.command("moves", "mv old/report report; echo other > other");
+    home.run("rmdir old");
+    home.undo("packs", Direction::Undo);
+    home.undo("moves", Direction::Undo);
+    assert!(home.path.join("dump.gz").exists() && home.path.join("report").exists());
+    assert!(!home.path.join("other").exists());
+}
