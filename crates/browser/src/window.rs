@@ -80,6 +80,14 @@ impl Window {
     /// Opens the address in the current tab, or in a new one if that has another profile.
     pub async fn navigate(&self, url: &Url, profile: Profile) -> Result<Observation> {
         check_scheme(url)?;
+        match self.load(url, profile).await {
+            // A tab can be given a process that has just died, through no fault of this page.
+            Err(BrowserError::Crashed) => self.load(url, profile).await,
+            loaded => loaded,
+        }
+    }
+
+    async fn load(&self, url: &Url, profile: Profile) -> Result<Observation> {
         self.check_free(&self.shared.state.lock())?;
         self.usable_tab(Some(profile)).await?;
         let mut action = self.attend()?;
