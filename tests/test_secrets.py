@@ -399,6 +399,7 @@ def test_signing_out_clears_one_sites_cookies_and_stop_offers_it(world, tapfirst
 
     tapfirst.command("sign-out", site.origin)
     assert tapfirst.json("signed-in") == [{"agent": "default", "site": "other.example"}]
+    tapfirst.command("resume", tapfirst.latest_task()["id"])
     agent = world.connect()
     assert "Stored: 0" in agent.open(site.origin + "/later") and "Cookie" not in site.received[-1].headers
     assert "Stored: 1" in agent.open(other.origin + "/later") and "Cookie" in other.received[-1].headers

@@ -135,20 +135,21 @@ impl Task {
         let repeat_of =
             |action: &Action| self.engine.store.repeat_of(&action.likeness, own).map_err(No::because);
         let decided = async {
-            let question = {
+            let (question, was_repeat) = {
                 let _one_at_a_time = block_in_place(|| self.engine.changing.lock());
                 action.repeat = repeat_of(&action)?;
+                let is_repeat = action.repeat.is_some();
                 let verdict = judge(&self.engine.gate.read(), action, &self.standing.lock(), Instant::now());
                 match verdict {
                     Verdict::Allow(permit) => return spend(permit),
-                    Verdict::Ask(question) => question,
+                    Verdict::Ask(question) => (question, is_repeat),
                     Verdict::Refuse(refusal) => return Err(No::because(refusal)),
                 }
             };
             let permit = self.ask_patiently(question, display, gives_up).await?;
             // A card can wait for long. Its yes does not reach past what has happened since.
             let _one_at_a_time = block_in_place(|| self.engine.changing.lock());
-            if permit.action().repeat.is_none() && repeat_of(permit.action())?.is_some() {
+            if !was_repeat && repeat_of(permit.action())?.is_some() {
                 return Err(No::because("the same thing was sent while its card waited"));
             }
             let refusal = self.engine.gate.read().refuses(permit.action(), &self.standing.lock());

@@ -55,6 +55,12 @@ impl Authority {
         })
     }
 
+    /// For commands. Over HTTP/2, a large `git push` can hang inside some versions of libcurl.
+    pub fn without_http2(mut self) -> Self {
+        self.template.alpn_protocols.retain(|protocol| protocol != b"h2");
+        self
+    }
+
     /// The value for Chromium's `--ignore-certificate-errors-spki-list`.
     pub fn spki(&self) -> String {
         STANDARD.encode(digest(&SHA256, &self.issuer.key().subject_public_key_info()))

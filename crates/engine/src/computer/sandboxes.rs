@@ -106,7 +106,7 @@ impl Engine {
         if let Some(authority) = self.sandboxes.authority.get() {
             return Ok(authority.clone());
         }
-        let authority = Authority::generate()?;
+        let authority = Authority::generate()?.without_http2();
         Ok(self.sandboxes.authority.get_or_init(|| authority.into()).clone())
     }
 
