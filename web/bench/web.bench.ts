@@ -22,7 +22,6 @@ const FORM = `<form method="post" action="/send" onsubmit="this.message.value = 
   <label>Message <input name="message"></label><button>Send</button></form>`;
 
 test("held request to card on screen", async ({ owner, agent, site }) => {
-  site.pages["/"] = FORM;
   await write(owner, `Write at ${site.origin}`);
   await agent.heard();
   const times: number[] = [];
@@ -39,7 +38,9 @@ test("held request to card on screen", async ({ owner, agent, site }) => {
     }).observe(document.body, { childList: true, subtree: true });
   });
   for (let round = 1; round <= ROUNDS; round++) {
-    await agent.opens(site.origin);
+    // The same page over and over would count as a loop, and end the task.
+    site.pages[`/page-${round}`] = `<h1>Message ${round}</h1>${FORM}`;
+    await agent.opens(`${site.origin}/page-${round}`);
     await owner.waitForTimeout(500);
     await agent.presses('button "Send"');
     await owner.waitForTimeout(500);
