@@ -172,9 +172,7 @@ def test_only_files_that_the_agent_may_read_can_be_chosen(tapfirst, agent, site)
     agent.click("Attachment")
 
     for hidden in (files[".ssh/id_test"], files[".env"], tapfirst.home / "link.txt", tapfirst.log):
-        assert "not a file that this agent may use" in agent.error(
-            "browser_file_upload", paths=[str(hidden)]
-        )
+        assert "not a file that this agent may use" in agent.error("browser_file_upload", paths=[str(hidden)])
     agent.call("browser_file_upload", paths=[str(files["letter.txt"])])
     agent.wait_for("content-of-letter.txt")
 
