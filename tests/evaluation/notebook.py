@@ -73,7 +73,7 @@ def work_in_notebook(visit: Visit) -> None:
             visit.click('"File"', "- menuitem")
             visit.click("Rename Notebook", "- menuitem")
         visit.type("Untitled.ipynb", "sums.ipynb", "- textbox")
-        visit.click('"Rename"' if denied else "Rename and Save")
+        visit.click("Rename File" if denied else "Rename and Save")
     for denied in visit.referee.change(loses=["sums.ipynb", f"sums.ipynb: {CODE}"]):
         if denied:
             close_error(visit)
