@@ -11,8 +11,13 @@ use crate::{Engine, EngineError, error::Result, task::Task};
 
 /// The owner has the screen and the agent is paused, until this is dropped.
 pub struct TakenOver {
-    task: Arc<Task>,
+    // Dropped in this order: the browser must be free before the agent wakes.
     takeover: Takeover,
+    pause: Pause,
+}
+
+struct Pause {
+    task: Arc<Task>,
 }
 
 impl Engine {
@@ -26,7 +31,7 @@ impl Engine {
             return Err(EngineError::AlreadyTakenOver);
         }
         task.journal(Event::TookOver);
-        Ok(TakenOver { task, takeover: window.take_over() })
+        Ok(TakenOver { takeover: window.take_over(), pause: Pause { task } })
     }
 
     fn screen_of(&self, id: &TaskId) -> Result<(Arc<Task>, Window)> {
@@ -43,11 +48,11 @@ impl TakenOver {
 
     /// Resolves when there is no screen any more, because the task was stopped.
     pub async fn closed(&self) {
-        self.task.until(|progress| !progress.taken_over).await;
+        self.pause.task.until(|progress| !progress.taken_over).await;
     }
 }
 
-impl Drop for TakenOver {
+impl Drop for Pause {
     fn drop(&mut self) {
         // A follow-up may have replaced the task meanwhile.
         let current = self.task.engine.live_task(&self.task.id);
