@@ -57,6 +57,8 @@ def measure(tapfirst: Path, folder: Path, rounds: int) -> list[float]:
 
     def outside_command() -> None:
         result = ask(agent, "tools/call", name="run_command", arguments={"command": "true", "outside": True})
+        while result["content"][0]["text"].startswith("Still waiting"):
+            result = ask(agent, "tools/call", name="wait_for_approval", arguments={"card": "last"})
         assert "exit status 0" in result["content"][0]["text"], result
 
     run("restic", "init")
