@@ -30,6 +30,37 @@ const READ_ATTEMPTS: usize = 5;
 pub struct Observation {
     pub text: String,
     pub url: Option<Url>,
+    /// `None` if the text has no outline of the page, or only some lines picked from it.
+    pub outline: Option<Extent>,
+}
+
+/// Which outline a text ends with, and where that lies in it.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    document: u64,
+    part: usize,
+    lines: usize,
+    /// One more line follows, which says how to get the other parts.
+    has_foot: bool,
+    /// It follows an action. Otherwise the outline is what the agent asked for.
+    is_effect: bool,
+    /// The line that holds the text that the agent waited for.
+    pub awaited: Option<usize>,
+}
+
+impl Extent {
+    /// What comes before the outline, the outline, and what comes after it.
+    pub fn split(self, text: &str) -> Option<(&str, &str, &str)> {
+        let (rest, foot) = text.split_at(if self.has_foot { text.rfind('\n')? } else { text.len() });
+        let (start, _) = rest.rmatch_indices('\n').nth(self.lines.checked_sub(1)?)?;
+        let (head, outline) = rest.split_at(start + 1);
+        Some((head, outline, foot))
+    }
+
+    /// Whether this shows what became of the earlier one.
+    pub fn follows(&self, earlier: &Self) -> bool {
+        self.is_effect && (self.document, self.part) == (earlier.document, earlier.part)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +76,8 @@ pub enum WaitFor {
 pub(crate) enum View<'a> {
     /// The part around the element that was acted on, and what is new elsewhere.
     Effects(Option<&'a str>),
+    /// The same, of a page that the agent asked to see.
+    Arrival,
     Part {
         target: Option<&'a str>,
         part: usize,
@@ -124,16 +157,16 @@ impl Action<'_> {
                 break;
             }
         }
-        let (title, body) = match outline {
+        let (title, (body, extent)) = match outline {
             Ok(mut outline) => {
                 self.check_arrival(&outline)?;
                 (mem::take(&mut outline.title), self.render(outline, view)?)
             }
             Err(BrowserError::DialogOpen | BrowserError::Loading) => Default::default(),
-            Err(BrowserError::NoTab) => (String::new(), BrowserError::NoTab.to_string()),
+            Err(BrowserError::NoTab) => (String::new(), (BrowserError::NoTab.to_string(), None)),
             Err(error) => return Err(error),
         };
-        self.frame(&title, &body, false).await
+        Ok(Observation { outline: extent, ..self.frame(&title, &body, false).await? })
     }
 
     async fn read(&mut self, view: View<'_>, settle: bool) -> Result<Outline> {
@@ -160,26 +193,32 @@ impl Action<'_> {
         Err(BrowserError::Unreachable { url: self.shared.state.lock().secrets.mask(url), reason })
     }
 
-    fn render(&self, mut outline: Outline, view: View) -> Result<String> {
+    fn render(&self, mut outline: Outline, view: View) -> Result<(String, Option<Extent>)> {
         let near = match view {
-            View::Matches(text) => return Ok(outline.render_matches(text)),
+            View::Matches(text) => return Ok((outline.render_matches(text), None)),
             View::Part { target: Some(target), part } => {
                 let hidden = || BrowserError::Unfit {
                     target: target.into(),
                     why: "it is gone or hidden. Take a new snapshot".into(),
                 };
                 outline.narrow_to(outline.position(target).ok_or_else(hidden)?);
-                return outline.render(part, &HashSet::new());
+                return Ok((outline.render(part, &HashSet::new())?, None));
             }
-            View::Part { .. } => None,
+            View::Part { .. } | View::Arrival => None,
             View::Effects(target) => target.and_then(|target| outline.position(target)),
             View::Around(text) => outline.matches(text).first().copied(),
         };
-        let earlier = self.edit(|tab| mem::replace(&mut tab.shown, outline.fingerprints()))?;
-        match view {
-            View::Part { part, .. } => outline.render(part, &HashSet::new()),
-            _ => outline.render(near.map_or(1, |at| outline.part_of(at)), &earlier),
-        }
+        let (document, earlier) =
+            self.edit(|tab| (tab.document.id, mem::replace(&mut tab.shown, outline.fingerprints())))?;
+        let (part, earlier) = match view {
+            View::Part { part, .. } => (part, HashSet::new()),
+            _ => (near.map_or(1, |at| outline.part_of(at)), earlier),
+        };
+        let (lines, has_foot) = outline.span(part);
+        let is_effect = matches!(view, View::Effects(_) | View::Around(_));
+        let awaited = near.filter(|_| matches!(view, View::Around(_))).map(|at| at - lines.start);
+        let extent = Extent { document, part, lines: lines.len(), has_foot, is_effect, awaited };
+        Ok((outline.render(part, &earlier)?, Some(extent)))
     }
 
     /// Puts the header on an observation.
@@ -214,7 +253,7 @@ impl Action<'_> {
         lines.extend(notes);
         let header = state.secrets.mask(lines.join("\n"));
         let url = tab.and_then(|tab| state.secrets.mask_url(tab.url()?));
-        Ok(Observation { text: format!("{header}\n{body}").trim().into(), url })
+        Ok(Observation { text: format!("{header}\n{body}").trim().into(), url, outline: None })
     }
 
     fn header(&self, state: &State, tab: &Tab, title: &str) -> Vec<String> {

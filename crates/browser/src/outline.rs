@@ -37,7 +37,7 @@ pub(crate) struct Outline {
 }
 
 /// Text from a page as one short quoted string that can pass for neither a line nor a reference.
-pub(crate) fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     let short = text.get(..text.floor_char_boundary(1000)).unwrap_or_default();
     let more = if short.len() < text.len() { "…" } else { "" };
     format!("{short:?}{more}").replace("[ref=", "[ref\\=")
@@ -160,6 +160,12 @@ impl Outline {
     /// The number of the part that holds this line, counting from one.
     pub fn part_of(&self, at: usize) -> usize {
         self.parts().iter().take_while(|part| part.start <= at).count()
+    }
+
+    /// The lines of a part, and whether there are others.
+    pub fn span(&self, part: usize) -> (Range<usize>, bool) {
+        let parts = self.parts();
+        (parts.get(part.wrapping_sub(1)).cloned().unwrap_or_default(), parts.len() > 1)
     }
 
     /// One part. Open dialogs, and lines that were not in the `earlier` outline, come along from the others.

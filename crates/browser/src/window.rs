@@ -99,7 +99,7 @@ impl Window {
             Ok(_) | Err(BrowserError::DialogOpen | BrowserError::PageChanged) => {}
             Err(error) => return Err(error),
         }
-        action.finish(None).await
+        action.observe(View::Arrival, true).await
     }
 
     pub async fn back(&self) -> Result<Observation> {
@@ -176,7 +176,7 @@ impl Window {
             Err(BrowserError::NoTab) => return Ok(no_tabs()),
             action => action?,
         };
-        match action.observe(View::Effects(None), false).await {
+        match action.observe(View::Arrival, false).await {
             Err(error @ (BrowserError::Held | BrowserError::Crashed | BrowserError::Unreachable { .. })) => {
                 action.frame("", &error.to_string(), true).await
             }
@@ -270,7 +270,7 @@ impl fmt::Debug for Window {
 }
 
 fn no_tabs() -> Observation {
-    Observation { text: BrowserError::NoTab.to_string(), url: None }
+    Observation { text: BrowserError::NoTab.to_string(), url: None, outline: None }
 }
 
 impl Tab {

@@ -8,7 +8,7 @@ use tapfirst_gate::{Confinement, Site};
 use tapfirst_model::{Conversation, Model, ModelChoice, Progress, Reply, ToolResult};
 use tapfirst_store::Event;
 
-use crate::{INSTRUCTIONS, Update, engine::log_failure, task::Task};
+use crate::{INSTRUCTIONS, Update, engine::log_failure, task::Task, tools::Shown};
 
 /// A secret can be split over the pieces of a reply, so each is searched with this much of those before.
 const LOOK_BACK: usize = 1_000;
@@ -69,10 +69,14 @@ async fn take_steps(
     instructions: &str,
     memory: &mut Memory,
 ) -> Result<(), String> {
+    let mut shown = Shown::default();
     loop {
         memory.read_messages(task);
         memory.save(task);
         let reply = ask_model(task, model, instructions, &mut memory.conversation).await?;
+        if memory.conversation.has_just_shrunk() {
+            shown.forget();
+        }
         if reply.calls.is_empty() {
             // A page may have sent something after the last tool call. Its card still deserves an answer.
             task.until(|progress| progress.held == 0 || !progress.unread.is_empty()).await;
@@ -89,8 +93,12 @@ async fn take_steps(
             if output.fatal {
                 return Err(output.text);
             }
-            let result = ToolResult { call_id: call.id, text: output.text, picture: output.picture };
+            let difference = shown.abridge(&output);
+            let result = ToolResult { call_id: call.id.clone(), text: output.text, picture: output.picture };
             memory.conversation.tool_results(vec![result]);
+            if let Some(difference) = difference {
+                memory.conversation.abridge(&call.id, difference);
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tapfirst_gate::{AgentName, Owner, Standing, TaskId};
 use tapfirst_store::Source;
 
-use crate::{Engine, ToolOutput, error::Result, task::Task, words::Words};
+use crate::{Engine, ToolOutput, error::Result, task::Task, tools::Shown, words::Words};
 
 /// Clients give up on a call after about a minute.
 const PATIENCE: Duration = Duration::from_secs(45);
@@ -31,13 +31,15 @@ pub struct Connection {
     client: Client,
     /// None while the client is stopped.
     task: Mutex<Option<Arc<Task>>>,
+    shown: Mutex<Shown>,
 }
 
 impl Engine {
     pub fn connect(&self, agent: &AgentName, client: &str) -> Result<Connection> {
         let name: String = client.chars().take(LONGEST_NAME).collect();
         let client = Client { agent: agent.clone(), name: tapfirst_classify::reveal(&name).into() };
-        let connection = Connection { engine: self.clone(), client, task: Mutex::default() };
+        let connection =
+            Connection { engine: self.clone(), client, task: Mutex::default(), shown: Mutex::default() };
         connection.current()?;
         Ok(connection)
     }
@@ -75,7 +77,11 @@ impl Connection {
 
     pub async fn call(&self, tool: &str, arguments: serde_json::Value) -> ToolOutput {
         match self.current() {
-            Ok(Some(task)) => task.call(tool, arguments, Some(PATIENCE)).await,
+            Ok(Some(task)) => {
+                let output = task.call(tool, arguments, Some(PATIENCE)).await;
+                let difference = self.shown.lock().abridge(&output);
+                ToolOutput { text: difference.unwrap_or(output.text), ..output }
+            }
             Ok(None) => String::from(STOPPED).into(),
             Err(error) => ToolOutput { failed: true, ..error.to_string().into() },
         }

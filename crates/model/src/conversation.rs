@@ -1,6 +1,6 @@
 //! The history of one conversation. A result is stored with its call, so no edit can part the two.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, mem, sync::Arc};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,11 @@ pub struct Conversation {
     /// A hash of the model, instructions and tools that the stored thoughts were made under.
     pub(crate) setting: String,
     calls_made: u64,
+    /// The latest result that says only what changed, by its call's ID, and its whole text.
+    #[serde(default)]
+    abridged: Option<(String, String)>,
+    #[serde(default)]
+    pub(crate) has_shrunk: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -96,6 +101,33 @@ impl Conversation {
         }
     }
 
+    /// Replaces a result with a text that leans on earlier ones. If those have to shrink, it gets its own back.
+    pub fn abridge(&mut self, call_id: &str, text: String) {
+        if let Some(seen) = self.observation_mut(call_id) {
+            let whole = mem::replace(&mut seen.text, text);
+            self.abridged = Some((call_id.into(), whole));
+        }
+    }
+
+    /// Whether earlier results were cut since this was last asked, so that no new one may lean on them.
+    pub fn has_just_shrunk(&mut self) -> bool {
+        mem::take(&mut self.has_shrunk)
+    }
+
+    pub(crate) fn unabridge(&mut self) {
+        if let Some((call_id, whole)) = self.abridged.take()
+            && let Some(seen) = self.observation_mut(&call_id)
+        {
+            seen.text = whole;
+            self.forget_thoughts();
+        }
+    }
+
+    fn observation_mut(&mut self, call_id: &str) -> Option<&mut Observation> {
+        let mut steps = self.turns.iter_mut().rev().flat_map(Turn::steps_mut);
+        steps.find(|step| step.call.id == call_id)?.observation.as_mut()
+    }
+
     /// Appends a reply, first giving an ID to each call whose own is missing or taken.
     pub(crate) fn model_says(&mut self, thoughts: Vec<Thought>, text: &str, calls: &mut [ToolCall]) {
         let mut taken: HashSet<_> =
@@ -141,11 +173,14 @@ impl Turn {
         self.steps().iter().filter_map(|step| step.observation.as_ref())
     }
 
-    pub fn observations_mut(&mut self) -> impl Iterator<Item = &mut Observation> {
-        let steps: &mut [Step] = match self {
+    fn steps_mut(&mut self) -> &mut [Step] {
+        match self {
             Self::Model { steps, .. } => steps,
             Self::Owner(_) | Self::Gap => &mut [],
-        };
-        steps.iter_mut().filter_map(|step| step.observation.as_mut())
+        }
+    }
+
+    pub fn observations_mut(&mut self) -> impl Iterator<Item = &mut Observation> {
+        self.steps_mut().iter_mut().filter_map(|step| step.observation.as_mut())
     }
 }

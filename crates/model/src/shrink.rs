@@ -35,10 +35,13 @@ impl Conversation {
 
     /// Shrinks towards `budget` tokens, giving up the least useful parts first and the owner's words never.
     pub(crate) fn fit(&mut self, budget: usize) {
-        let before = self.tokens();
-        if before > budget || self.has_much_that_is_old() {
-            self.stub_all_but(RECENT_TURNS);
+        if self.tokens() <= budget && !self.has_much_that_is_old() {
+            return;
         }
+        self.unabridge();
+        self.has_shrunk = true;
+        let before = self.tokens();
+        self.stub_all_but(RECENT_TURNS);
         let roomy = budget / 4 * 3;
         if before > budget {
             if self.tokens() > roomy {

@@ -5,6 +5,7 @@ mod browser;
 mod calls;
 mod computer;
 mod desktop;
+mod difference;
 mod outline;
 mod owner;
 mod receipt;
@@ -14,8 +15,9 @@ mod typing;
 use std::sync::LazyLock;
 
 pub(crate) use calls::Calls;
+pub(crate) use difference::Shown;
 pub(crate) use outline::Line;
-use tapfirst_browser::{BrowserError, Observation};
+use tapfirst_browser::{BrowserError, Extent, Observation};
 use tapfirst_desktop::Desktop;
 use tapfirst_model::{Picture, ToolSpec};
 
@@ -41,6 +43,8 @@ pub struct ToolOutput {
     pub picture: Option<Picture>,
     /// No tool can work until the owner mends something.
     pub(crate) fatal: bool,
+    /// The outline that the text ends with.
+    pub(crate) outline: Option<Extent>,
 }
 
 impl From<String> for ToolOutput {
@@ -51,7 +55,7 @@ impl From<String> for ToolOutput {
 
 impl From<Observation> for ToolOutput {
     fn from(observation: Observation) -> Self {
-        observation.text.into()
+        Self { outline: observation.outline, ..observation.text.into() }
     }
 }
 
@@ -80,8 +84,8 @@ impl From<ToolError> for ToolOutput {
         Self {
             text: error.to_string(),
             failed: !matches!(error, ToolError::NotAllowed),
-            picture: None,
             fatal: matches!(error, ToolError::NoBrowser(_)),
+            ..Self::default()
         }
     }
 }

@@ -33,7 +33,8 @@ impl Task {
         };
         if took_over {
             text += "The owner took over the screen and has handed it back.\n\n";
-            text += &self.open_window().await?.snapshot(None, None).await?.text;
+            let page = self.open_window().await?.snapshot(None, None).await?;
+            return Ok(ToolOutput { text: text + &page.text, ..page.into() });
         }
         Ok(text.into())
     }

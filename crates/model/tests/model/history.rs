@@ -180,3 +180,24 @@ proptest! {
         prop_assert_eq!(inside.replace("&lt;", "<"), pieces.concat().to_lowercase());
     }
 }
+
+#[tokio::test]
+async fn a_result_that_leans_on_earlier_ones_comes_back_whole_when_they_shrink() {
+    let server = Server::start(Format::Chat).await;
+    let (model, mut conversation) = (with_window(&server, 16_000), asking("Find tea"));
+    step(&server, &model, &mut conversation, &page(0, 300)).await;
+    for number in 1..100 {
+        server.then_calls("web_search", "{}");
+        let asked = reply(&model, &mut conversation).await.unwrap();
+        let sent = server.last().to_string();
+        if conversation.has_just_shrunk() {
+            assert!(number > 2 && !sent.contains("End of 0."));
+            assert!(sent.contains(&format!("End of {}.", number - 1)));
+            return;
+        }
+        assert!(sent.contains("End of 0.") && !sent.contains("End of 1."));
+        conversation.tool_results(vec![result(&asked, &page(number, 300))]);
+        conversation.abridge(&asked.calls[0].id, "A change. ".repeat(200));
+    }
+    panic!("the history never shrank");
+}
