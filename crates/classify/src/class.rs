@@ -8,20 +8,38 @@ use utoipa::ToSchema;
 #[serde(rename_all = "snake_case")]
 pub enum Class {
     Read,
-    /// A step that commits to nothing, with a few words on which, such as "basket".
-    Preparation(&'static str),
-    /// Part of a change that the same click already had approved, with nothing new in it.
-    FollowUp,
+    Preparation(Step),
     Noise,
     /// Keys sent to a terminal in the page. They wait until the line is complete.
     Keys(String),
     Change(Box<Change>),
 }
 
-impl Class {
+/// A write that commits to nothing new.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Step {
+    Basket,
+    Checkout,
+    Checkpoint,
+    Consent,
+    Draft,
+    /// Part of a change that the same click already had approved, with nothing new in it.
+    FollowUp,
+    KeepAlive,
+    Language,
+    Layout,
+    Lock,
+    Session,
+    /// Giving a user name, before any secret.
+    SignIn,
+}
+
+impl Step {
     /// It makes something that the page will remove again, so its address belongs in [`crate::Context::prepared`].
-    pub fn leaves_something(&self) -> bool {
-        matches!(self, Self::Preparation("draft" | "session"))
+    pub fn leaves_something(self) -> bool {
+        matches!(self, Self::Draft | Self::Session)
     }
 }
 
@@ -61,11 +79,6 @@ impl Change {
     /// It signs in and does nothing else.
     pub fn signs_in(&self) -> bool {
         self.verb == Verb::SignIn
-    }
-
-    /// Whether it may follow an approved purchase as part of the same checkout.
-    pub fn is_payment_step(&self) -> bool {
-        self.payment_step
     }
 }
 
@@ -141,6 +154,13 @@ pub struct Field {
     pub from_elsewhere: bool,
     /// For a long edit, the changed lines with a little context.
     pub diff: Vec<DiffLine>,
+}
+
+impl Field {
+    /// A line of a card in tapfirst's own words, which the web app translates by `name`.
+    pub fn new(name: &str, label: &str, value: impl Into<String>) -> Self {
+        Self { name: name.into(), label: label.into(), value: value.into(), ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -15,9 +15,9 @@ use tokio::sync::oneshot;
 
 use crate::{
     Engine, EngineError, Update,
-    decision::{Cause, Display, No},
     engine::log_failure,
     error::Result,
+    proposal::{Cause, Display, No},
     task::{Counted, Task},
 };
 

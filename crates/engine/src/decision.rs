@@ -2,79 +2,18 @@
 
 use std::{sync::Arc, time::Instant};
 
-use futures_util::future::BoxFuture;
-use tapfirst_browser::Picture;
 use tapfirst_gate::{
     Action, Attempt, Digest, Expired, Gate, Grounds, Kind, Permit, Question, Standing, Verdict,
 };
-use tapfirst_store::{Act, Entry, Event, Outcome, Part, Source, TaskState, Void};
+use tapfirst_store::{Act, Entry, Event, Outcome, Source, TaskState, Void};
 use tokio::task::block_in_place;
 
 use crate::{
     engine::log_failure,
     ledger::Made,
+    proposal::{Display, No, Proposal},
     task::{Counted, Task},
 };
-
-/// An action, with what its card would show. Both are made from the same held request or call.
-pub(crate) struct Proposal {
-    pub action: Action,
-    pub display: Display,
-}
-
-pub(crate) struct Display {
-    pub act: Act,
-    pub part: Part,
-    pub button: Option<String>,
-    /// The page that sends it.
-    pub page: Option<url::Url>,
-    /// Proposals with the same cause that arrive together share a card.
-    pub cause: Option<Cause>,
-    /// Only taken if a card is shown.
-    pub picture: Option<BoxFuture<'static, Option<Picture>>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Cause {
-    pub document: u64,
-    pub gesture: Option<u64>,
-}
-
-/// Why an action does not happen.
-#[derive(Clone, Debug)]
-pub(crate) enum No {
-    Denied { note: Option<String> },
-    Refused(String),
-    Void(Void),
-}
-
-impl No {
-    pub fn because(reason: impl ToString) -> Self {
-        Self::Refused(reason.to_string())
-    }
-
-    /// For the page, which need not know the owner's reasons.
-    pub fn for_page(&self) -> &'static str {
-        match self {
-            Self::Denied { .. } => "The owner denied this request.",
-            Self::Refused(_) | Self::Void(_) => "This request was not allowed.",
-        }
-    }
-
-    /// For the agent.
-    pub fn explain(&self, title: &str) -> String {
-        match self {
-            Self::Denied { note } => {
-                let note = note.as_ref().map(|note| format!(" The owner's note: {note}")).unwrap_or_default();
-                format!(
-                    "Denied: the owner denied \"{title}\", so it did not happen. Do not try it another way.{note}"
-                )
-            }
-            Self::Refused(reason) => format!("Refused: \"{title}\" did not happen, because {reason}."),
-            Self::Void(why) => format!("Not sent: the card for \"{title}\" is void, because {why}."),
-        }
-    }
-}
 
 /// A change whose permit is spent.
 #[must_use]
@@ -232,6 +171,13 @@ impl Task {
             self.publish(entry);
         }
         self.ledger.lock().enter(made);
+    }
+
+    /// Reports an action that is refused before the gate sees it.
+    pub fn refuse(&self, act: &Act, reason: impl ToString) -> No {
+        let no = No::because(reason);
+        self.report(&no, act);
+        no
     }
 
     /// Tells the agent and the journal that an action does not happen.

@@ -15,6 +15,7 @@ mod error;
 mod ledger;
 mod limits;
 mod models;
+mod proposal;
 mod revert;
 mod routines;
 mod rules;

@@ -14,7 +14,7 @@ use tapfirst_store::{Act, Outcome, Part, Source};
 
 use crate::{
     Engine,
-    decision::{Display, Proposal},
+    proposal::{Display, Proposal},
     task::Task,
     words::Words,
 };
@@ -43,7 +43,7 @@ async fn propose_and_send(task: Arc<Task>, held: Held) {
     let part =
         Part { destination: held.url().to_string(), fields: vec![], files: vec![], exact: String::new() };
     let act = Act::of(&action, "Order".into());
-    let display = Display { act, part, button: None, page: None, cause: None, picture: None };
+    let display = Display::new(act, part);
     let proposal = Proposal { action, display };
     if let Ok(begun) = task.begin_change(proposal, Gate::judge, std::future::pending(), |_| Ok(())).await {
         task.perform(begun, async |attempt| (Outcome::Unknown, format!("{:?}", held.release(attempt).await)))

@@ -54,7 +54,7 @@ pub struct Card {
     pub asked: Timestamp,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Part {
     /// The address that it goes to.
     pub destination: String,

@@ -169,6 +169,11 @@ pub struct Act {
 }
 
 impl Act {
+    /// Something that the gate does not judge.
+    pub fn on(site: &Site, title: String) -> Self {
+        Self { title, site: Some(site.clone()), ..Self::default() }
+    }
+
     pub fn of(action: &Action, title: String) -> Self {
         Self {
             title,

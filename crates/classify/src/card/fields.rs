@@ -29,10 +29,10 @@ pub(super) fn of(evidence: &Evidence, mask: &Mask, verb: Verb) -> Vec<Field> {
         operations.filter(|name| !name.is_empty()).take(20).map(|name| readable(name)).collect();
     let mut fields = Vec::new();
     if !operations.is_empty() {
-        fields.push(note("Operation", operations.join(", ")));
+        fields.push(Field::new("", "Operation", operations.join(", ")));
     }
     if let Some(name) = name_to_come(evidence).filter(|_| verb == Verb::Rename) {
-        fields.push(note(NEW_NAME, bounded(&mask.text(name), LONGEST_VALUE)));
+        fields.push(Field::new("", NEW_NAME, bounded(&mask.text(name), LONGEST_VALUE)));
     }
     for ((entry, value), _) in entries.iter().zip(mask.values()).zip(&shown).filter(|(_, shown)| **shown) {
         let source = page_field(entry, &on_page, evidence.page_fields());
@@ -63,7 +63,11 @@ pub(super) fn of(evidence: &Evidence, mask: &Mask, verb: Verb) -> Vec<Field> {
         });
     }
     if entries.len() > MOST_FIELDS {
-        fields.push(note("More", format!("⟨{} more fields not shown⟩", entries.len() - MOST_FIELDS)));
+        fields.push(Field::new(
+            "",
+            "More",
+            format!("⟨{} more fields not shown⟩", entries.len() - MOST_FIELDS),
+        ));
     }
     fields
 }
@@ -75,10 +79,6 @@ fn name_to_come<'e>(evidence: &'e Evidence) -> Option<&'e str> {
     let name = names.next().filter(|_| names.next().is_none())?;
     let is_sent = evidence.content.entries.iter().any(|entry| entry.value.rsplit('/').next() == Some(name));
     (evidence.method == http::Method::PUT && !is_sent).then_some(name)
-}
-
-fn note(label: &str, value: String) -> Field {
-    Field { label: label.into(), value, ..Field::default() }
 }
 
 /// Which entries the card has room for. Padding cannot push out a recipient, an amount or the agent's input.

@@ -1,7 +1,7 @@
 //! A GET is a read, unless it acts.
 
 use crate::{
-    Class, Request, Resource,
+    Class, Request, Resource, Step,
     content::Entry,
     evidence::{Buying, Evidence, Segment},
     words::{Sense, Senses, senses},
@@ -48,7 +48,7 @@ pub(super) fn judge(evidence: &Evidence) -> Class {
     }
     if !(acts_by_verb(evidence, verbs) || acts_by_token(evidence, verbs) || acts_by_control(evidence)) {
         let fills_basket = evidence.purpose.named.has(Sense::Basket) && evidence.button.says(Sense::Basket);
-        return if fills_basket { Class::Preparation("basket") } else { Class::Read };
+        return if fills_basket { Class::Preparation(Step::Basket) } else { Class::Read };
     }
     super::preparation::step(evidence).map_or_else(|| super::change(evidence, &[]), Class::Preparation)
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::{preparation, read};
+use super::read;
 use crate::{
     Class, Context, Message, Motion,
     content::{Content, Entry, Source},
@@ -23,15 +23,7 @@ pub(super) fn judge(evidence: &Evidence, payload: &[u8]) -> Class {
     }
     let is_beat =
         (1..=2).contains(&payload.len()) && !evidence.is_prompted() && evidence.content.flaw.is_some();
-    if is_beat || read::is_query(evidence) || is_chatter(evidence) {
-        Class::Read
-    } else if let Some(step) = preparation::step(evidence) {
-        Class::Preparation(step)
-    } else if read::is_lookup(evidence) || read::is_pages_own(evidence) || read::is_anonymous(evidence) {
-        Class::Read
-    } else {
-        super::change_or_follow_up(evidence, payload)
-    }
+    if is_beat || is_chatter(evidence) { Class::Read } else { super::excuse(evidence, payload) }
 }
 
 fn is_chatter(evidence: &Evidence) -> bool {

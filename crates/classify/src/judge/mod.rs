@@ -10,7 +10,7 @@ mod read;
 use url::Url;
 
 use crate::{
-    Change, Class, Context, Message, Request, Resource, Verb, card,
+    Change, Class, Context, Message, Request, Resource, Step, Verb, card,
     content::{Content, Flaw},
     evidence::Evidence,
     words::Sense,
@@ -62,11 +62,16 @@ fn retry(evidence: &Evidence) -> Option<Class> {
 
 fn judge_write(evidence: &Evidence) -> Class {
     if noise::is_noise(evidence) {
-        return Class::Noise;
+        Class::Noise
+    } else if is_excusable(evidence) {
+        excuse(evidence, &[])
+    } else {
+        change(evidence, &[])
     }
-    if !is_excusable(evidence) {
-        return change(evidence, &[]);
-    }
+}
+
+/// The first excuse that fits a write or a message. With none, it is a change.
+fn excuse(evidence: &Evidence, payload: &[u8]) -> Class {
     if read::is_query(evidence) {
         Class::Read
     } else if let Some(step) = preparation::step(evidence) {
@@ -74,7 +79,10 @@ fn judge_write(evidence: &Evidence) -> Class {
     } else if read::is_lookup(evidence) || read::is_pages_own(evidence) || read::is_anonymous(evidence) {
         Class::Read
     } else {
-        change_or_follow_up(evidence, &[])
+        match card::of(evidence, payload) {
+            change if follow_up::is_follow_up(evidence, &change) => Class::Preparation(Step::FollowUp),
+            change => Class::Change(Box::new(change)),
+        }
     }
 }
 
@@ -88,9 +96,4 @@ fn is_excusable(evidence: &Evidence) -> bool {
 
 fn change(evidence: &Evidence, payload: &[u8]) -> Class {
     Class::Change(Box::new(card::of(evidence, payload)))
-}
-
-fn change_or_follow_up(evidence: &Evidence, payload: &[u8]) -> Class {
-    let change = card::of(evidence, payload);
-    if follow_up::is_follow_up(evidence, &change) { Class::FollowUp } else { Class::Change(Box::new(change)) }
 }

@@ -5,6 +5,7 @@ use url::Url;
 
 use super::read::{WRITES, is_untouched};
 use crate::{
+    Step,
     content::{Entry, parts},
     evidence::{Buying, Evidence, Segment},
     purchase::{Till, request_buying},
@@ -14,16 +15,15 @@ use crate::{
 /// What preparing does to its own things: a basket's lines are added, changed and removed.
 const UPKEEP: Senses = senses!(Create | Edit | Form | Save);
 
-/// Which step this is, in a word for Activity.
-pub(super) fn step(evidence: &Evidence) -> Option<&'static str> {
+pub(super) fn step(evidence: &Evidence) -> Option<Step> {
     if evidence.content.flaw.is_some() || evidence.carries_payment() {
         return None;
     }
     if is_consent(evidence) {
-        return Some("consent");
+        return Some(Step::Consent);
     }
     if is_start_of_sign_in(evidence) {
-        return Some("sign-in");
+        return Some(Step::SignIn);
     }
     if evidence.is_cross_site() && evidence.has_cookies() {
         return None;
@@ -33,26 +33,28 @@ pub(super) fn step(evidence: &Evidence) -> Option<&'static str> {
     steps.all(|step| step.is_some()).then_some(first)
 }
 
-fn step_of(evidence: &Evidence, head: Senses) -> Option<&'static str> {
+fn step_of(evidence: &Evidence, head: Senses) -> Option<Step> {
     type Rule = fn(&Evidence, Senses) -> bool;
-    const RULES: [(&str, Rule); 12] = [
-        ("checkout", is_checkout_step),
-        ("basket", is_basket),
-        ("draft", is_draft),
-        ("draft", is_working_copy),
-        ("layout", is_view_state),
-        ("checkpoint", is_checkpoint),
-        ("lock", is_lock),
-        ("layout", is_layout),
-        ("language", is_language),
-        ("keep-alive", is_keep_alive),
-        ("session", is_session),
-        ("session", ends_own_session),
+    const RULES: [(Step, Rule); 12] = [
+        (Step::Checkout, is_checkout_step),
+        (Step::Basket, is_basket),
+        (Step::Draft, is_draft),
+        (Step::Draft, is_working_copy),
+        (Step::Layout, is_view_state),
+        (Step::Checkpoint, is_checkpoint),
+        (Step::Lock, is_lock),
+        (Step::Layout, is_layout),
+        (Step::Language, is_language),
+        (Step::KeepAlive, is_keep_alive),
+        (Step::Session, is_session),
+        (Step::Session, ends_own_session),
     ];
     let (step, _) = RULES.into_iter().find(|(_, fits)| fits(evidence, head))?;
     // Under a file tree, "draft" or "layout" is just what somebody called a file.
     let is_file = evidence.purpose.place.has(senses!(Library | Folder)) && evidence.method != Method::POST;
-    (!is_file || matches!(step, "checkpoint" | "lock")).then_some(step).filter(|_| !evidence.carries_secret())
+    (!is_file || matches!(step, Step::Checkpoint | Step::Lock))
+        .then_some(step)
+        .filter(|_| !evidence.carries_secret())
 }
 
 /// Whether it does nothing beyond what is allowed here.

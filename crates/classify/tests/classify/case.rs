@@ -146,8 +146,7 @@ impl Case {
         match self.class() {
             Class::Read => "read".into(),
             Class::Noise => "noise".into(),
-            Class::FollowUp => "follow-up".into(),
-            Class::Preparation(step) => step.into(),
+            Class::Preparation(step) => step.to_string(),
             Class::Keys(keys) => format!("keys {keys:?}"),
             Class::Change(change) if !change.legible => "illegible".into(),
             Class::Change(change) => format!("{} {:?}", change.kind, change.verb),

@@ -152,7 +152,7 @@ fn one_click_to_pay_needs_one_card_from_order_to_bank() {
     let bank = step("POST https://bank.example/3ds/challenge", "payment=pay_7&amount=39.95&currency=EUR")
         .following(&order)
         .following(&pay);
-    assert!(order.change().places_order && pay.change().is_payment_step() && bank.change().is_payment_step());
+    assert!(order.change().places_order && pay.change().payment_step && bank.change().payment_step);
     assert_eq!(bank.change().amount_sent, order.change().total);
     check([("noise", step("POST https://stats.example/v1/events", r#"{"event":"checkout","items":2}"#))]);
 }
@@ -167,7 +167,7 @@ fn a_checkouts_steps_are_told_from_a_second_order() {
     );
     let order = step("POST /api/orders", r#"{"cart":7,"payment":"pm_1"}"#).following(&tokenise);
     let after = |case: Case| case.following(&tokenise).following(&order).change();
-    let stage = |change: &tapfirst_classify::Change| (change.places_order, change.is_payment_step());
+    let stage = |change: &tapfirst_classify::Change| (change.places_order, change.payment_step);
 
     assert_eq!(stage(&tokenise.change()), (false, true));
     assert_eq!(stage(&order.change()), (true, false));
@@ -179,7 +179,7 @@ fn a_checkouts_steps_are_told_from_a_second_order() {
     assert_eq!(stage(&after(step("POST https://bank.example/acs/challenge", "creq=ey12"))), (false, true));
     assert_eq!(stage(&after(step("POST /api/orders/7/confirm", ""))), (false, true));
     assert_eq!(stage(&after(step("POST /api/orders", r#"{"cart":8}"#))), (true, false));
-    assert!(!after(step("POST /account/email", "email=eve%40example.com")).is_payment_step());
+    assert!(!after(step("POST /account/email", "email=eve%40example.com")).payment_step);
     assert_eq!(
         after(step("POST /pay", r#"{"tax":{"amount":1},"amount":"688.95"}"#)).amount_sent,
         euros("688.95")

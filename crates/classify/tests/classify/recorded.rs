@@ -16,7 +16,6 @@ fn outcome(class: Class) -> String {
     match class {
         Class::Read => "read".into(),
         Class::Preparation(_) => "preparation".into(),
-        Class::FollowUp => "follow_up".into(),
         Class::Noise => "noise".into(),
         Class::Keys(_) => "keys".into(),
         Class::Change(change) => change.kind.to_string(),

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     ToolOutput,
-    decision::{Display, No, Proposal},
+    proposal::{Display, No, Proposal},
     task::Task,
 };
 
@@ -195,10 +195,7 @@ impl Called<'_> {
             files: change.files.clone(),
             exact: change.exact.clone(),
         };
-        Proposal {
-            action,
-            display: Display { act, part, button: None, page: None, cause: None, picture: None },
-        }
+        Proposal { action, display: Display::new(act, part) }
     }
 
     /// Marks each recipient, address or account number that did not come from the owner.

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use tapfirst_apps::AppError;
 use tapfirst_computer::Files;
 
-use crate::{decision::No, task::Task};
+use crate::{proposal::No, task::Task};
 
 const MOST_PATHS: usize = 1_000;
 const MOST_LINKS: usize = 40;

@@ -10,8 +10,8 @@ use tokio::{sync::mpsc, time::interval};
 
 use crate::{
     Update,
-    decision::{Display, No, Proposal},
     error::Result,
+    proposal::{Display, No, Proposal},
     task::Task,
 };
 
@@ -53,29 +53,21 @@ impl Task {
         };
         let shown = self.engine.store.mask().text(mask_card_numbers(deed.command));
         let subject = subject_of(&shown);
-        let field = |(label, value): &(&str, &str)| Field {
-            name: label.to_lowercase(),
-            label: (*label).into(),
-            value: mask_card_numbers(value).into(),
-            ..Field::default()
+        let act = Act {
+            tool: Some(deed.tool.into()),
+            subject: Some(subject),
+            ..Act::of(&action, deed.title.into())
         };
-        let display = Display {
-            act: Act {
-                tool: Some(deed.tool.into()),
-                subject: Some(subject),
-                ..Act::of(&action, deed.title.into())
-            },
-            part: Part {
-                destination: self.engine.folder_of(&self.agent).display().to_string(),
-                fields: fields.iter().map(field).collect(),
-                files: Vec::new(),
-                exact: shown.into(),
-            },
-            button: None,
-            page: None,
-            cause: None,
-            picture: None,
+        let field = |(label, value): &(&str, &str)| {
+            Field::new(&label.to_lowercase(), label, mask_card_numbers(value))
         };
+        let part = Part {
+            destination: self.engine.folder_of(&self.agent).display().to_string(),
+            fields: fields.iter().map(field).collect(),
+            files: Vec::new(),
+            exact: shown.into(),
+        };
+        let display = Display::new(act, part);
         self.may(Proposal { action, display }, Gate::judge, std::future::pending()).await?;
         self.standing.lock().private = true;
         Ok(())

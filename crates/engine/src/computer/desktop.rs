@@ -10,12 +10,9 @@ use tapfirst_gate::{Action, Digest, Gate, Kind, Standing};
 use tapfirst_store::{Act, Outcome, Part, Void};
 use tokio::task::{block_in_place, spawn_blocking};
 
-use super::{
-    command::subject_of,
-    outside::{term, without_plain_repeat},
-};
+use super::{command::subject_of, outside::without_plain_repeat};
 use crate::{
-    decision::{Display, No, Proposal},
+    proposal::{Display, No, Proposal},
     task::Task,
 };
 
@@ -58,7 +55,7 @@ impl Gesture {
             input,
             tool: "desktop_click",
             verb: "Click in",
-            detail: term(name, label, format!("{x}, {y}")),
+            detail: Field::new(name, label, format!("{x}, {y}")),
         }
     }
 
@@ -66,7 +63,7 @@ impl Gesture {
         let input = Input::Keys(text.chars().map(Chord::typing).collect::<Result<_, _>>()?);
         // A new line presses Enter, which must not go unseen at the end of a text.
         let shown = mask_card_numbers(text).replace('\n', "⏎\n").replace('\t', "⇥");
-        Ok(Self { input, tool: "desktop_type", verb: "Type into", detail: term("text", "Text", shown) })
+        Ok(Self { input, tool: "desktop_type", verb: "Type into", detail: Field::new("text", "Text", shown) })
     }
 
     pub fn key(name: &str) -> Result<Self, DesktopError> {
@@ -75,7 +72,7 @@ impl Gesture {
             input,
             tool: "desktop_press_key",
             verb: "Press a key in",
-            detail: term("key", "Key", name),
+            detail: Field::new("key", "Key", name),
         })
     }
 
@@ -110,9 +107,9 @@ impl Task {
         let line = format!("{}{text}", recent.rsplit('\n').next().unwrap_or_default());
         let aim = match block_in_place(|| desktop.aim(input)) {
             Ok(_) if !text.is_empty() && (calls_tapfirst(&text) || calls_tapfirst(&line)) => {
-                return Err(self.refuse(tool, "only the owner may use tapfirst's own commands"));
+                return Err(self.refuse_input(tool, "only the owner may use tapfirst's own commands"));
             }
-            Err(own @ DesktopError::OwnWindow) => return Err(self.refuse(tool, own)),
+            Err(own @ DesktopError::OwnWindow) => return Err(self.refuse_input(tool, own)),
             aim => Arc::new(aim?),
         };
         let window = aim.window();
@@ -128,7 +125,7 @@ impl Task {
         let picture = block_in_place(|| desktop.picture_of(&aim))?;
         let proposal = Proposal {
             action,
-            display: display(act, vec![term("window", "Window", window), detail], picture),
+            display: display(act, vec![Field::new("window", "Window", window), detail], picture),
         };
 
         let judge =
@@ -154,23 +151,17 @@ impl Task {
         Ok(())
     }
 
-    fn refuse(&self, tool: &str, reason: impl ToString) -> NotDone {
+    fn refuse_input(&self, tool: &str, reason: impl ToString) -> NotDone {
         let title = "Use your mouse or keyboard".into();
         let act = Act { title, kind: Some(Kind::Desktop), tool: Some(tool.into()), ..Act::default() };
-        self.report(&No::because(reason), &act);
+        self.refuse(&act, reason);
         NotDone::NotAllowed
     }
 }
 
 fn display(act: Act, fields: Vec<Field>, png: Vec<u8>) -> Display {
-    Display {
-        act,
-        part: Part { destination: String::new(), fields, files: Vec::new(), exact: String::new() },
-        button: None,
-        page: None,
-        cause: None,
-        picture: Some(std::future::ready(Some(Picture { mime: "image/png", bytes: png })).boxed()),
-    }
+    let picture = std::future::ready(Some(Picture { mime: "image/png", bytes: png })).boxed();
+    Display { picture: Some(picture), ..Display::new(act, Part { fields, ..Part::default() }) }
 }
 
 async fn window_changes(desktop: &Arc<Desktop>, aim: &Arc<Aim>) -> Void {

@@ -57,7 +57,7 @@ pub(super) fn describe_push(held: &Held, mut change: Change) -> Change {
         if is_nothing(new) && change.kind < Kind::Delete {
             (change.kind, change.verb) = (Kind::Delete, Verb::Delete);
         }
-        fields.push(Field { name: name.into(), label: name.into(), value, ..Field::default() });
+        fields.push(Field::new(name, name, value));
     }
     if change.kind == Kind::Send {
         change.verb = Verb::Upload;

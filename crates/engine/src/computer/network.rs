@@ -8,18 +8,18 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tapfirst_classify::mask_card_numbers;
 use tapfirst_computer::PROXY;
 use tapfirst_gate::{Action, Digest, Gate, Kind, Site, Verdict};
 use tapfirst_proxy::{Held, is_private};
-use tapfirst_store::{Act, Part, Void};
+use tapfirst_store::{Act, Void};
 use tokio::net::TcpStream;
 use url::{Host, Url};
 
 use super::downloads::Download;
 use crate::{
-    decision::{Display, No, Proposal},
+    proposal::{Display, No, Proposal},
     task::Task,
+    web::ITSELF,
 };
 
 /// What a task's sandbox has reached so far.
@@ -75,9 +75,7 @@ impl Task {
 
     fn keep_from_itself(&self, url: &Url, addresses: &[SocketAddr], site: &Site) -> Result<(), No> {
         if self.engine.own.read().contains(url, addresses) {
-            let no = No::because("it is tapfirst itself");
-            self.report(&no, &Act { title: title(site), site: Some(site.clone()), ..Act::default() });
-            return Err(no);
+            return Err(self.refuse(&Act::on(site, title(site)), ITSELF));
         }
         Ok(())
     }
@@ -94,20 +92,7 @@ impl Task {
             return Ok(());
         }
         let _held = self.count(|progress| &mut progress.held);
-        let destination = mask_card_numbers(held.url().as_str()).into_owned();
-        let display = Display {
-            act: Act::of(&action, title(site)),
-            part: Part {
-                exact: format!("{} {destination}", held.method()),
-                destination,
-                fields: Vec::new(),
-                files: Vec::new(),
-            },
-            button: None,
-            page: None,
-            cause: None,
-            picture: None,
-        };
+        let display = Display::of_address(Act::of(&action, title(site)), held.method(), held.url());
         let gives_up = async {
             held.abandoned().await;
             Void::PageGaveUp

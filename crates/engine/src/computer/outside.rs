@@ -16,7 +16,8 @@ use tokio::{
 use super::command::subject_of;
 use crate::{
     Update,
-    decision::{Begun, Display, No, Proposal},
+    decision::Begun,
+    proposal::{Display, No, Proposal},
     task::Task,
 };
 
@@ -54,11 +55,6 @@ pub(super) fn without_plain_repeat(action: Action) -> Action {
     Action { repeat: action.repeat.filter(|repeat| *repeat == Repeat::OutcomeUnknown), ..action }
 }
 
-/// A line of a card in tapfirst's own words, which the web app translates by `name`.
-pub(super) fn term(name: &str, label: &str, value: impl Into<String>) -> Field {
-    Field { name: name.into(), label: label.into(), value: value.into(), ..Field::default() }
-}
-
 impl Task {
     /// Returns what the command printed. The agent has been told how it ended.
     pub(crate) async fn run_outside(self: &Arc<Self>, line: String) -> Result<String, No> {
@@ -88,23 +84,17 @@ impl Task {
         let listed =
             |paths: &[PathBuf]| paths.iter().map(|it| it.to_string_lossy()).collect::<Vec<_>>().join("\n");
         let fields = vec![
-            term("command", "Command", shown.as_ref()),
-            term("folder", "In the folder", folder.to_string_lossy()),
-            term("covered", "Undo covers", listed(&coverage.folders)),
-            term("left_out", "But not", listed(&coverage.left_out)),
-            term("largest_file", "Nor files over", format!("{} MB", coverage.largest_file >> 20)),
-            term("not_covered", "Nor", NOT_COVERED),
+            Field::new("command", "Command", shown.as_ref()),
+            Field::new("folder", "In the folder", folder.to_string_lossy()),
+            Field::new("covered", "Undo covers", listed(&coverage.folders)),
+            Field::new("left_out", "But not", listed(&coverage.left_out)),
+            Field::new("largest_file", "Nor files over", format!("{} MB", coverage.largest_file >> 20)),
+            Field::new("not_covered", "Nor", NOT_COVERED),
         ];
         let subject = subject_of(&self.engine.store.mask().text(shown.as_ref()));
         let title = format!("Run outside the sandbox: {subject}");
-        let display = Display {
-            act: Act { subject: Some(subject), can_undo: true, ..Act::of(&action, title) },
-            part: Part { destination: String::new(), fields, files: Vec::new(), exact: shown.into() },
-            button: None,
-            page: None,
-            cause: None,
-            picture: None,
-        };
+        let act = Act { subject: Some(subject), can_undo: true, ..Act::of(&action, title) };
+        let display = Display::new(act, Part { fields, exact: shown.into(), ..Part::default() });
         Proposal { action, display }
     }
 

@@ -21,7 +21,7 @@ use tapfirst_browser::{BrowserError, Extent, Observation};
 use tapfirst_desktop::Desktop;
 use tapfirst_model::{Picture, ToolSpec};
 
-use crate::{EngineError, decision::No};
+use crate::{EngineError, proposal::No};
 
 pub fn tools() -> &'static [ToolSpec] {
     // INVARIANT: the file is compiled in, and a test reads it.

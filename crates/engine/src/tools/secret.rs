@@ -13,7 +13,7 @@ use tapfirst_store::{Act, Part, Secret, StoreError, Void};
 
 use super::ToolError;
 use crate::{
-    decision::{Display, No, Proposal},
+    proposal::{Display, Proposal},
     task::Task,
     web::picture_of,
 };
@@ -33,9 +33,8 @@ impl Task {
         let window = self.open_window().await?;
         let field = window.secret_field(target).await?;
         let proposal = self.proposal_to_fill(&secret, &field, &window);
-        if let Some(no) = self.unfit(&secret, &field).map(No::because) {
-            self.report(&no, &proposal.display.act);
-            return Err(no.into());
+        if let Some(reason) = self.unfit(&secret, &field) {
+            return Err(self.refuse(&proposal.display.act, reason).into());
         }
         let is_code = field.asks != Asks::Password;
         let judge = |gate: &Gate, action, standing: &Standing, now| match self
@@ -115,39 +114,28 @@ impl Task {
             code: *one_time_code,
             returns_to: self.browsing.lock().signing_in.way_back(site),
         };
-        let line = |name: &str, label: &str, value: &str| Field {
-            name: name.into(),
-            label: label.into(),
-            value: value.into(),
-            ..Field::default()
-        };
         let account = field.control.fields.iter().filter(|other| {
             matches!(other.kind.as_str(), "text" | "email" | "tel") && !other.value.is_empty()
         });
-        let fields = (terms.password.then(|| line("secret", "Saved password", name)).into_iter())
-            .chain(terms.code.then(|| line("one_time_code", "One-time code from", name)))
-            .chain(terms.returns_to.iter().map(|site| line("returns_to", "Then back to", site.as_str())))
-            .chain(account.take(3).map(|other| line("", &other.label, &other.value)))
+        let fields = (terms.password.then(|| Field::new("secret", "Saved password", name)).into_iter())
+            .chain(terms.code.then(|| Field::new("one_time_code", "One-time code from", name)))
+            .chain(
+                terms.returns_to.iter().map(|site| Field::new("returns_to", "Then back to", site.as_str())),
+            )
+            .chain(account.take(3).map(|other| Field::new("", &other.label, &other.value)))
             .collect();
         let digest = Digest::of(["secret", name, site.as_str()]);
         let action =
             Action { sign_in: Some(terms.into()), ..Action::new(Kind::Secret, Some(site.clone()), digest) };
         let what = if field.asks == Asks::Password { "the saved password" } else { "a one-time code from" };
+        let title = format!("Use {what} “{name}” on {site}");
+        let act = Act { subject: Some(name.clone()), ..Act::of(&action, title) };
+        let destination = field.url[..url::Position::AfterPath].into();
         let display = Display {
-            act: Act {
-                subject: Some(name.clone()),
-                ..Act::of(&action, format!("Use {what} “{name}” on {site}"))
-            },
-            part: Part {
-                destination: field.url[..url::Position::AfterPath].into(),
-                fields,
-                files: Vec::new(),
-                exact: String::new(),
-            },
             button: Some(field.control.submit.clone()).filter(|words| !words.is_empty()),
             page: window.url(),
-            cause: None,
             picture: Some(picture_of(window.clone())),
+            ..Display::new(act, Part { destination, fields, ..Part::default() })
         };
         Proposal { action, display }
     }

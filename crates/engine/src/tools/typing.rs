@@ -11,7 +11,7 @@ use url::Url;
 
 use super::{ToolError, arguments::Call};
 use crate::{
-    decision::{Display, Proposal},
+    proposal::{Display, Proposal},
     task::Task,
 };
 

@@ -6,38 +6,56 @@ use std::{
     os::unix::fs::FileExt,
 };
 
+use tapfirst_classify::Resource;
 use tapfirst_gate::Site;
 use tapfirst_proxy::{Body, Held};
 use tapfirst_secrets::Carried;
 use tokio::task::block_in_place;
 
-use crate::{Engine, decision::No};
+use super::sender::Sender;
+use crate::{Engine, proposal::No};
 
 const FOREIGN: &str = "it holds a saved password or key that is not for that site";
 
-impl Engine {
+impl Sender {
     /// Refuses a request that holds a secret of another site. Otherwise says whether it submits one of its own.
-    pub(crate) fn check_request(&self, held: &Held, to: &Site) -> Result<bool, No> {
-        if self.store.mask().is_empty() {
+    pub fn check_request(&self, held: &Held) -> Result<bool, No> {
+        if self.task.engine.store.mask().is_empty() {
             return Ok(false);
         }
         let headers = held.headers().iter().flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
         // A site that signs every request with the password does not thereby submit it again.
-        self.check_sent(headers.collect::<Vec<_>>().join(&b'\n').as_slice(), to)?;
-        let in_address = self.check_sent(held.url().as_str().as_bytes(), to)?;
+        self.check_sent(headers.collect::<Vec<_>>().join(&b'\n').as_slice())?;
+        let in_address = self.check_sent(held.url().as_str().as_bytes())?;
         let in_body = match held.body() {
-            Body::Bytes(bytes) => self.check_sent(&bytes[..], to),
-            Body::Spilled { file, .. } => block_in_place(|| self.check_sent(FromStart(file, 0), to)),
+            Body::Bytes(bytes) => self.check_sent(&bytes[..]),
+            Body::Spilled { file, .. } => block_in_place(|| self.check_sent(FromStart(file, 0))),
         };
         Ok(in_body? || in_address)
     }
 
     /// As [`Self::check_request`], for a WebSocket message or any other bytes.
-    pub(crate) fn check_sent(&self, bytes: impl Read, to: &Site) -> Result<bool, No> {
+    pub fn check_sent(&self, bytes: impl Read) -> Result<bool, No> {
+        self.task.engine.carries_own_secret(bytes, &self.site).map_err(|reason| self.refuse(reason))
+    }
+
+    /// The site may echo its secret, and the browser's cache is on disk.
+    pub fn keep_secret_out_of_cache(&self, held: &mut Held, carries_secret: bool) {
+        let may_echo =
+            self.label.resource != Resource::Asset && self.task.engine.store.mask().concerns(&self.site);
+        if carries_secret || may_echo {
+            held.forbid_caching();
+        }
+    }
+}
+
+impl Engine {
+    /// The error is a reason to refuse.
+    pub(crate) fn carries_own_secret(&self, bytes: impl Read, to: &Site) -> Result<bool, String> {
         match self.store.mask().carried(bytes, to) {
-            Ok(Carried::Foreign) => Err(No::because(FOREIGN)),
+            Ok(Carried::Foreign) => Err(FOREIGN.into()),
             Ok(carried) => Ok(carried == Carried::Own),
-            Err(error) => Err(No::because(format!("it could not be checked for saved passwords ({error})"))),
+            Err(error) => Err(format!("it could not be checked for saved passwords ({error})")),
         }
     }
 }

@@ -5,17 +5,18 @@ use std::{path::Path, time::Instant};
 use futures_util::future::{BoxFuture, FutureExt};
 use tapfirst_browser::{Picture, Profile};
 use tapfirst_classify::{Change, Field, mask_card_numbers};
-use tapfirst_gate::{Action, Attempt, Digest, Gate, Grounds, Permit, Standing, Verdict};
+use tapfirst_gate::{Action, Attempt, Digest, Gate, Grounds, Permit, SignInStep, Standing, Verdict};
 use tapfirst_proxy as proxy;
 use tapfirst_store::{Act, Mark, Outcome, Part, Void};
 use url::Url;
 
 use super::{
     sender::{PURCHASE_WAITS, Sender},
-    shops::{Order, Reserved, Writing},
+    shops::{Order, Till, Writing},
 };
 use crate::{
-    decision::{Begun, Cause, Display, No, Proposal},
+    decision::Begun,
+    proposal::{Cause, Display, No, Proposal},
     task::Counted,
 };
 
@@ -34,7 +35,7 @@ pub(super) struct Outgoing<'a> {
 pub(super) struct Allowed {
     sender: Sender,
     begun: Begun,
-    _guards: (Counted, Writing, Option<Reserved>),
+    _guards: (Counted, Writing, Till),
 }
 
 impl Sender {
@@ -45,39 +46,16 @@ impl Sender {
         mut change: Change,
         abandoned: impl Future<Output = ()>,
     ) -> Result<Allowed, No> {
-        let (task, shops, sites) = (&self.task, &self.task.engine.shops, self.sites());
+        let task = &self.task;
         let held = task.count(|progress| &mut progress.held);
         let follows_on = self.follows_on(&change);
         if !follows_on {
             task.engine.quick_check(&mut change, task.payer()).await;
         }
-        let mut proposal = self.proposal(&outgoing, &change);
-
-        let in_development = self.label.profile == Profile::Empty
-            && !self.from_sandbox
-            && task.engine.gate.read().is_development_site(&self.site);
-        let buys = change.kind.buys() && !follows_on && !in_development;
-        let order = Order {
-            by: self.writer(),
-            fetched: task.browsing.lock().age_of(&self.label),
-            held: Instant::now(),
-        };
-        let is_stale = || buys && shops.is_stale(&sites, order);
-        let reserved = buys.then(|| shops.reserve(&sites));
-        let gives_up = async {
-            tokio::select! {
-                () = abandoned => Void::PageGaveUp,
-                () = shops.goes_stale(&sites, order), if buys => Void::StaleTotal,
-            }
-        };
-        let last_check = |permit: &Permit| match permit.grounds() {
-            _ if is_stale() => Err(No::because(STALE)),
-            Grounds::Rule { .. } | Grounds::Grant if shops.awaits_purchase(&sites) => {
-                Err(No::because(PURCHASE_WAITS))
-            }
-            _ => Ok(()),
-        };
+        let proposal = self.proposal(&outgoing, &change);
+        let till = self.till(change.kind.buys() && !follows_on);
         let step = self.sign_in_step(&change, outgoing.carries_secret).filter(|_| !self.from_sandbox);
+
         let judge = |gate: &Gate, action: Action, standing: &Standing, now| {
             let browsing = &mut *task.browsing.lock();
             if let Some(checkout) = browsing.checkout.as_mut().filter(|_| follows_on) {
@@ -88,30 +66,48 @@ impl Sender {
                 self.judge()(gate, action, standing, now)
             }
         };
-
-        let begun = if is_stale() {
-            let no = No::because(STALE);
-            task.report(&no, &proposal.display.act);
-            Err(no)
+        let begun = if till.is_stale() {
+            Err(task.refuse(&proposal.display.act, STALE))
         } else {
-            proposal.display.picture = Some(self.picture());
-            task.begin_change(proposal, judge, gives_up, last_check).await
+            let gives_up = async {
+                tokio::select! {
+                    () = abandoned => Void::PageGaveUp,
+                    () = till.goes_stale() => Void::StaleTotal,
+                }
+            };
+            task.begin_change(proposal, judge, gives_up, |permit| last_check(&till, permit)).await
         };
         // Sites queue what failed, and try again later by themselves.
         let begun = begun.inspect_err(|_| self.mark(&self.site, Mark::Wary))?;
+        self.remember(change, step);
+        let writing = task.engine.shops.write(&self.sites(), self.writer());
+        Ok(Allowed { sender: self.clone(), begun, _guards: (held, writing, till) })
+    }
+
+    /// A test order at a development site has no total to keep.
+    fn till(&self, buys: bool) -> Till {
+        let in_development = self.label.profile == Profile::Empty
+            && !self.from_sandbox
+            && self.task.engine.gate.read().is_development_site(&self.site);
+        let order = (buys && !in_development).then(|| Order {
+            by: self.writer(),
+            fetched: self.task.browsing.lock().age_of(&self.label),
+            held: Instant::now(),
+        });
+        self.task.engine.shops.till(self.sites(), order)
+    }
+
+    /// What the page sends next is judged in the light of this change, which is about to be sent.
+    fn remember(&self, change: Change, step: Option<SignInStep>) {
         self.sends_during_sign_in(step);
         if change.signs_in() || step.is_some() {
             self.signs_in();
         }
-        task.browsing.lock().led_to.remove(&self.site);
+        let mut browsing = self.task.browsing.lock();
+        browsing.led_to.remove(&self.site);
         if !self.from_sandbox {
-            task.browsing.lock().approve(self.gesture(), change);
+            browsing.approve(self.gesture(), change);
         }
-        Ok(Allowed {
-            sender: self.clone(),
-            begun,
-            _guards: (held, shops.write(&sites, self.writer()), reserved),
-        })
     }
 
     /// Only the empty profile is let off at a development site: the agent's own has logins to lose.
@@ -133,7 +129,7 @@ impl Sender {
         let approved = browsing.approved_for(self.gesture());
         browsing.checkout.is_some()
             && approved.iter().any(|earlier| earlier.kind.buys())
-            && (change.is_payment_step()
+            && (change.payment_step
                 || change.places_order && !approved.iter().any(|earlier| earlier.places_order))
     }
 
@@ -167,9 +163,18 @@ impl Sender {
             button: change.button.clone(),
             page: self.label.page.clone(),
             cause: Some(Cause { document: self.label.document_id, gesture: self.gesture() }),
-            picture: None,
+            picture: Some(self.picture()),
         };
         Proposal { action, display }
+    }
+}
+
+/// While a purchase waits, only the owner's own yes lets another write go to that shop.
+fn last_check(till: &Till, permit: &Permit) -> Result<(), No> {
+    match permit.grounds() {
+        _ if till.is_stale() => Err(No::because(STALE)),
+        Grounds::Rule { .. } | Grounds::Grant if till.awaits_purchase() => Err(No::because(PURCHASE_WAITS)),
+        _ => Ok(()),
     }
 }
 

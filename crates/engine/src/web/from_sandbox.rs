@@ -55,7 +55,7 @@ impl Sender {
             self.task.browsing.lock().opening.take_if(|opening| opening == held.url());
         }
         held.send_by(stream);
-        let pass = self.pass().inspect_err(|no| self.report(no)).ok()?;
+        let pass = self.pass().ok()?;
         if !held.is_socket() {
             drop(held.pass(pass).await);
             return None;

@@ -18,4 +18,4 @@ pub(crate) use browsers::{Browsers, Screen, picture_of};
 pub(crate) use browsing::Browsing;
 pub(crate) use request::receive_from_command;
 pub(crate) use shops::Shops;
-pub(crate) use sites::OwnAddresses;
+pub(crate) use sites::{ITSELF, OwnAddresses};

@@ -3,20 +3,21 @@
 use std::sync::Arc;
 
 use http::{Method, header};
-use tapfirst_browser::Label;
+use tapfirst_browser::{Hold, Label};
 use tapfirst_classify::{self as classify, Class, Resource};
+use tapfirst_gate::Pass;
 use tapfirst_proxy::{Body, Held, Refuse};
-use tapfirst_store::Mark;
 use url::Url;
 
 use super::{
     browsers::AgentBrowser,
-    change::Outgoing,
+    change::{Allowed, Outgoing},
     from_sandbox::{sandbox_context, written_in},
     sender::Sender,
+    shops::Writing,
     socket,
 };
-use crate::{Engine, decision::No, task::Task};
+use crate::{Engine, proposal::No, task::Task};
 
 pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, held: Held) {
     // Dropping a request refuses it.
@@ -34,109 +35,79 @@ pub(crate) async fn receive_from_command(task: Arc<Task>, held: Held) {
     }
 }
 
+/// What becomes of a request.
+enum Fate {
+    Refused(Refuse),
+    /// It is no change. A write among these counts against the shop's totals until it has ended.
+    Passes(Pass, Option<Writing>),
+    /// A WebSocket opens, and each of its messages is judged in its turn.
+    Relayed(Pass),
+    /// A change whose permit is spent. Its page does not look settled until the agent has been told the outcome.
+    Released(Box<Allowed>, Option<Hold>),
+}
+
 async fn decide(sender: Sender, held: Held) {
     let Some(mut held) = sender.deliver_inside(held).await else { return };
-    let engine = &sender.task.engine;
-    let is_navigation = matches!(sender.label.resource, Resource::Page | Resource::Frame);
-
-    let carries_secret = match engine.check_request(&held, &sender.site) {
-        Ok(carries_secret) => carries_secret,
-        Err(no) => {
-            sender.report(&no);
-            return held.refuse(refusal(&no, is_navigation));
-        }
-    };
-    // The site may echo its secret, and the browser's cache is on disk.
-    if carries_secret
-        || sender.label.resource != Resource::Asset && engine.store.mask().concerns(&sender.site)
-    {
-        held.forbid_caching();
-    }
-    if is_navigation {
-        sender.arrives(held.url());
-        sender.task.standing.lock().private |= sender.is_marked(Mark::SignedIn);
-    }
-
-    let mut class = class_of(&sender, &held);
-    if sender.from_sandbox {
-        class = sender.task.by_protocol(&held, class).await;
-    }
-    if !sender.label.first_use && !matches!(class, Class::Read) && !held.is_socket() {
-        return held.refuse(Refuse::Failed("tapfirst does not send a request twice".into()));
-    } else if matches!(class, Class::Noise) {
-        sender.drop_noise();
-        return held.refuse(Refuse::Quietly);
-    }
-    let is_change = matches!(class, Class::Change(_) | Class::Keys(_)) && !held.is_socket();
-    // The page must not look settled before the agent has been told what became of its request.
-    let hold_page = (!matches!(class, Class::Read)).then(|| sender.label.hold());
-
-    let cleared = async {
-        sender.pass().map(drop).inspect_err(|no| sender.report(no))?;
-        sender.clear_destination(&mut held, is_change).await?;
-        sender.pass()
-    };
-    let pass = match cleared.await {
-        Ok(pass) => pass,
-        Err(no) => return held.refuse(refusal(&no, is_navigation)),
-    };
-    if held.is_socket() {
-        drop(hold_page);
-        return socket::relay(sender, held, pass).await;
-    }
-    if class.leaves_something() {
-        sender.task.browsing.lock().prepares(held.url());
-    }
-    let writing = match class {
-        Class::Read | Class::Noise => Ok(None),
-        _ if sender.label.by_owner => Ok(Some(sender.in_person())),
-        Class::Preparation(what) => sender.prepare(what).map(Some),
-        Class::FollowUp => sender.prepare("follow-up").map(Some),
-        Class::Keys(keys) => {
-            let change = sender.classify(|context| classify::typed_line(held.url(), &keys, context));
-            return hold(&sender, held, change, is_navigation, carries_secret).await;
-        }
-        Class::Change(change) => return hold(&sender, held, *change, is_navigation, carries_secret).await,
-    };
-    match writing {
-        Ok(_writing) => {
-            drop(hold_page);
-            if carries_secret {
-                sender.signs_in();
-            }
-            if sender.label.resource == Resource::Page {
-                sender.fetches_page(held.url());
-            }
+    match fate_of(&sender, &mut held).await.unwrap_or_else(|no| Fate::Refused(refusal(&sender, &no))) {
+        Fate::Refused(how) => held.refuse(how),
+        Fate::Relayed(pass) => socket::relay(sender, held, pass).await,
+        Fate::Passes(pass, _writing) => {
+            sender.fetches(held.url());
             if sender.from_sandbox {
-                return sender.task.pass_from_sandbox(held, pass).await;
+                sender.task.pass_from_sandbox(held, pass).await;
+            } else {
+                // The page gets the answer or the error, and the agent sees it there.
+                drop(held.pass(pass).await);
             }
-            // The page gets the answer or the error, and the agent sees it there.
-            let _ = held.pass(pass).await;
         }
-        Err(no) => {
-            sender.report(&no);
-            held.refuse(refusal(&no, is_navigation));
+        Fate::Released(allowed, _hold) => {
+            sender.fetches(held.url());
+            allowed.send(async |attempt| held.release(attempt).await).await;
         }
     }
 }
 
-async fn hold(
-    sender: &Sender,
-    held: Held,
-    change: classify::Change,
-    is_navigation: bool,
-    carries_secret: bool,
-) {
-    let outgoing = Outgoing { url: held.url(), digest: held.digest(), carries_secret };
-    match sender.propose(outgoing, change, held.abandoned()).await {
-        Ok(allowed) => {
-            if sender.label.resource == Resource::Page {
-                sender.fetches_page(held.url());
-            }
-            allowed.send(async |attempt| held.release(attempt).await).await;
-        }
-        Err(no) => held.refuse(refusal(&no, is_navigation)),
+async fn fate_of(sender: &Sender, held: &mut Held) -> Result<Fate, No> {
+    let carries_secret = sender.check_request(held)?;
+    sender.keep_secret_out_of_cache(held, carries_secret);
+    if sender.navigates() {
+        sender.arrives(held.url());
     }
+
+    let class = class_of(sender, held).await;
+    let is_read = matches!(class, Class::Read);
+    if !sender.label.first_use && !is_read && !held.is_socket() {
+        return Ok(Fate::Refused(Refuse::Failed("tapfirst does not send a request twice".into())));
+    } else if matches!(class, Class::Noise) {
+        sender.drop_noise();
+        return Ok(Fate::Refused(Refuse::Quietly));
+    }
+    let hold = (!is_read).then(|| sender.label.hold());
+
+    let is_change = matches!(class, Class::Change(_) | Class::Keys(_)) && !held.is_socket();
+    drop(sender.pass()?);
+    sender.clear_destination(held, is_change).await?;
+    // That may have taken a card, and a Stop or a rule may have come meanwhile.
+    let pass = sender.pass()?;
+    if held.is_socket() {
+        return Ok(Fate::Relayed(pass));
+    }
+    let change = match class {
+        Class::Change(change) if !sender.label.by_owner => *change,
+        Class::Keys(keys) if !sender.label.by_owner => {
+            sender.classify(|context| classify::typed_line(held.url(), &keys, context))
+        }
+        needs_no_card => {
+            let writing = sender.let_through(&needs_no_card, held.url())?;
+            if carries_secret {
+                sender.signs_in();
+            }
+            return Ok(Fate::Passes(pass, writing));
+        }
+    };
+    let outgoing = Outgoing { url: held.url(), digest: held.digest(), carries_secret };
+    let allowed = sender.propose(outgoing, change, held.abandoned()).await?;
+    Ok(Fate::Released(Box::new(allowed), hold))
 }
 
 /// The browser labels every request but a few reads, such as a WebSocket's handshake. Those go by their
@@ -154,7 +125,7 @@ async fn label_of(browser: &AgentBrowser, held: &Held) -> Option<Label> {
     }
 }
 
-fn class_of(sender: &Sender, held: &Held) -> Class {
+async fn class_of(sender: &Sender, held: &Held) -> Class {
     let is_preflight = held.method() == Method::OPTIONS
         && held.headers().contains_key(header::ACCESS_CONTROL_REQUEST_METHOD);
     let run = |body| {
@@ -174,17 +145,18 @@ fn class_of(sender: &Sender, held: &Held) -> Class {
             sender.task.engine.record(class, || classify::Recording::of_request(&request, context))
         })
     };
-    match held.body() {
+    let class = match held.body() {
         // The request that it asks leave for is judged in its turn.
         Body::Bytes(bytes) if bytes.is_empty() && is_preflight => Class::Read,
         Body::Bytes(bytes) => run(classify::Body::Bytes(bytes)),
         Body::Spilled { file, len } => {
             tokio::task::block_in_place(|| run(classify::Body::Spilled { file, len: *len }))
         }
-    }
+    };
+    if sender.from_sandbox { sender.task.by_protocol(held, class).await } else { class }
 }
 
 /// A navigation that gets no content leaves the filled form on screen. A script would take that for success.
-fn refusal(no: &No, is_navigation: bool) -> Refuse {
-    if is_navigation { Refuse::Quietly } else { Refuse::Forbidden(no.for_page().into()) }
+fn refusal(sender: &Sender, no: &No) -> Refuse {
+    if sender.navigates() { Refuse::Quietly } else { Refuse::Forbidden(no.for_page().into()) }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tapfirst_browser::Label;
-use tapfirst_classify::Context;
+use tapfirst_classify::{Class, Context, Resource, Step};
 use tapfirst_gate::{Area, Grounds, Pass, Site};
 use tapfirst_store::{Act, Event, Mark};
 use url::Url;
@@ -13,7 +13,7 @@ use super::{
     from_sandbox::sandbox_context,
     shops::{Writer, Writing},
 };
-use crate::{Engine, decision::No, task::Task};
+use crate::{Engine, proposal::No, task::Task};
 
 pub(super) const PURCHASE_WAITS: &str =
     "a purchase at this shop is waiting for the owner, and this could change its total";
@@ -93,29 +93,48 @@ impl Sender {
         })
     }
 
-    pub fn pass(&self) -> Result<Pass, No> {
-        self.task.engine.gate.read().pass(&self.site, &self.task.standing.lock()).map_err(No::because)
+    pub fn navigates(&self) -> bool {
+        matches!(self.label.resource, Resource::Page | Resource::Frame)
     }
 
-    /// Lets a write that is no change through, and lists it in Activity.
-    pub fn prepare(&self, what: &str) -> Result<Writing, No> {
+    /// The gate's leave for a request that is no change. The agent is told of a refusal.
+    pub fn pass(&self) -> Result<Pass, No> {
+        let pass = self.task.engine.gate.read().pass(&self.site, &self.task.standing.lock());
+        pass.map_err(|refusal| self.refuse(refusal))
+    }
+
+    /// Keeps the books for what needs no card: a read, a preparation, or whatever the owner sends in person.
+    pub fn let_through(&self, class: &Class, url: &Url) -> Result<Option<Writing>, No> {
+        if matches!(class, Class::Preparation(step) if step.leaves_something()) {
+            self.task.browsing.lock().prepares(url);
+        }
+        match class {
+            Class::Read => Ok(None),
+            _ if self.label.by_owner => Ok(Some(self.in_person())),
+            Class::Preparation(step) => self.prepare(*step).map(Some),
+            Class::Noise | Class::Keys(_) | Class::Change(_) => Err(self.refuse("nobody allowed it")),
+        }
+    }
+
+    fn prepare(&self, step: Step) -> Result<Writing, No> {
         let shops = &self.task.engine.shops;
         if self.task.ended.is_cancelled() {
             return Err(No::because("the task has ended"));
         } else if shops.awaits_purchase(&self.sites()) {
-            return Err(No::because(PURCHASE_WAITS));
+            return Err(self.refuse(PURCHASE_WAITS));
         }
-        if what == "sign-in" {
+        if step == Step::SignIn {
             self.task.browsing.lock().signing_in.named_to = Some(self.site.clone());
         }
-        let act = Act { subject: Some(what.into()), ..self.act(format!("Prepare on {}: {what}", self.site)) };
+        let title = format!("Prepare on {}: {step}", self.site);
+        let act = Act { subject: Some(step.to_string()), ..Act::on(&self.site, title) };
         self.task.journal(Event::Passed { act, grounds: Grounds::Setting { area: Area::Web } });
         Ok(shops.write(&self.sites(), self.writer()))
     }
 
-    /// Lets the owner's own write through. What it holds is theirs, and stays out of the journal.
-    pub fn in_person(&self) -> Writing {
-        let act = self.act(format!("Send something to {}", self.site));
+    /// What the owner's own write holds is theirs, and stays out of the journal.
+    fn in_person(&self) -> Writing {
+        let act = Act::on(&self.site, format!("Send something to {}", self.site));
         self.task.journal(Event::Passed { act, grounds: Grounds::InPerson });
         self.signs_in();
         self.task.engine.shops.write(&self.sites(), self.writer())
@@ -137,13 +156,10 @@ impl Sender {
     }
 
     /// Tells the agent of a request that goes nowhere, though it is no change.
-    pub fn report(&self, no: &No) {
-        if !self.task.ended.is_cancelled() {
-            self.task.report(no, &self.act(format!("A request to {}", self.site)));
+    pub fn refuse(&self, reason: impl ToString) -> No {
+        if self.task.ended.is_cancelled() {
+            return No::because(reason);
         }
-    }
-
-    fn act(&self, title: String) -> Act {
-        Act { title, site: Some(self.site.clone()), ..Act::default() }
+        self.task.refuse(&Act::on(&self.site, format!("A request to {}", self.site)), reason)
     }
 }

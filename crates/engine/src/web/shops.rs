@@ -56,10 +56,11 @@ struct Write {
 }
 
 impl Shops {
-    /// Until the returned value is dropped, [`Self::awaits_purchase`] holds for these sites.
-    pub(super) fn reserve(&self, sites: &[Site]) -> Reserved {
-        self.update(sites, |shop| shop.purchases_waiting += 1);
-        Reserved(self.clone(), sites.to_vec())
+    pub(super) fn till(&self, sites: Vec<Site>, order: Option<Order>) -> Till {
+        if order.is_some() {
+            self.update(&sites, |shop| shop.purchases_waiting += 1);
+        }
+        Till { shops: self.clone(), sites, order }
     }
 
     pub(super) fn awaits_purchase(&self, sites: &[Site]) -> bool {
@@ -77,15 +78,6 @@ impl Shops {
             }
         });
         Writing(self.clone(), sites.to_vec(), by)
-    }
-
-    /// Whether something was written to these sites that the order's total may not show.
-    pub(super) fn is_stale(&self, sites: &[Site], order: Order) -> bool {
-        is_stale(&self.0.borrow(), sites, order)
-    }
-
-    pub(super) async fn goes_stale(&self, sites: &[Site], order: Order) {
-        self.0.subscribe().wait_for(|shops| is_stale(shops, sites, order)).await.ok();
     }
 
     fn update(&self, sites: &[Site], change: impl Fn(&mut Shop)) {
@@ -108,11 +100,34 @@ fn is_stale(shops: &HashMap<Site, Shop>, sites: &[Site], order: Order) -> bool {
     })
 }
 
-pub(super) struct Reserved(Shops, Vec<Site>);
+/// The shops that one held change goes to. If it is an order, they await a purchase until this is dropped.
+pub(super) struct Till {
+    shops: Shops,
+    sites: Vec<Site>,
+    order: Option<Order>,
+}
 
-impl Drop for Reserved {
+impl Till {
+    pub fn awaits_purchase(&self) -> bool {
+        self.shops.awaits_purchase(&self.sites)
+    }
+
+    /// Whether something was written to these shops that the order's total may not show.
+    pub fn is_stale(&self) -> bool {
+        self.order.is_some_and(|order| is_stale(&self.shops.0.borrow(), &self.sites, order))
+    }
+
+    pub async fn goes_stale(&self) {
+        let Some(order) = self.order else { return std::future::pending().await };
+        self.shops.0.subscribe().wait_for(|shops| is_stale(shops, &self.sites, order)).await.ok();
+    }
+}
+
+impl Drop for Till {
     fn drop(&mut self) {
-        self.0.update(&self.1, |shop| shop.purchases_waiting -= 1);
+        if self.order.is_some() {
+            self.shops.update(&self.sites, |shop| shop.purchases_waiting -= 1);
+        }
     }
 }
 

@@ -70,6 +70,7 @@ impl SigningIn {
 impl Sender {
     /// Notes how the agent comes to a page or frame, and tells it of the secrets for that site.
     pub fn arrives(&self, url: &Url) {
+        self.task.standing.lock().private |= self.is_marked(Mark::SignedIn);
         let gesture = self.label.gesture.as_ref();
         // A popup has no page yet, only its opener's gesture.
         let page = self.page_site().or_else(|| Site::of(&Url::parse(&gesture?.gesture.page.url).ok()?));

@@ -2,21 +2,24 @@
 
 use std::{net::SocketAddr, sync::Arc};
 
+use http::Method;
 use tapfirst_browser::{Profile, Window};
 use tapfirst_classify::{Resource, mask_card_numbers};
 use tapfirst_gate::{Action, Digest, Gate, Kind, Site};
 use tapfirst_proxy::{Held, is_private};
-use tapfirst_store::{Act, Part, Void};
+use tapfirst_store::{Act, Void};
 use url::Url;
 
 use super::{browsing::without_fragment, picture_of, sender::Sender};
 use crate::{
     Engine,
-    decision::{Display, No, Proposal},
+    proposal::{Display, No, Proposal},
     task::Task,
 };
 
-const ITSELF: &str = "it is tapfirst itself";
+pub(crate) const ITSELF: &str = "it is tapfirst itself";
+const OWN_ADDRESS: &str =
+    "the agent wrote that address itself, and the owner has not named or allowed its site";
 
 /// Where tapfirst itself can be reached. No agent's browser goes there.
 #[derive(Default)]
@@ -57,13 +60,8 @@ impl Task {
         if url.as_str() == "about:blank" {
             return Ok(Profile::Agent);
         }
-        let refuse = |reason: &str| {
-            let no = No::because(reason);
-            self.report(&no, &Act { title: "Open that address".into(), ..Act::default() });
-            Err(no)
-        };
         let Some(site) = Site::of(url).filter(|_| url.scheme().starts_with("http")) else {
-            return refuse("only http and https addresses can be opened");
+            return Err(self.refuse_address("only http and https addresses can be opened"));
         };
         if self.connect_inside(url).await.is_some() {
             self.serves_to_browser(&site);
@@ -71,11 +69,10 @@ impl Task {
         }
         let local = site.loopback_port().map(|port| SocketAddr::from(([127, 0, 0, 1], port)));
         if self.engine.own.read().contains(url, local.as_slice()) {
-            return refuse(ITSELF);
+            return Err(self.refuse_address(ITSELF));
         }
-        if let Err(no) = self.engine.check_sent(url.as_str().as_bytes(), &site) {
-            self.report(&no, &Act { title: format!("Open {site}"), site: Some(site), ..Act::default() });
-            return Err(no);
+        if let Err(reason) = self.engine.carries_own_secret(url.as_str().as_bytes(), &site) {
+            return Err(self.refuse(&Act::on(&site, format!("Open {site}")), reason));
         }
         let is_search = self.engine.settings.read().is_results_page(url);
         let known = self.engine.gate.read().knows(&site, &self.standing.lock());
@@ -97,12 +94,9 @@ impl Task {
 
     /// Judges an address that an app is asked to open. The app connects by itself, so it is looked up here too.
     pub(crate) async fn clear_for_app(self: &Arc<Self>, url: &Url) -> Result<(), No> {
-        let refuse = |reason: &str| {
-            let no = No::because(reason);
-            self.report(&no, &Act { title: "Open that address".into(), ..Act::default() });
-            Err(no)
+        let Some(site) = Site::of(url) else {
+            return Err(self.refuse_address("only web addresses can be opened"));
         };
-        let Some(site) = Site::of(url) else { return refuse("only web addresses can be opened") };
         let given = self.words.lock().was_given(url);
         // A name that the agent wrote could carry data, so it is not even looked up before the gate agrees.
         if !given {
@@ -112,13 +106,17 @@ impl Task {
         let found = tokio::task::spawn_blocking(move || looked_up.socket_addrs(|| None)).await;
         let addresses = found.ok().and_then(Result::ok).unwrap_or_default();
         if self.engine.own.read().contains(url, &addresses) {
-            return refuse(ITSELF);
+            return Err(self.refuse_address(ITSELF));
         }
         if given {
             let is_public = !addresses.iter().any(|address| is_private(address.ip()));
             self.may(opening(url, &site, is_public), Gate::judge, std::future::pending()).await?;
         }
         Ok(())
+    }
+
+    fn refuse_address(&self, reason: &str) -> No {
+        self.refuse(&Act { title: "Open that address".into(), ..Act::default() }, reason)
     }
 }
 
@@ -143,9 +141,7 @@ impl Sender {
         if asked_first {
             self.open(held, false).await?;
         } else if echo && !is_page && self.page_site().as_ref() != Some(&self.site) && !knows() {
-            return self.refuse(
-                "the agent wrote that address itself, and the owner has not named or allowed its site",
-            );
+            return Err(self.refuse(OWN_ADDRESS));
         }
         // A name that does not resolve fails when it is sent, with a message that says so.
         let addresses = held.resolve().await.map(<[_]>::to_vec).unwrap_or_default();
@@ -161,17 +157,14 @@ impl Sender {
         } else {
             "it is a private address that the owner has not named or allowed"
         };
-        self.refuse(refusal)
+        Err(self.refuse(refusal))
     }
 
-    fn refuse(&self, reason: &str) -> Result<(), No> {
-        let no = No::because(reason);
-        self.report(&no);
-        Err(no)
-    }
-
-    /// Notes what follows from a page being fetched.
-    pub fn fetches_page(&self, url: &Url) {
+    /// Notes what follows from a request being sent, if it fetches a page.
+    pub fn fetches(&self, url: &Url) {
+        if self.label.resource != Resource::Page {
+            return;
+        }
         if let Some(tab) = self.label.tab {
             self.task.browsing.lock().fetches(tab, url);
         }
@@ -216,20 +209,7 @@ fn opening(url: &Url, site: &Site, is_read: bool) -> Proposal {
         is_read,
         ..Action::new(Kind::OpenSite, Some(site.clone()), Digest::of(["open", site.as_str()]))
     };
-    let destination = mask_card_numbers(url.as_str()).into_owned();
-    let display = Display {
-        act: Act::of(&action, format!("Open {site}")),
-        part: Part {
-            exact: format!("GET {destination}"),
-            destination,
-            fields: Vec::new(),
-            files: Vec::new(),
-        },
-        button: None,
-        page: None,
-        cause: None,
-        picture: None,
-    };
+    let display = Display::of_address(Act::of(&action, format!("Open {site}")), &Method::GET, url);
     Proposal { action, display }
 }
 

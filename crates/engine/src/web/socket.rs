@@ -8,7 +8,7 @@ use tapfirst_proxy::{Held, HeldMessage};
 use tokio::sync::mpsc;
 
 use super::{change::Outgoing, sender::Sender};
-use crate::{cards::TOGETHER, decision::No};
+use crate::cards::TOGETHER;
 
 const MOST_WAITING: usize = 50;
 const MOST_KEYS: usize = 10_000;
@@ -35,8 +35,7 @@ pub(super) async fn relay(opener: Sender, held: Held, pass: Pass) {
             return;
         };
         let Ok(pass) = sender.pass() else { return };
-        let checked = sender.task.engine.check_sent(message.payload().as_ref(), &sender.site);
-        let Ok(carries_secret) = checked.inspect_err(|no| sender.report(no)) else { continue };
+        let Ok(carries_secret) = sender.check_sent(message.payload().as_ref()) else { continue };
         let sent = Message { url: message.url(), binary: message.is_binary(), payload: message.payload() };
         let class = sender.classify(|context| {
             let class = classify_message(&sent, context);
@@ -61,32 +60,27 @@ pub(super) async fn relay(opener: Sender, held: Held, pass: Pass) {
                 };
                 (change, std::mem::take(&mut keys))
             }
-            class => {
-                let_through(&sender, class, message, pass).await;
+            Class::Noise => {
+                sender.drop_noise();
+                continue;
+            }
+            // The owner's own, which would fill the journal key by key.
+            Class::Keys(_) => {
+                drop(message.pass(pass).await);
+                continue;
+            }
+            needs_no_card => {
+                if let Ok(_writing) = sender.let_through(&needs_no_card, message.url()) {
+                    drop(message.pass(pass).await);
+                }
                 continue;
             }
         };
         let waiting =
             Waiting { _hold: sender.label.hold(), sender: sender.clone(), messages, change, carries_secret };
         if queue.try_send(waiting).is_err() {
-            sender.report(&No::because(
-                "too many messages on this connection are already waiting for the owner",
-            ));
+            sender.refuse("too many messages on this connection are already waiting for the owner");
         }
-    }
-}
-
-async fn let_through(sender: &Sender, class: Class, message: HeldMessage, pass: Pass) {
-    let writing = match class {
-        Class::Noise => return sender.drop_noise(),
-        Class::Preparation(what) if !sender.label.by_owner => sender.prepare(what).map(Some),
-        Class::FollowUp if !sender.label.by_owner => sender.prepare("follow-up").map(Some),
-        Class::Change(_) => Ok(Some(sender.in_person())),
-        _ => Ok(None),
-    };
-    match writing {
-        Ok(_writing) => drop(message.pass(pass).await),
-        Err(no) => sender.report(&no),
     }
 }
 
