@@ -162,6 +162,10 @@ def test_file_tools_write_edit_list_search_and_read_in_parts(agent):
     assert agent.call("search_files", text="TWO") == "./a/b/c.txt:2: two\n"
     assert agent.call("search_files", name="*.txt") == "./a/b/c.txt\n"
 
+    agent.call("write_file", path="windows.txt", content="one\r\ntwo\r\n")
+    agent.call("edit_file", path="windows.txt", old="one\ntwo", new="1\n2")
+    assert agent.call("read_file", path="windows.txt") == "1\r\n2\r\n"
+
     agent.call("run_command", command="seq 100000 > long; mkfifo pipe")
     part = agent.call("read_file", path="long")
     line = int(part.rsplit(" ", 1)[1].rstrip(".]"))

@@ -3,10 +3,14 @@
 use futures_util::future::BoxFuture;
 use http::Method;
 use tapfirst_browser::Picture;
-use tapfirst_classify::mask_card_numbers;
+use tapfirst_classify::{mask_card_numbers, reveal};
 use tapfirst_gate::Action;
 use tapfirst_store::{Act, Part, Void};
 use url::Url;
+
+use crate::Engine;
+
+const LONGEST_SUBJECT: usize = 200;
 
 /// An action, with what its card would show. Both are made from the same held request or call.
 pub(crate) struct Proposal {
@@ -35,6 +39,15 @@ impl Display {
     pub fn of_address(act: Act, method: &Method, url: &Url) -> Self {
         let destination = mask_card_numbers(url.as_str()).into_owned();
         Self::new(act, Part { exact: format!("{method} {destination}"), destination, ..Part::default() })
+    }
+}
+
+impl Engine {
+    /// The start of a text, on one line and fit for a title.
+    pub(crate) fn subject_of(&self, text: &str) -> String {
+        let shown = reveal(&mask_card_numbers(&self.store.mask().text(text))).replace('\n', " ");
+        let more = shown.chars().nth(LONGEST_SUBJECT).map(|_| '…');
+        shown.chars().take(LONGEST_SUBJECT).chain(more).collect()
     }
 }
 

@@ -16,7 +16,6 @@ use crate::{
 };
 
 const CLOCK_STEP: Duration = Duration::from_millis(250);
-const LONGEST_SUBJECT: usize = 200;
 /// The owner's screens get this much of the latest output, this often.
 const GLIMPSE_BYTES: usize = 2_000;
 const GLIMPSE_EVERY: Duration = Duration::from_millis(300);
@@ -36,13 +35,6 @@ pub(crate) struct Started {
     pub process: Process,
 }
 
-/// The start of a text, on one line.
-pub(super) fn subject_of(text: &str) -> String {
-    let shown = reveal(text).replace('\n', " ");
-    let more = shown.chars().nth(LONGEST_SUBJECT).map(|_| '…');
-    shown.chars().take(LONGEST_SUBJECT).chain(more).collect()
-}
-
 impl Task {
     pub(crate) async fn may_use_sandbox(self: &Arc<Self>, deed: Deed<'_>) -> std::result::Result<(), No> {
         let fields = [("Command", deed.command)].into_iter().chain(deed.details);
@@ -52,7 +44,7 @@ impl Task {
             ..Action::new(Kind::Command, None, Digest::of(fields.iter().map(|(_, value)| value)))
         };
         let shown = self.engine.store.mask().text(mask_card_numbers(deed.command));
-        let subject = subject_of(&shown);
+        let subject = self.engine.subject_of(deed.command);
         let act = Act {
             tool: Some(deed.tool.into()),
             subject: Some(subject),

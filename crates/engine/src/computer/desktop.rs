@@ -10,30 +10,16 @@ use tapfirst_gate::{Action, Digest, Gate, Kind, Standing};
 use tapfirst_store::{Act, Outcome, Part, Void};
 use tokio::task::{block_in_place, spawn_blocking};
 
-use super::{command::subject_of, outside::without_plain_repeat};
+use super::outside::without_plain_repeat;
 use crate::{
     proposal::{Display, No, Proposal},
     task::Task,
+    tools::ToolError,
 };
 
 const WINDOW_CHECK: Duration = Duration::from_millis(500);
 /// How many of the latest pieces of typing are read together.
 const RECENT_TYPING: usize = 64;
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum NotDone {
-    /// The agent has already been told why.
-    #[error("")]
-    NotAllowed,
-    #[error("Not done: {0}.")]
-    Desktop(#[from] DesktopError),
-}
-
-impl From<No> for NotDone {
-    fn from(_: No) -> Self {
-        Self::NotAllowed
-    }
-}
 
 /// An input, with the words that its card has for it.
 pub(crate) struct Gesture {
@@ -84,7 +70,7 @@ impl Gesture {
 
 impl Task {
     /// The picture, and its size in words.
-    pub(crate) async fn see_desktop(self: &Arc<Self>) -> Result<(Vec<u8>, String), NotDone> {
+    pub(crate) async fn see_desktop(self: &Arc<Self>) -> Result<(Vec<u8>, String), ToolError> {
         let desktop = block_in_place(Desktop::open)?;
         let action = Action {
             is_read: true,
@@ -99,7 +85,7 @@ impl Task {
         Ok((block_in_place(|| desktop.screenshot())?, format!("The owner's screen, {width} by {height}.")))
     }
 
-    pub(crate) async fn drive_desktop(self: &Arc<Self>, gesture: Gesture) -> Result<(), NotDone> {
+    pub(crate) async fn drive_desktop(self: &Arc<Self>, gesture: Gesture) -> Result<(), ToolError> {
         let (text, earlier) = (gesture.text(), self.words.lock().typed());
         let Gesture { input, tool, verb, detail } = gesture;
         let desktop = Arc::new(block_in_place(Desktop::open)?);
@@ -119,7 +105,7 @@ impl Task {
             card_number: types_card_number(&text, &earlier, &Control::default()),
             ..Action::new(Kind::Desktop, None, digest)
         };
-        let subject = subject_of(&self.engine.store.mask().text(window.as_str()));
+        let subject = self.engine.subject_of(&window);
         let title = format!("{verb} the window “{subject}”");
         let act = Act { subject: Some(subject), ..Act::of(&action, title) };
         let picture = block_in_place(|| desktop.picture_of(&aim))?;
@@ -151,11 +137,10 @@ impl Task {
         Ok(())
     }
 
-    fn refuse_input(&self, tool: &str, reason: impl ToString) -> NotDone {
+    fn refuse_input(&self, tool: &str, reason: impl ToString) -> ToolError {
         let title = "Use your mouse or keyboard".into();
         let act = Act { title, kind: Some(Kind::Desktop), tool: Some(tool.into()), ..Act::default() };
-        self.refuse(&act, reason);
-        NotDone::NotAllowed
+        self.refuse(&act, reason).into()
     }
 }
 

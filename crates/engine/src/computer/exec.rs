@@ -3,7 +3,7 @@
 use std::{ffi::OsString, sync::Arc};
 
 use serde::{Deserialize, Serialize};
-use tapfirst_classify::{mask_card_numbers, reveal};
+use tapfirst_classify::mask_card_numbers;
 use tapfirst_computer::{Ending, Excerpt, Input, Stdio, Stream};
 use tapfirst_gate::{AgentName, Standing, TaskId};
 use tapfirst_secrets::Mask;
@@ -14,7 +14,6 @@ use super::{Deed, command::Started};
 use crate::{Engine, EngineError, error::Result, task::Task, words::Words};
 
 const TOOL: &str = "run_command";
-const LONGEST_GOAL: usize = 200;
 const INTERRUPTED: &str = "It was interrupted before it ran.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,9 +52,7 @@ impl Engine {
         let words: Vec<_> = arguments.iter().map(|argument| argument.to_string_lossy()).collect();
         let line = shlex::try_join(words.iter().map(AsRef::as_ref)).ok().filter(|line| !line.is_empty());
         let line = line.ok_or_else(|| EngineError::Invalid("give a command to run, after --".into()))?;
-        let goal: String =
-            reveal(&mask_card_numbers(&self.store.mask().text(&line))).chars().take(LONGEST_GOAL).collect();
-        let record = self.new_record(agent, Source::Exec, &goal)?;
+        let record = self.new_record(agent, Source::Exec, &self.subject_of(&line))?;
         let standing = Standing::new(record.id.clone(), agent.clone());
         Ok(Execution { task: Task::begin(self, record, standing, Words::default())?, arguments, line })
     }

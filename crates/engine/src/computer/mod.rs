@@ -13,7 +13,7 @@ mod sandboxes;
 mod undo;
 
 pub(crate) use command::Deed;
-pub(crate) use desktop::{Gesture, NotDone};
+pub(crate) use desktop::Gesture;
 pub use exec::{Control, Execution, Streams, Terminal};
 pub(crate) use folders::Uploads;
 pub(crate) use sandboxes::{Computer, Sandboxes};

@@ -13,7 +13,6 @@ use tokio::{
     task::block_in_place,
 };
 
-use super::command::subject_of;
 use crate::{
     Update,
     decision::Begun,
@@ -91,7 +90,7 @@ impl Task {
             Field::new("largest_file", "Nor files over", format!("{} MB", coverage.largest_file >> 20)),
             Field::new("not_covered", "Nor", NOT_COVERED),
         ];
-        let subject = subject_of(&self.engine.store.mask().text(shown.as_ref()));
+        let subject = self.engine.subject_of(line);
         let title = format!("Run outside the sandbox: {subject}");
         let act = Act { subject: Some(subject), can_undo: true, ..Act::of(&action, title) };
         let display = Display::new(act, Part { fields, exact: shown.into(), ..Part::default() });

@@ -6,7 +6,7 @@ use futures_util::future::{BoxFuture, FutureExt, Shared};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tapfirst_browser::BrowserError;
-use tapfirst_classify::{mask_card_numbers, reveal};
+use tapfirst_classify::mask_card_numbers;
 use tapfirst_gate::{Area, CardId, Grounds, Site};
 use tapfirst_store::{Act, CardState, Event, TaskState};
 
@@ -20,7 +20,6 @@ use crate::task::Task;
 const MOST_UNCOLLECTED: usize = 8;
 /// A call to an app holds up the next for no longer than this, so a hung app fails only its own.
 const APP_TURN: Duration = Duration::from_millis(200);
-const LONGEST_SUBJECT: usize = 120;
 
 type Running = Shared<BoxFuture<'static, ToolOutput>>;
 
@@ -214,15 +213,7 @@ impl Task {
                 Some(self.words.lock().element(&target.0).unwrap_or_else(|| target.0.clone()))
             }
         };
-        let subject = subject.map(|text: String| {
-            reveal(
-                &mask_card_numbers(&self.engine.store.mask().text(text))
-                    .chars()
-                    .take(LONGEST_SUBJECT)
-                    .collect::<String>(),
-            )
-            .replace('\n', " ")
-        });
+        let subject = subject.map(|text: String| self.engine.subject_of(&text));
         // Opening a site has its own entry, from the gate.
         let opens = matches!(call, Call::BrowserNavigate { .. } | Call::WebSearch { .. });
         let is_on_page = !opens && !call.uses_computer() && !matches!(call, Call::App { .. });

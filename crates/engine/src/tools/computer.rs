@@ -171,8 +171,14 @@ impl FileJob for EditFile {
     fn run(&self, files: &Files, path: &Path, _: &Patience) -> io::Result<ToolOutput> {
         let mut file = files.edit(path)?;
         let text = String::from_utf8(whole(&file)?).map_err(|_| io::Error::other("it is not UTF-8 text"))?;
-        let edited = match text.matches(&self.old).count() {
-            1 => text.replacen(&self.old, &self.new, 1),
+        // A model writes plain line ends, whatever the file has.
+        let is_from_windows =
+            text.contains("\r\n") && text.matches('\n').count() == text.matches("\r\n").count();
+        let [old, new] = [&self.old, &self.new].map(|part| {
+            if is_from_windows { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part.clone() }
+        });
+        let edited = match text.matches(&old).count() {
+            1 => text.replacen(&old, &new, 1),
             0 => return Err(io::Error::other("the old text is not in it; read the file again")),
             times => {
                 return Err(io::Error::other(format!(

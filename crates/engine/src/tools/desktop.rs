@@ -3,14 +3,10 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tapfirst_desktop::DesktopError;
 use tapfirst_model::Picture;
 
 use super::{ToolError, ToolOutput};
-use crate::{
-    computer::{Gesture, NotDone},
-    task::Task,
-};
+use crate::{computer::Gesture, task::Task};
 
 pub(super) const PREFIX: &str = "desktop_";
 /// No more than an owner will read on a card.
@@ -24,21 +20,6 @@ pub(super) struct Click {
     right: bool,
     #[serde(default)]
     double: bool,
-}
-
-impl From<NotDone> for ToolError {
-    fn from(not_done: NotDone) -> Self {
-        match not_done {
-            NotDone::NotAllowed => Self::NotAllowed,
-            failure => Self::Mistake(failure.to_string()),
-        }
-    }
-}
-
-impl From<DesktopError> for ToolError {
-    fn from(error: DesktopError) -> Self {
-        NotDone::from(error).into()
-    }
 }
 
 impl Task {

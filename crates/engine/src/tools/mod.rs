@@ -18,7 +18,7 @@ pub(crate) use calls::Calls;
 pub(crate) use difference::Shown;
 pub(crate) use outline::Line;
 use tapfirst_browser::{BrowserError, Extent, Observation};
-use tapfirst_desktop::Desktop;
+use tapfirst_desktop::{Desktop, DesktopError};
 use tapfirst_model::{Picture, ToolSpec};
 
 use crate::{EngineError, proposal::No};
@@ -61,7 +61,7 @@ impl From<Observation> for ToolOutput {
 
 /// Why a tool did not do what was asked.
 #[derive(Debug, thiserror::Error)]
-enum ToolError {
+pub(crate) enum ToolError {
     /// The agent has already been told why.
     #[error("")]
     NotAllowed,
@@ -69,6 +69,8 @@ enum ToolError {
     Mistake(String),
     #[error(transparent)]
     Browser(#[from] BrowserError),
+    #[error("Not done: {0}.")]
+    Desktop(#[from] DesktopError),
     #[error(transparent)]
     NoBrowser(#[from] EngineError),
 }
