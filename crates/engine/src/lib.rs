@@ -39,6 +39,7 @@ pub use connection::{Connection, INSTRUCTIONS};
 pub use engine::{Engine, Update};
 pub use error::{EngineError, Fault};
 pub use limits::Limits;
+pub use models::ModelService;
 pub use routines::{Routine, RoutineStatus, Schedule};
 pub use rules::Previewed;
 pub use screen::TakenOver;

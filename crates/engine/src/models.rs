@@ -1,17 +1,40 @@
 //! Which model an agent uses, and with which key.
 
 use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
 use tapfirst_gate::{AgentName, Owner};
-use tapfirst_model::{Model, ModelChoice};
+use tapfirst_model::{Model, ModelChoice, Provider};
 use tapfirst_secrets::{Bound, Source};
 use tapfirst_store::Payer;
+use utoipa::{IntoParams, ToSchema};
 
 use crate::{Engine, EngineError, Update, error::Result};
 
-/// A key is sealed for one service, so naming another address never sends it there.
-fn key_name(choice: &ModelChoice) -> String {
-    let address = choice.base_url.as_deref().unwrap_or_default().trim().trim_end_matches('/');
-    format!("the key for {} {}", choice.provider, address.trim_end_matches("/v1")).trim().into()
+const KEY_FOR: &str = "the key for ";
+
+/// What a key is sealed for, so that naming another address never sends it there.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ModelService {
+    pub provider: Provider,
+    /// Absent for the provider's own service.
+    pub base_url: Option<String>,
+}
+
+impl ModelService {
+    fn of(choice: &ModelChoice) -> Self {
+        Self { provider: choice.provider, base_url: choice.base_url.clone() }
+    }
+
+    fn key_name(&self) -> String {
+        let address = self.base_url.as_deref().unwrap_or_default().trim().trim_end_matches('/');
+        format!("{KEY_FOR}{} {}", self.provider, address.trim_end_matches("/v1")).trim().into()
+    }
+
+    fn named_in(key_name: &str) -> Option<Self> {
+        let mut words = key_name.strip_prefix(KEY_FOR)?.splitn(2, ' ');
+        Some(Self { provider: words.next()?.parse().ok()?, base_url: words.next().map(String::from) })
+    }
 }
 
 impl Engine {
@@ -24,7 +47,23 @@ impl Engine {
         if key.is_empty() {
             return Err(EngineError::Invalid("the key is empty; paste it again".into()));
         }
-        self.store.seal(&key_name(choice), &key.into())?;
+        self.store.seal(&ModelService::of(choice).key_name(), &key.into())?;
+        self.publish(Update::Configuration);
+        Ok(())
+    }
+
+    /// The services that have a saved key.
+    pub fn keys(&self) -> Result<Vec<ModelService>> {
+        Ok(self.store.key_names()?.iter().filter_map(|name| ModelService::named_in(name)).collect())
+    }
+
+    pub fn remove_key(&self, _: &Owner, service: &ModelService) -> Result<()> {
+        if !self.store.key_names()?.contains(&service.key_name()) {
+            return Err(EngineError::Invalid(
+                "no key is saved for that service; see `tapfirst key list`".into(),
+            ));
+        }
+        self.store.remove_key(&service.key_name())?;
         self.publish(Update::Configuration);
         Ok(())
     }
@@ -58,6 +97,6 @@ impl Engine {
     fn key_for(&self, choice: &ModelChoice) -> Result<Option<SecretString>> {
         let variable = choice.provider.key_variable().filter(|_| choice.base_url.is_none());
         let inherited = || std::env::var(variable?).ok().filter(|key| !key.trim().is_empty()).map(Into::into);
-        Ok(self.store.unseal(&key_name(choice))?.or_else(inherited))
+        Ok(self.store.unseal(&ModelService::of(choice).key_name())?.or_else(inherited))
     }
 }

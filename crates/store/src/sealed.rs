@@ -37,6 +37,16 @@ impl Store {
         Ok(())
     }
 
+    /// The names of all that [`Self::seal`] saved.
+    pub fn key_names(&self) -> Result<Vec<String>> {
+        self.records("SELECT json_quote(name) FROM sealed WHERE secret IS NULL ORDER BY name", [])
+    }
+
+    /// It stays masked until tapfirst restarts, since a running task may still use it.
+    pub fn remove_key(&self, name: &str) -> Result<()> {
+        self.write("DELETE FROM sealed WHERE name = ?1 AND secret IS NULL", [name])
+    }
+
     /// The name is authenticated with the value, so one secret cannot be passed off as another.
     pub(crate) fn sealed(&self, name: String, secret: &SecretString) -> Result<Sealed> {
         let failed = || StoreError::Seal(name.clone());

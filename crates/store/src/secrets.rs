@@ -96,9 +96,7 @@ impl Store {
 
     /// What does not unseal cannot be used either, and its error comes when somebody tries.
     pub(crate) fn learn_all_sealed(&self) -> Result<()> {
-        let keys: Vec<String> =
-            self.records("SELECT json_quote(name) FROM sealed WHERE secret IS NULL", [])?;
-        let keys = keys.into_iter().map(|name| {
+        let keys = self.key_names()?.into_iter().map(|name| {
             self.unseal(&name)?.inspect(|key| self.learn_key(name, key));
             Ok(())
         });

@@ -5,7 +5,7 @@ import { about, api, got, setToken } from "../api/client";
 import { configuration, configured } from "../api/live";
 import type { Device } from "../api/types";
 import { Button } from "../ui/Button";
-import { Confirm, Dialog } from "../ui/Dialog";
+import { ConfirmButton, Dialog } from "../ui/Dialog";
 import { Item, Notice, Page, Tile } from "../ui/layout";
 import { Snippet } from "../ui/Snippet";
 import { Loaded, useLoad } from "../ui/waiting";
@@ -40,7 +40,6 @@ export function DevicesScreen(): JSX.Element {
 }
 
 function DeviceRow({ device }: { device: Device }): JSX.Element {
-  const [asking, setAsking] = useState(false);
   const isThis = device.id === configured().status.device;
   const signOut = async (): Promise<void> => {
     await api.DELETE("/api/devices/{id}", about(device.id));
@@ -58,19 +57,9 @@ function DeviceRow({ device }: { device: Device }): JSX.Element {
       title={device.name}
       detail={facts(seen, device.notifies && t("devices.notifies"))}
     >
-      <Button compact onClick={() => setAsking(true)}>
-        {t("devices.sign_out")}
-      </Button>
-      {asking && (
-        <Confirm
-          title={device.name}
-          verb={t("devices.sign_out")}
-          onConfirm={signOut}
-          onClose={() => setAsking(false)}
-        >
-          {t("devices.sign_out.lead")}
-        </Confirm>
-      )}
+      <ConfirmButton title={device.name} verb={t("devices.sign_out")} onConfirm={signOut}>
+        {t("devices.sign_out.lead")}
+      </ConfirmButton>
     </Item>
   );
 }

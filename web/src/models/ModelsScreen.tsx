@@ -5,6 +5,7 @@ import { Page, Section } from "../ui/layout";
 import { complain } from "../ui/waiting";
 import { t } from "../words/language";
 import { ModelDialog, ModelRow } from "./ModelDialog";
+import { SavedKeys } from "./SavedKeys";
 
 export function ModelsScreen(): JSX.Element {
   const { settings } = configured();
@@ -22,6 +23,7 @@ export function ModelsScreen(): JSX.Element {
           onClear={() => changeSettings({ quick_check: null }).catch(complain)}
         />
       </Section>
+      <SavedKeys />
       {choosing && (
         <ModelDialog
           title={t(`models.${choosing}`)}

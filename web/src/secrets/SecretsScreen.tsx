@@ -7,7 +7,7 @@ import { api, got } from "../api/client";
 import { configuration } from "../api/live";
 import type { Secret } from "../api/types";
 import { Button } from "../ui/Button";
-import { Confirm, Dialog } from "../ui/Dialog";
+import { ConfirmButton, Dialog } from "../ui/Dialog";
 import { TextField } from "../ui/fields";
 import { Empty, Item, Notice, Page, Tile } from "../ui/layout";
 import { Form, Loaded, useLoad } from "../ui/waiting";
@@ -45,7 +45,6 @@ export function SecretsScreen(): JSX.Element {
 }
 
 function SecretRow({ secret: { name, site, one_time_code } }: { secret: Secret }): JSX.Element {
-  const [asking, setAsking] = useState(false);
   const title = t("secrets.remove", { name });
   return (
     <Item
@@ -53,19 +52,14 @@ function SecretRow({ secret: { name, site, one_time_code } }: { secret: Secret }
       title={name}
       detail={facts(site, one_time_code && t("secrets.with_codes"))}
     >
-      <Button compact aria-label={title} onClick={() => setAsking(true)}>
-        {t("remove")}
-      </Button>
-      {asking && (
-        <Confirm
-          title={title}
-          verb={t("remove")}
-          onConfirm={() => api.DELETE("/api/secrets/{name}", { params: { path: { name } } })}
-          onClose={() => setAsking(false)}
-        >
-          {t("secrets.remove.lead")}
-        </Confirm>
-      )}
+      <ConfirmButton
+        title={title}
+        label={title}
+        verb={t("remove")}
+        onConfirm={() => api.DELETE("/api/secrets/{name}", { params: { path: { name } } })}
+      >
+        {t("secrets.remove.lead")}
+      </ConfirmButton>
     </Item>
   );
 }

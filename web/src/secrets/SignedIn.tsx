@@ -3,12 +3,11 @@
 import { signal } from "@preact/signals";
 import { Globe } from "lucide-preact";
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import { api, got } from "../api/client";
 import { configuration } from "../api/live";
 import type { SignedInSite } from "../api/types";
 import { Button } from "../ui/Button";
-import { Confirm, Dialog } from "../ui/Dialog";
+import { ConfirmButton, Dialog } from "../ui/Dialog";
 import { Item, Section, Tile } from "../ui/layout";
 import { Form, Loaded, useLoad } from "../ui/waiting";
 import { list } from "../words/format";
@@ -46,22 +45,11 @@ export function SignedInSites({ agent }: { agent?: string }): JSX.Element {
 }
 
 function SiteRow({ agent, site, withAgent }: SignedInSite & { withAgent: boolean }): JSX.Element {
-  const [asking, setAsking] = useState(false);
   return (
     <Item mark={<Tile icon={Globe} />} title={site} detail={withAgent && t("signed_in.agent", { agent })}>
-      <Button compact onClick={() => setAsking(true)}>
-        {t("signed_in.sign_out")}
-      </Button>
-      {asking && (
-        <Confirm
-          title={site}
-          verb={t("signed_in.sign_out")}
-          onConfirm={() => signOut(agent, site)}
-          onClose={() => setAsking(false)}
-        >
-          {t("signed_in.sign_out.lead", { agent })}
-        </Confirm>
-      )}
+      <ConfirmButton title={site} verb={t("signed_in.sign_out")} onConfirm={() => signOut(agent, site)}>
+        {t("signed_in.sign_out.lead", { agent })}
+      </ConfirmButton>
     </Item>
   );
 }

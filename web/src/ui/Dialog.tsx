@@ -1,6 +1,6 @@
 import { X } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { t } from "../words/language";
 import { Button } from "./Button";
 import { Form } from "./waiting";
@@ -45,5 +45,25 @@ export function Confirm(props: Props & { verb: string; onConfirm: () => Promise<
         <p>{props.children}</p>
       </Form>
     </Dialog>
+  );
+}
+
+/** A row's button that asks first. */
+export function ConfirmButton(props: {
+  title: string;
+  verb: string;
+  /** What a screen reader calls the button, if the verb alone would not do. */
+  label?: string;
+  onConfirm: () => Promise<unknown>;
+  children: ComponentChildren;
+}): JSX.Element {
+  const [asking, setAsking] = useState(false);
+  return (
+    <>
+      <Button compact aria-label={props.label} onClick={() => setAsking(true)}>
+        {props.verb}
+      </Button>
+      {asking && <Confirm {...props} onClose={() => setAsking(false)} />}
+    </>
   );
 }

@@ -1,8 +1,13 @@
 //! Choosing a model, and testing and saving its key.
 
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{
+    Json,
+    extract::{Query, State},
+    http::StatusCode,
+};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
+use tapfirst_engine::ModelService;
 use tapfirst_model::{ModelChoice, Provider};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -11,7 +16,10 @@ use super::{DONE, Routes};
 use crate::{caller::Caller, error::Result, installation::Shared};
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_providers)).routes(routes!(check_model)).routes(routes!(save_key))
+    Routes::new()
+        .routes(routes!(list_providers))
+        .routes(routes!(check_model))
+        .routes(routes!(list_keys, save_key, remove_key))
 }
 
 /// A model provider's key. It has no `Debug`, so it cannot end up in a log.
@@ -92,5 +100,21 @@ async fn save_key(
     Json(new): Json<NewKey>,
 ) -> Result<StatusCode> {
     installation.engine.save_key(caller.widening("Saving a key")?, &new.model, new.key.into())?;
+    Ok(DONE)
+}
+
+/// The services that have a saved key.
+#[utoipa::path(get, path = "/api/keys", responses((status = OK, body = [ModelService])))]
+async fn list_keys(State(installation): Shared) -> Result<Json<Vec<ModelService>>> {
+    Ok(Json(installation.engine.keys()?))
+}
+
+#[utoipa::path(delete, path = "/api/keys", params(ModelService), responses((status = NO_CONTENT)))]
+async fn remove_key(
+    State(installation): Shared,
+    caller: Caller,
+    Query(service): Query<ModelService>,
+) -> Result<StatusCode> {
+    installation.engine.remove_key(caller.widening("Removing a key")?, &service)?;
     Ok(DONE)
 }
