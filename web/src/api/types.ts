@@ -29,7 +29,6 @@ export type ListedFile = Schemas["ListedFile"];
 export type Limits = Schemas["Limits"];
 export type McpClient = Schemas["McpClient"];
 export type ModelChoice = Schemas["ModelChoice"];
-export type ModelService = Schemas["ModelService"];
 export type Modifier = Schemas["Modifier"];
 export type NewRule = Schemas["NewRule"];
 export type NewToken = Schemas["NewToken"];

@@ -13,11 +13,12 @@ export function SavedKeys(): JSX.Element | null {
   return (
     <Section title={t("models.keys")} lead={t("models.key.hint")}>
       <ul class="rows">
-        {services.map((query) => {
-          const name = query.base_url ?? query.provider;
+        {services.map(({ provider, base_url }) => {
+          const query = { provider, base_url: base_url ?? undefined };
+          const name = base_url ?? provider;
           const title = t("models.keys.remove", { name });
           return (
-            <Item key={`${query.provider} ${name}`} mark={<Tile icon={KeyRound} />} title={name}>
+            <Item key={`${provider} ${name}`} mark={<Tile icon={KeyRound} />} title={name}>
               <ConfirmButton
                 title={title}
                 label={title}
