@@ -38,7 +38,10 @@ const PREFERENCES: &str = include_str!("../chromium-preferences.json");
 const LEFTOVERS: [&str; 3] = ["SingletonLock", "SingletonSocket", "SingletonCookie"];
 /// Folders where Chromium would keep what tabs showed and sent, a password included. An empty file stands
 /// in the place of each, and Chromium keeps these things in memory.
-const NEVER_WRITTEN: [&str; 3] = ["Sessions", "Sessions_Encrypted", "Session Storage"];
+const NEVER_WRITTEN: [&str; 2] = ["Sessions", "Sessions_Encrypted"];
+/// Databases of every address that had an icon, and of `sessionStorage`. A folder stands in the place of a file
+/// that each needs. With a file in the place of its folder, the second would freeze pages while it tries again.
+const BLOCKED_DATABASES: [(&str, &str); 2] = [("Favicons", ""), ("Session Storage", "CURRENT/blocked")];
 /// No keys, and no way to the owner's display or desktop bus.
 const INHERITED: [&str; 9] =
     ["PATH", "HOME", "TZ", "LANG", "LC_", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH", "CHROME_"];
@@ -206,12 +209,13 @@ fn prepare_profile(profile: &Path) -> io::Result<()> {
         }
         File::create(path)?;
     }
-    // This database lists every address that had an icon. A folder in its place does without it.
-    let icons = profile.join("Default/Favicons");
-    if icons.is_file() {
-        fs::remove_file(&icons)?;
+    for (name, inside) in BLOCKED_DATABASES {
+        let path = profile.join("Default").join(name);
+        if path.is_file() {
+            fs::remove_file(&path)?;
+        }
+        fs::create_dir_all(path.join(inside))?;
     }
-    fs::create_dir_all(icons)?;
     let path = profile.join("Default/Preferences");
     let saved = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let mut preferences = saved.unwrap_or_default();
