@@ -59,3 +59,10 @@ def test_receipt_and_labels_survive_a_run_of_differences(agent, owner, site, tap
     [receipt] = owner.until(lambda: tapfirst.events("receipt"), "the receipt")
     assert receipt["reference"] == "48213"
     assert 'button "Send"' in str(tapfirst.events("step")[-1].values()).replace("\\", "")
+
+
+def test_grid_of_like_elements_is_a_range_whose_references_work(agent, site):
+    cells = "".join(f"<button onclick='out.innerText = `Day {day}`'>·</button>" for day in range(1, 366))
+    outline = agent.open(site.page(f"{cells}<p id=out>"))
+    assert "363 more like it: e2 to e364" in outline and len(outline) < 300
+    assert "Day 200" in agent.call("browser_click", target="e200")

@@ -21,6 +21,8 @@ use crate::{
 const PART_BYTES: usize = 20_000;
 /// For dialogs and new lines from outside the part that is shown.
 const ELSEWHERE_BYTES: usize = 6_000;
+/// So many elements in a row that differ in nothing but their references are a grid, such as a chart's.
+const SHORTEST_RUN: usize = 50;
 /// Stands for a reference in what the reader returns.
 const MARK: char = '\u{1}';
 
@@ -44,9 +46,13 @@ pub fn quote(text: &str) -> String {
 }
 
 impl Action<'_> {
-    /// In detail, every link has its address and every list all its options.
+    /// In detail, every link has its address and every list all its options, and no run is folded.
     pub async fn outline(&self, detailed: bool) -> Result<Outline> {
-        self.outline_of(self.top().await?, detailed).await
+        let mut outline = self.outline_of(self.top().await?, detailed).await?;
+        if !detailed {
+            outline.fold_runs();
+        }
+        Ok(outline)
     }
 
     fn outline_of(&self, reader: Reader, detailed: bool) -> BoxFuture<'_, Result<Outline>> {
@@ -121,7 +127,38 @@ fn fingerprint(line: &str) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(line.trim_start())
 }
 
+/// What comes before a line's reference, and its number, if the line ends with it.
+fn numbered(line: &str) -> Option<(&str, u32)> {
+    let (before, number) = line.strip_suffix(']')?.rsplit_once(" [ref=e")?;
+    Some((before, number.parse().ok()?))
+}
+
 impl Outline {
+    /// Gives a long run of like elements as its first line and the references of the rest.
+    fn fold_runs(&mut self) {
+        let follows = |one: &String, next: &String| {
+            numbered(one).is_some_and(|(words, number)| numbered(next) == Some((words, number + 1)))
+        };
+        let (mut folds, mut at) = (Vec::new(), 0);
+        for run in self.lines.chunk_by(follows) {
+            // The last stays too, as lines may be nested under it.
+            if let [_, second, .., last_but_one, _] = run
+                && run.len() >= SHORTEST_RUN
+                && let Some(((_, from), (_, to))) = numbered(second).zip(numbered(last_but_one))
+            {
+                let (indent, count) = (" ".repeat(depth(second)), run.len() - 2);
+                folds.push((
+                    at + 1..at + 1 + count,
+                    format!("{indent}- … {count} more like it: e{from} to e{to}"),
+                ));
+            }
+            at += run.len();
+        }
+        for (run, line) in folds.into_iter().rev() {
+            self.lines.splice(run, [line]);
+        }
+    }
+
     pub fn position(&self, reference: &str) -> Option<usize> {
         let mark = format!(" [ref={reference}]");
         self.lines.iter().position(|line| line.contains(&mark))
