@@ -94,6 +94,19 @@ def test_task_carries_on_through_a_backup_and_comes_back_to_resume(world, tapfir
     assert "Still here" in world.connect().open(site.origin)
 
 
+def test_backup_never_goes_where_an_agent_could_read_it(tapfirst, tmp_path):
+    folders = [tapfirst.home / "Documents", tapfirst.home / ".backups", tmp_path / "shared"]
+    for folder in folders:
+        folder.mkdir()
+    documents, hidden, shared = folders
+    (tmp_path / "link").symlink_to(documents)
+    tapfirst.command("folders", "add", str(shared))
+    for folder in (tapfirst.home, documents, shared, tmp_path / "link"):
+        assert "agent default could read" in tapfirst.error("backup", str(folder / "all.tar.gz")), folder
+    assert not [*documents.iterdir(), *shared.iterdir()]
+    tapfirst.command("backup", str(hidden / "all.tar.gz"))
+
+
 def test_nothing_is_overwritten(tapfirst, site, backup):
     tapfirst.command("backup", str(backup))
     assert "exists already" in tapfirst.error("backup", str(backup))

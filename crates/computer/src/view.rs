@@ -165,6 +165,14 @@ impl Survey {
         is_login || is_covered || self.is_data(path) || path.starts_with("/proc")
     }
 
+    /// Whether a command could read a new file at this real path.
+    pub fn would_show(&self, folders: &Folders, file: &Path) -> Result<bool> {
+        let is_ordinary = file.file_name().is_some_and(|name| !name.as_bytes().starts_with(b"."));
+        let view = self.view(folders)?;
+        let nearest = file.ancestors().find_map(|above| view.steps.get(above));
+        Ok(nearest == Some(&Step::Show) || folders.home && is_ordinary && file.parent() == self.home())
+    }
+
     /// The same choice with real paths, or why one of them cannot be chosen. What was chosen `before` may stay,
     /// though its disk may be out.
     pub fn checked(&self, folders: &Folders, before: &Folders) -> Result<Folders> {

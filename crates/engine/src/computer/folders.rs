@@ -60,6 +60,16 @@ impl Engine {
         self.own_files(agent)?.read(path).map_err(|cause| no_such_file(path, cause))
     }
 
+    /// An agent that could read a new file at this real path, if there is one.
+    pub fn reader_of(&self, file: &Path) -> Result<Option<AgentName>> {
+        for agent in self.agents()? {
+            if self.survey().would_show(&self.chosen_folders(&agent.name)?, file)? {
+                return Ok(Some(agent.name));
+            }
+        }
+        Ok(None)
+    }
+
     /// Tells whether a real path is among what the agent is kept from, as of now.
     pub(crate) fn hidden_from(&self, agent: &AgentName) -> Result<impl Fn(&Path) -> bool> {
         let (own, folders) = (self.folder_of(agent), self.chosen_folders(agent)?);

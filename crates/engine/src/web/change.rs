@@ -12,7 +12,7 @@ use url::Url;
 
 use super::{
     sender::{PURCHASE_WAITS, Sender},
-    shops::{Order, Till, Writing},
+    shops::{Order, Watch, Writing},
 };
 use crate::{
     decision::Begun,
@@ -35,7 +35,7 @@ pub(super) struct Outgoing<'a> {
 pub(super) struct Allowed {
     sender: Sender,
     begun: Begun,
-    _guards: (Counted, Writing, Till),
+    _guards: (Counted, Writing, Watch),
 }
 
 impl Sender {
@@ -53,7 +53,7 @@ impl Sender {
             task.engine.quick_check(&mut change, task.payer()).await;
         }
         let proposal = self.proposal(&outgoing, &change);
-        let till = self.till(change.kind.buys() && !follows_on);
+        let watch = self.watch_shops(change.kind.buys() && !follows_on);
         let step = self.sign_in_step(&change, outgoing.carries_secret).filter(|_| !self.from_sandbox);
 
         let judge = |gate: &Gate, action: Action, standing: &Standing, now| {
@@ -66,26 +66,26 @@ impl Sender {
                 self.judge()(gate, action, standing, now)
             }
         };
-        let begun = if till.is_stale() {
+        let begun = if watch.is_stale() {
             Err(task.refuse(&proposal.display.act, STALE))
         } else {
             let gives_up = async {
                 tokio::select! {
                     () = abandoned => Void::PageGaveUp,
-                    () = till.goes_stale() => Void::StaleTotal,
+                    () = watch.goes_stale() => Void::StaleTotal,
                 }
             };
-            task.begin_change(proposal, judge, gives_up, |permit| last_check(&till, permit)).await
+            task.begin_change(proposal, judge, gives_up, |permit| last_check(&watch, permit)).await
         };
         // Sites queue what failed, and try again later by themselves.
         let begun = begun.inspect_err(|_| self.mark(&self.site, Mark::Wary))?;
         self.remember(change, step);
         let writing = task.engine.shops.write(&self.sites(), self.writer());
-        Ok(Allowed { sender: self.clone(), begun, _guards: (held, writing, till) })
+        Ok(Allowed { sender: self.clone(), begun, _guards: (held, writing, watch) })
     }
 
     /// A test order at a development site has no total to keep.
-    fn till(&self, buys: bool) -> Till {
+    fn watch_shops(&self, buys: bool) -> Watch {
         let in_development = self.label.profile == Profile::Empty
             && !self.from_sandbox
             && self.task.engine.gate.read().is_development_site(&self.site);
@@ -94,7 +94,7 @@ impl Sender {
             fetched: self.task.browsing.lock().age_of(&self.label),
             held: Instant::now(),
         });
-        self.task.engine.shops.till(self.sites(), order)
+        self.task.engine.shops.watch(self.sites(), order)
     }
 
     /// What the page sends next is judged in the light of this change, which is about to be sent.
@@ -170,10 +170,10 @@ impl Sender {
 }
 
 /// While a purchase waits, only the owner's own yes lets another write go to that shop.
-fn last_check(till: &Till, permit: &Permit) -> Result<(), No> {
+fn last_check(watch: &Watch, permit: &Permit) -> Result<(), No> {
     match permit.grounds() {
-        _ if till.is_stale() => Err(No::because(STALE)),
-        Grounds::Rule { .. } | Grounds::Grant if till.awaits_purchase() => Err(No::because(PURCHASE_WAITS)),
+        _ if watch.is_stale() => Err(No::because(STALE)),
+        Grounds::Rule { .. } | Grounds::Grant if watch.awaits_purchase() => Err(No::because(PURCHASE_WAITS)),
         _ => Ok(()),
     }
 }

@@ -56,11 +56,11 @@ struct Write {
 }
 
 impl Shops {
-    pub(super) fn till(&self, sites: Vec<Site>, order: Option<Order>) -> Till {
+    pub(super) fn watch(&self, sites: Vec<Site>, order: Option<Order>) -> Watch {
         if order.is_some() {
             self.update(&sites, |shop| shop.purchases_waiting += 1);
         }
-        Till { shops: self.clone(), sites, order }
+        Watch { shops: self.clone(), sites, order }
     }
 
     pub(super) fn awaits_purchase(&self, sites: &[Site]) -> bool {
@@ -101,13 +101,13 @@ fn is_stale(shops: &HashMap<Site, Shop>, sites: &[Site], order: Order) -> bool {
 }
 
 /// The shops that one held change goes to. If it is an order, they await a purchase until this is dropped.
-pub(super) struct Till {
+pub(super) struct Watch {
     shops: Shops,
     sites: Vec<Site>,
     order: Option<Order>,
 }
 
-impl Till {
+impl Watch {
     pub fn awaits_purchase(&self) -> bool {
         self.shops.awaits_purchase(&self.sites)
     }
@@ -123,7 +123,7 @@ impl Till {
     }
 }
 
-impl Drop for Till {
+impl Drop for Watch {
     fn drop(&mut self) {
         if self.order.is_some() {
             self.shops.update(&self.sites, |shop| shop.purchases_waiting -= 1);

@@ -46,7 +46,7 @@ async fn back_up(
         return Err(ApiError::Invalid("run `tapfirst backup FILE` on the server's machine".into()));
     }
     let browsing = installation.engine.close_idle_browsers().await;
-    let write = move || backup::back_up(&installation.home, installation.engine.store(), &file);
+    let write = move || backup::back_up(&installation.home, &installation.engine, &file);
     let written = tokio::task::spawn_blocking(write).await.map_err(ApiError::internal)?;
     Ok(Json(Backup { bytes: written.map_err(|error| ApiError::Invalid(error.to_string()))?, browsing }))
 }

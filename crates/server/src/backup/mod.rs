@@ -6,6 +6,8 @@ mod unpack;
 use std::{io, path::PathBuf};
 
 pub(crate) use pack::back_up;
+use tapfirst_engine::EngineError;
+use tapfirst_gate::AgentName;
 use tapfirst_store::StoreError;
 pub use unpack::restore;
 
@@ -21,6 +23,11 @@ pub enum BackupError {
     Exists(PathBuf),
     #[error("{0} is inside the data folder, and would be lost with it; choose a place elsewhere")]
     Inside(PathBuf),
+    #[error(
+        "agent {agent} could read {file}, and with it your secrets and sign-ins; choose another disk, or a folder \
+         in your home whose name starts with a dot"
+    )]
+    Readable { file: PathBuf, agent: AgentName },
     #[error("cannot use {path} ({cause}); check the path, its permissions and the room on its disk")]
     File { path: PathBuf, cause: io::Error },
     #[error(
@@ -36,6 +43,8 @@ pub enum BackupError {
     HasData(PathBuf),
     #[error(transparent)]
     Home(#[from] StartError),
+    #[error(transparent)]
+    Engine(#[from] EngineError),
     #[error(transparent)]
     Store(#[from] StoreError),
 }

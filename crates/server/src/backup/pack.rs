@@ -9,7 +9,8 @@ use std::{
 
 use flate2::{Compression, write::GzEncoder};
 use rustix::fs::{Mode, OFlags};
-use tapfirst_store::{DATABASE, Store};
+use tapfirst_engine::Engine;
+use tapfirst_store::DATABASE;
 use tar::{Builder, Header};
 use walkdir::WalkDir;
 
@@ -20,18 +21,21 @@ const BROWSER_LEFTOVERS: [&str; 6] =
     ["SingletonLock", "SingletonSocket", "SingletonCookie", "Cache", "Code Cache", "GPUCache"];
 
 /// The file appears whole or not at all, and only its owner can read it. Returns its size.
-pub(crate) fn back_up(home: &Path, store: &Store, file: &Path) -> Result<u64, BackupError> {
+pub(crate) fn back_up(home: &Path, engine: &Engine, file: &Path) -> Result<u64, BackupError> {
     let folder = file.parent().unwrap_or(file);
     if file.symlink_metadata().is_ok() {
         return Err(BackupError::Exists(file.into()));
     }
-    if folder.canonicalize().map_err(at(folder))?.starts_with(home) {
+    let real = folder.canonicalize().map_err(at(folder))?.join(file.file_name().unwrap_or_default());
+    if real.starts_with(home) {
         return Err(BackupError::Inside(file.into()));
+    } else if let Some(agent) = engine.reader_of(&real)? {
+        return Err(BackupError::Readable { file: file.into(), agent });
     }
     let unfinished = tempfile::NamedTempFile::new_in(folder).map_err(at(folder))?;
     // The database goes first, so the sealing key of all that is in it exists by the time that is read.
     let staging = tempfile::tempdir_in(home).map_err(at(home))?;
-    store.copy_to(staging.path())?;
+    engine.store().copy_to(staging.path())?;
     fs::write(staging.path().join(MARK), FORMAT.to_string()).map_err(at(home))?;
 
     let mut archive = Builder::new(GzEncoder::new(unfinished.as_file(), Compression::fast()));

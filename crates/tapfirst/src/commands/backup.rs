@@ -32,10 +32,7 @@ impl BackUp {
         let new = NewBackup { file: path::absolute(self.file)? };
         let Backup { bytes, browsing } = Client::new().await?.post("/api/backup", &new).await?;
         println!("Backed up to {} ({} kB).", line(&new.file.to_string_lossy()), bytes.div_ceil(1000));
-        eprintln!(
-            "Whoever can read that file has your secrets and sign-ins. Agents can read your home folder, so keep \
-             it in a hidden folder or off this machine."
-        );
+        eprintln!("Whoever can read that file has your secrets and sign-ins.");
         for agent in browsing {
             eprintln!("Agent {agent} was using its browser, so its latest sign-ins may be missing.");
         }
