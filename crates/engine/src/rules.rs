@@ -63,13 +63,12 @@ impl Engine {
         let previews = entries.iter().filter_map(|entry| {
             let act = entry.judged()?;
             let action = act.facts().filter(|action| rule.fits(&entry.agent, action))?;
-            let others = gate.rules().iter().filter(|other| other.fits(&entry.agent, &action));
             let was = match entry.event {
                 Event::Asked { .. } => Effect::Ask,
                 Event::Refused { .. } => Effect::Deny,
                 _ => Effect::Allow,
             };
-            let would = others.map(|other| other.effect).fold(effect, Effect::max);
+            let would = gate.rule_for(&entry.agent, &action).map_or(effect, |other| other.effect.max(effect));
             Some(Previewed { task: entry.task.clone(), at: entry.at, act: act.clone(), was, would })
         });
         Ok(previews.collect())
@@ -86,7 +85,7 @@ impl Engine {
             return Ok(same.clone());
         }
         self.store.save_rule(&rule)?;
-        gate.edit_rules(owner, |rules| rules.push(rule.clone()));
+        gate.add_rule(owner, rule.clone());
         self.publish(Update::Configuration);
         Ok(rule)
     }

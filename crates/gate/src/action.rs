@@ -163,6 +163,19 @@ impl Action {
         self.app.is_some_and(|call| call.deletes)
     }
 
+    /// The kinds of Ask and Deny rule that concern it.
+    pub(crate) fn touched_kinds(&self) -> impl Iterator<Item = Kind> {
+        let unsure = self.kind == Kind::MaybePurchase;
+        let others = [
+            (Kind::Purchase, unsure),
+            (Kind::Send, unsure),
+            (Kind::App, self.app.is_some()),
+            (Kind::Delete, self.deletes_in_app()),
+        ];
+        let others = others.into_iter().filter(|(kind, concerns)| *concerns && *kind != self.kind);
+        others.map(|(kind, _)| kind).chain([self.kind])
+    }
+
     /// Whether anyone would notice the effect afterwards.
     pub fn is_change(&self) -> bool {
         !self.is_read

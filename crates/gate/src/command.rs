@@ -63,22 +63,50 @@ impl CommandLine {
 
     /// Whether any part of it may be the rule's command.
     pub(crate) fn may_hold(&self, rule: &str) -> bool {
-        let Some(parts) = &self.0.parts else { return true };
         let wanted = loose_words(rule);
         let is_mentioned =
             || is_within(&wanted, loose_words(&self.0.text).iter().map(|word| Some(word.as_str())));
-        let may_be = |part: &Part| match part.program() {
-            None => true,
-            // With no arguments it runs its input, which could be anything.
-            Some(_) if part.is_interpreter() => {
-                part.0.len() == 1 && parts.len() > 1 || part.values().any(|it| it.is_none()) || is_mentioned()
-            }
-            Some(program) => {
-                wanted.first().is_some_and(|first| file_name(first) == program) && part.may_say(&wanted)
+        let may_be = |part: &Part| {
+            if part.is_interpreter() {
+                is_mentioned()
+            } else {
+                wanted.first().map(|first| file_name(first)) == part.program() && part.may_say(&wanted)
             }
         };
-        parts.iter().any(may_be) || rule.contains(|c| OPERATORS.contains(c)) && is_mentioned()
+        self.may_be_anything()
+            || self.parts().any(may_be)
+            || rule.contains(|c| OPERATORS.contains(c)) && is_mentioned()
     }
+
+    /// Whether there is no telling what it runs.
+    pub(crate) fn may_be_anything(&self) -> bool {
+        // With no arguments an interpreter runs its input.
+        let runs_input = |part: &Part| part.0.len() == 1 && self.parts().nth(1).is_some();
+        self.0.parts.is_none()
+            || self.parts().any(|part| {
+                part.program().is_none()
+                    || (runs_input(part) || part.has_unknown_word()) && part.is_interpreter()
+            })
+    }
+
+    pub(crate) fn programs_with_unknown_words(&self) -> impl Iterator<Item = &str> {
+        self.parts().filter(|part| part.has_unknown_word()).filter_map(Part::program)
+    }
+
+    /// Unless something in it is unknown, a rule fits only if all of its [`rule_words`] are among these.
+    pub(crate) fn words(&self) -> Vec<String> {
+        let values = self.parts().flat_map(|part| part.values().flatten());
+        values.chain([self.text()]).flat_map(rule_words).collect()
+    }
+
+    fn parts(&self) -> impl Iterator<Item = &Part> {
+        self.0.parts.iter().flatten()
+    }
+}
+
+/// Without their folders, since a program goes by its file's name.
+pub(crate) fn rule_words(command: &str) -> Vec<String> {
+    loose_words(command).iter().map(|word| file_name(word).into()).collect()
 }
 
 impl Part {
@@ -88,6 +116,10 @@ impl Part {
 
     fn values(&self) -> impl Iterator<Item = Option<&str>> {
         self.0.iter().map(|word| word.value.as_deref())
+    }
+
+    fn has_unknown_word(&self) -> bool {
+        self.values().any(|value| value.is_none())
     }
 
     fn program(&self) -> Option<&str> {

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Action, Answer, Caution, Checkout, Effect, Grounds, Kind, Money, Owner, Pass, Permissions, Permit,
-    Question, Repeat, Rule, RuleId, SignIn, SignInStep, Site, Standing, ToolSetting, Why,
+    Action, AgentName, Answer, Caution, Checkout, Effect, Grounds, Kind, Money, Owner, Pass, Permissions,
+    Permit, Question, Repeat, Rule, RuleId, SignIn, SignInStep, Site, Standing, ToolSetting, Why,
+    rulebook::Rulebook,
 };
 
 const THIS_TIME_ONLY: &[Answer] = &[Answer::Once, Answer::Deny];
@@ -48,7 +49,7 @@ pub struct Gate {
     id: u64,
     permissions: Permissions,
     development_ports: Vec<u16>,
-    rules: Vec<Rule>,
+    rules: Rulebook,
 }
 
 enum Line {
@@ -62,7 +63,12 @@ impl Gate {
         static GATES: AtomicU64 = AtomicU64::new(0);
         let id = GATES.fetch_add(1, Ordering::Relaxed);
         (
-            Self { id, permissions: Permissions::default(), development_ports: vec![], rules: vec![] },
+            Self {
+                id,
+                permissions: Permissions::default(),
+                development_ports: vec![],
+                rules: Rulebook::default(),
+            },
             Owner(id),
         )
     }
@@ -75,16 +81,28 @@ impl Gate {
 
     pub fn edit_rules(&mut self, owner: &Owner, edit: impl FnOnce(&mut Vec<Rule>)) {
         if owner.0 == self.id {
-            edit(&mut self.rules);
+            self.rules.edit(edit);
+        }
+    }
+
+    /// Unlike an edit, this takes no longer for the rules that there are.
+    pub fn add_rule(&mut self, owner: &Owner, rule: Rule) {
+        if owner.0 == self.id {
+            self.rules.add(rule);
         }
     }
 
     pub fn rules(&self) -> &[Rule] {
-        &self.rules
+        self.rules.list()
+    }
+
+    /// The strictest rule that fits.
+    pub fn rule_for(&self, agent: &AgentName, action: &Action) -> Option<&Rule> {
+        self.rules.strictest(agent, action)
     }
 
     pub fn judge(&self, action: Action, task: &Standing, now: Instant) -> Verdict {
-        let rule = self.strictest_rule(&action, task);
+        let rule = self.rule_for(&task.agent, &action);
         if let Some(refusal) = self.refusal(&action, task, rule) {
             return Verdict::Refuse(refusal);
         }
@@ -179,7 +197,7 @@ impl Gate {
 
     /// The first line alone, for an action that was allowed a while ago.
     pub fn refuses(&self, action: &Action, task: &Standing) -> Option<Refusal> {
-        self.refusal(action, task, self.strictest_rule(action, task))
+        self.refusal(action, task, self.rule_for(&task.agent, action))
     }
 
     pub fn is_development_site(&self, site: &Site) -> bool {
@@ -189,29 +207,15 @@ impl Gate {
 
     /// Whether the owner named the site in the task, said yes to anything there, or allowed it by a rule.
     pub fn knows(&self, site: &Site, task: &Standing) -> bool {
-        let allows = |rule: &Rule| {
-            rule.effect == Effect::Allow
-                && rule.scope.site.as_ref().map_or(rule.scope.kind == Kind::OpenSite, |named| named == site)
-                && rule.is_for(&task.agent)
-        };
         task.answered.contains(site)
             || task.named.contains(site)
             || task.confinement.sites.contains(site)
-            || self.permissions.web == Caution::AskForSome && self.rules.iter().any(allows)
-    }
-
-    fn strictest_rule(&self, action: &Action, task: &Standing) -> Option<&Rule> {
-        self.rules.iter().filter(|rule| rule.fits(&task.agent, action)).max_by_key(|rule| rule.effect)
+            || self.permissions.web == Caution::AskForSome && self.rules.knows(&task.agent, site)
     }
 
     /// A rule against opening a site stops everything that would go there.
     fn site_denial(&self, site: &Site, task: &Standing) -> Option<Refusal> {
-        let denies = |rule: &&Rule| {
-            (rule.effect, rule.scope.kind) == (Effect::Deny, Kind::OpenSite)
-                && rule.scope.site.as_ref().is_none_or(|named| named == site)
-                && rule.is_for(&task.agent)
-        };
-        self.rules.iter().find(denies).map(|rule| Refusal::Rule { rule: rule.id.clone() })
+        self.rules.bars(&task.agent, site).map(|rule| Refusal::Rule { rule: rule.id.clone() })
     }
 
     fn refusal(&self, action: &Action, task: &Standing, rule: Option<&Rule>) -> Option<Refusal> {
@@ -249,7 +253,7 @@ impl Gate {
         let blank = Action { command: None, ..action.clone() };
         let yes_to = |part| {
             let part = Action { command: Some(part), ..blank.clone() };
-            let rule = self.strictest_rule(&part, task);
+            let rule = self.rule_for(&task.agent, &part);
             self.earlier_yes(&part, task, rule).filter(|_| rule.is_none_or(|it| it.effect == Effect::Allow))
         };
         parts.map(yes_to).collect::<Option<Vec<_>>>()?.pop()

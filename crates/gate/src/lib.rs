@@ -11,6 +11,7 @@ mod money;
 mod permit;
 mod question;
 mod rule;
+mod rulebook;
 mod settings;
 mod sign_in;
 mod site;

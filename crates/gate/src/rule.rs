@@ -1,5 +1,7 @@
 //! Stored answers, and what they cover.
 
+use std::hash::{Hash, Hasher};
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -14,6 +16,7 @@ use crate::{Action, AgentName, Kind, Money, RuleId, Site};
     Eq,
     PartialOrd,
     Ord,
+    Hash,
     Serialize,
     Deserialize,
     ToSchema,
@@ -75,6 +78,8 @@ pub enum UselessRule {
     NeverFits { kind: Kind, fact: &'static str },
     #[error("the {0} is empty; fill it in or leave it out")]
     Blank(&'static str),
+    #[error("{given:?} would never fit; {remedy}")]
+    Misspelt { given: String, remedy: &'static str },
 }
 
 impl Scope {
@@ -128,10 +133,7 @@ impl Scope {
 
     /// Whether any of the action may lie inside: the test for asking or refusing.
     pub(crate) fn touches(&self, action: &Action) -> bool {
-        let unsure = action.kind == Kind::MaybePurchase && matches!(self.kind, Kind::Purchase | Kind::Send);
-        let through_app = self.kind == Kind::App && action.app.is_some()
-            || self.kind == Kind::Delete && action.deletes_in_app();
-        (self.kind == action.kind || unsure || through_app)
+        action.touched_kinds().any(|kind| kind == self.kind)
             && self.is_at(action)
             && self
                 .command
@@ -139,11 +141,24 @@ impl Scope {
                 .is_none_or(|command| action.command.as_ref().is_none_or(|line| line.may_hold(command)))
             && (self.recipients.is_empty()
                 || !action.legible
-                || action.recipients.iter().any(|r| self.names_recipient(r)))
+                || action.recipients.iter().any(|r| self.names_recipient(r) || self.names_bare_domain(r)))
             && (self.file_types.is_empty()
                 || !action.legible
                 || action.file_types.iter().any(|t| self.names_file_type(t)))
             && self.over.is_none_or(|limit| !action.amount.is_some_and(|amount| amount.is_within(limit)))
+    }
+
+    fn check_spelling(&self) -> Result<(), UselessRule> {
+        let site = self.site.as_ref().filter(|site| site.is_an_ending()).map(Site::as_str);
+        let tool = self.tool.as_deref().filter(|tool| !tool.contains("__"));
+        let file_type = self.file_types.iter().map(String::as_str).find(|named| named.contains('/'));
+        let mistakes = [
+            (site, "each name under it is a site of its own, so give a whole one"),
+            (tool, "write a tool with its app, like mail__send"),
+            (file_type, "write a file type as its ending, like pdf"),
+        ];
+        let mistake = mistakes.into_iter().find_map(|(given, remedy)| Some((given?.into(), remedy)));
+        mistake.map_or(Ok(()), |(given, remedy)| Err(UselessRule::Misspelt { given, remedy }))
     }
 
     fn is_at(&self, action: &Action) -> bool {
@@ -152,8 +167,16 @@ impl Scope {
 
     fn names_recipient(&self, recipient: &str) -> bool {
         let domain = recipient.rfind('@').and_then(|at| recipient.get(at..)).filter(|_| !self.from_card);
-        let is = |named: &str, text: &str| named.trim().eq_ignore_ascii_case(text);
-        self.recipients.iter().any(|named| is(named, recipient) || domain.is_some_and(|d| is(named, d)))
+        self.lists(recipient) || domain.is_some_and(|domain| self.lists(domain))
+    }
+
+    /// `example.com` may be somebody's name, so it stands for everyone there only when asking or refusing.
+    fn names_bare_domain(&self, recipient: &str) -> bool {
+        recipient.rsplit_once('@').is_some_and(|(_, domain)| self.lists(domain))
+    }
+
+    fn lists(&self, recipient: &str) -> bool {
+        self.recipients.iter().any(|named| Spelling(named) == Spelling(recipient))
     }
 
     fn names_file_type(&self, extension: &str) -> bool {
@@ -161,16 +184,61 @@ impl Scope {
     }
 }
 
-/// Owners write a type as `pdf`, `.pdf` or `*.PDF`.
+/// A recipient or a file type, which is the same in any case and however it is grouped by spaces.
+pub(crate) struct Spelling<'a>(pub &'a str);
+
+impl<'a> Spelling<'a> {
+    /// Owners write a type as `pdf`, `.pdf` or `*.PDF`.
+    pub fn of_file_type(named: &'a str) -> Self {
+        Self(named.trim().trim_start_matches(['*', '.']))
+    }
+
+    fn letters(&self) -> impl Iterator<Item = u8> {
+        // A space in an address could make it another one.
+        let is_address = self.0.contains('@');
+        let letters = self.0.trim().bytes().filter(move |letter| is_address || *letter != b' ');
+        letters.map(|letter| letter.to_ascii_lowercase())
+    }
+}
+
+impl PartialEq for Spelling<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.letters().eq(other.letters())
+    }
+}
+
+impl Hash for Spelling<'_> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write(&self.letters().collect::<Vec<_>>());
+    }
+}
+
 pub(crate) fn is_file_type(named: &str, extension: &str) -> bool {
-    named.trim().trim_start_matches(['*', '.']).eq_ignore_ascii_case(extension)
+    Spelling::of_file_type(named) == Spelling(extension)
+}
+
+/// The recipients in what an owner pasted, such as `"Lee, Ann" <ann@example.com>; mailto:bob@example.com`.
+fn recipients_in(pasted: &str) -> Vec<String> {
+    let pieces: Vec<&str> = if pasted.contains('@') {
+        let words = pasted.split(|c: char| c.is_whitespace() || ",;<>\"".contains(c));
+        words.filter(|word| word.contains('@')).map(|word| word.trim_start_matches("mailto:")).collect()
+    } else {
+        pasted.split([',', ';']).collect()
+    };
+    let piece = |piece: &str| {
+        piece.strip_prefix('*').filter(|rest| rest.starts_with('@')).unwrap_or(piece).trim().into()
+    };
+    pieces.into_iter().map(piece).collect()
 }
 
 impl Rule {
     /// Refuses a rule that could never take effect.
-    pub fn new(effect: Effect, agent: Option<AgentName>, scope: Scope) -> Result<Self, UselessRule> {
+    pub fn new(effect: Effect, agent: Option<AgentName>, mut scope: Scope) -> Result<Self, UselessRule> {
         use Kind::{App, Command, Delete, Desktop, Network, Outside, Send};
         let kind = scope.kind;
+        scope.recipients = scope.recipients.iter().flat_map(|pasted| recipients_in(pasted)).collect();
+        scope.file_types =
+            scope.file_types.iter().flat_map(|list| list.split(',')).map(|it| it.trim().into()).collect();
         if kind.always_asks() && effect != Effect::Deny {
             return Err(UselessRule::Floor(kind));
         }
@@ -195,6 +263,7 @@ impl Rule {
         if let Some((fact, _)) = texts.iter().find(|(_, texts)| texts.iter().any(|t| t.trim().is_empty())) {
             return Err(UselessRule::Blank(fact));
         }
+        scope.check_spelling()?;
         Ok(Self { id: RuleId::random(), effect, agent, scope })
     }
 

@@ -35,6 +35,12 @@ impl Site {
         &self.0
     }
 
+    /// Whether it is an ending such as `co.uk`, under which each name is a site of its own.
+    pub(crate) fn is_an_ending(&self) -> bool {
+        psl::suffix(self.0.as_bytes())
+            .is_some_and(|it| it.typ() == Some(psl::Type::Icann) && it == self.as_str())
+    }
+
     /// The port, if this is `localhost` or a loopback address.
     pub fn loopback_port(&self) -> Option<u16> {
         let (host, port) = self.0.rsplit_once(':')?;

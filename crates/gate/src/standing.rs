@@ -100,6 +100,10 @@ impl Standing {
             && self.yeses.get(&action.likeness).is_some_and(|until| until.is_some_and(|until| now < until))
     }
 
+    pub fn has_grants(&self) -> bool {
+        !self.grants.is_empty()
+    }
+
     pub fn lapse_grants(&mut self) {
         self.grants.clear();
     }

@@ -6,6 +6,7 @@ mod commands;
 mod parsing;
 mod policy;
 mod properties;
+mod rulebook;
 mod signing_in;
 
 use std::time::Instant;
