@@ -3,19 +3,24 @@
 use std::{
     collections::HashSet,
     fs::{self, File},
-    io::{self, Read, Seek},
+    io::{self, Read, Seek, Write},
     path::PathBuf,
 };
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Result, at};
+use crate::{
+    error::{Result, at},
+    pack::Pack,
+};
 
 /// Beyond this many new files, writing out the whole disk at once is quicker.
 const MOST_SYNCED_ALONE: usize = 32;
+const LARGEST_PACKED: u64 = 32 * 1024;
+const PACK: &str = "small.db";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Hash([u8; 32]);
+pub(crate) struct Hash(pub [u8; 32]);
 
 impl Hash {
     pub fn of(content: impl Read) -> io::Result<Self> {
@@ -25,17 +30,22 @@ impl Hash {
 
 pub(crate) struct Contents {
     folder: PathBuf,
+    pack: Pack,
     unsynced: Vec<PathBuf>,
     pub added_bytes: u64,
 }
 
 impl Contents {
-    pub fn in_folder(folder: PathBuf) -> Self {
-        Self { folder, unsynced: Vec::new(), added_bytes: 0 }
+    pub fn in_folder(folder: PathBuf) -> Result<Self> {
+        let pack = Pack::open(&folder.join(PACK)).map_err(io::Error::other).map_err(at(&folder))?;
+        Ok(Self { folder, pack, unsynced: Vec::new(), added_bytes: 0 })
     }
 
     /// Stores the first `size` bytes. Nothing, if the file cannot be read.
     pub fn save(&mut self, mut file: File, size: u64) -> Result<Option<Hash>> {
+        if size <= LARGEST_PACKED {
+            return self.save_small(file, size);
+        }
         let Ok(hash) = Hash::of((&file).take(size)) else { return Ok(None) };
         if self.path(hash).metadata().is_ok_and(|stored| stored.len() == size) {
             return Ok(Some(hash));
@@ -55,7 +65,25 @@ impl Contents {
         store().map_err(at(&draft))
     }
 
+    fn save_small(&mut self, file: File, size: u64) -> Result<Option<Hash>> {
+        let mut bytes = Vec::with_capacity(size.try_into().unwrap_or_default());
+        if file.take(size).read_to_end(&mut bytes).is_err() {
+            return Ok(None);
+        }
+        let hash = Hash(blake3::hash(&bytes).into());
+        let added = self.pack.add(hash, &bytes);
+        if added.map_err(io::Error::other).map_err(at(&self.folder))? {
+            self.added_bytes += size;
+        }
+        Ok(Some(hash))
+    }
+
+    pub fn has(&self, hash: Hash) -> bool {
+        self.pack.get(hash).is_ok_and(|bytes| bytes.is_some()) || self.path(hash).exists()
+    }
+
     pub fn sync(&mut self) -> Result<()> {
+        self.pack.sync().map_err(io::Error::other).map_err(at(&self.folder))?;
         let unsynced = std::mem::take(&mut self.unsynced);
         if unsynced.len() > MOST_SYNCED_ALONE {
             File::open(&self.folder).and_then(|folder| Ok(rustix::fs::syncfs(folder)?))
@@ -65,13 +93,16 @@ impl Contents {
         .map_err(at(&self.folder))
     }
 
-    pub fn open(&self, hash: Hash) -> io::Result<File> {
-        let mut file = File::open(self.path(hash))?;
-        if Hash::of(&file)? != hash {
-            return Err(io::Error::other("its saved copy is damaged"));
-        }
-        file.rewind()?;
-        Ok(file)
+    /// A copy that turns out to be damaged has been written all the same.
+    pub fn write_to(&self, hash: Hash, target: &mut File) -> io::Result<()> {
+        let found = match self.pack.get(hash).map_err(io::Error::other)? {
+            Some(bytes) => target.write_all(&bytes).and_then(|()| Hash::of(bytes.as_slice()))?,
+            None => {
+                io::copy(&mut File::open(self.path(hash))?, target)?;
+                Hash::of(File::open(self.path(hash))?)?
+            }
+        };
+        if found == hash { Ok(()) } else { Err(io::Error::other("its saved copy is damaged")) }
     }
 
     pub fn free_bytes(&self) -> Result<u64> {
@@ -81,6 +112,7 @@ impl Contents {
 
     pub fn keep_only(&self, wanted: &HashSet<Hash>) -> Result<()> {
         let sweep = || {
+            self.pack.keep_only(wanted).map_err(io::Error::other)?;
             for shelf in fs::read_dir(&self.folder)? {
                 let shelf = shelf?.path();
                 for file in shelf.is_dir().then(|| fs::read_dir(&shelf)).transpose()?.into_iter().flatten() {

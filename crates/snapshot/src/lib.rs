@@ -9,6 +9,8 @@
 mod contents;
 mod entry;
 mod error;
+mod index;
+mod pack;
 mod plan;
 mod prune;
 mod record;

@@ -8,9 +8,9 @@ use crate::{
     contents::{Contents, Hash},
     entry::Entry,
     error::{Result, at},
+    index::Index,
     record::Record,
     saved,
-    scan::Index,
 };
 
 /// Below the cap, content that nothing needs any more is deleted each time the store has grown by this much.
@@ -37,7 +37,7 @@ pub(crate) fn prune(
     most_bytes: u64,
 ) -> Result<Usage> {
     let mut wanted = HashSet::new();
-    let mut kept = want(index.entries.values(), &HashSet::new(), &mut wanted);
+    let mut kept = want(index.entries(), &HashSet::new(), &mut wanted);
     let mut paths: Vec<_> =
         fs::read_dir(records).map_err(at(records))?.flatten().map(|it| it.path()).collect();
     paths.retain(|path| path.extension().is_none());

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     entry::{Entry, same},
-    scan::Index,
+    index::Index,
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -27,10 +27,9 @@ pub(crate) struct Change {
 impl Record {
     /// Adds a command's changes, but none made after `until`. Returns how many there were.
     pub fn add(&mut self, before: &Index, after: &Index, until: i64) -> usize {
-        let created = after.entries.keys().filter(|path| !before.entries.contains_key(*path));
         let mut count = 0;
-        for path in before.entries.keys().chain(created) {
-            let (old, new) = (before.entries.get(path), after.entries.get(path));
+        for path in &before.differences(after) {
+            let (old, new) = (before.get(path), after.get(path));
             let is_later = new.is_some_and(|new| !new.is_folder() && new.stamp.changed > until);
             if same(old, new) || is_later || before.is_blind_to(path) || after.is_blind_to(path) {
                 continue;

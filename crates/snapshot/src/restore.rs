@@ -104,7 +104,7 @@ fn write(path: &Path, Entry { content, stamp, .. }: &Entry, contents: &Contents)
         Content::Link(target) => symlink(target, path).map(|()| give_back()),
         Content::File(hash) => {
             let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
-            io::copy(&mut contents.open(*hash)?, &mut file)?;
+            contents.write_to(*hash, &mut file)?;
             give_back();
             file.set_permissions(Permissions::from_mode(stamp.mode))?;
             file.set_modified(UNIX_EPOCH + Duration::from_nanos(stamp.modified.try_into().unwrap_or(0)))

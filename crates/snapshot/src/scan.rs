@@ -1,7 +1,6 @@
 //! Walking the covered folders. Only a file whose stamp is new gets read.
 
 use std::{
-    collections::{HashMap, HashSet},
     ffi::{OsStr, OsString},
     fs::{self, Metadata},
     io::{self, ErrorKind},
@@ -14,8 +13,10 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Progress, SnapshotError,
     contents::Contents,
-    entry::Entry,
+    entry::{Content, Entry, Stamp},
     error::{Result, at},
+    index::{Index, Listing, name_of},
+    plan::parent_of,
 };
 
 /// Snapshots leave this much of the disk free.
@@ -31,13 +32,6 @@ pub struct Coverage {
     pub most_bytes: u64,
 }
 
-#[derive(Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Index {
-    pub entries: HashMap<OsString, Entry>,
-    /// Folders whose inside is not known: they cannot be read, or are on another disk.
-    pub closed: HashSet<OsString>,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Moment {
     /// All must be saved, or the command does not run.
@@ -50,7 +44,8 @@ struct Walk<'a> {
     coverage: &'a Coverage,
     earlier: &'a Index,
     index: Index,
-    unread: Vec<(OsString, Entry)>,
+    /// Paths and sizes.
+    unread: Vec<(OsString, u64)>,
     bytes: u64,
 }
 
@@ -61,47 +56,58 @@ pub(crate) fn scan(
     moment: Moment,
     progress: Progress<'_>,
 ) -> Result<Index> {
-    let index = Index { entries: HashMap::with_capacity(earlier.entries.len()), closed: HashSet::new() };
-    let mut walk = Walk { coverage, earlier, index, unread: Vec::new(), bytes: 0 };
+    let mut walk = Walk { coverage, earlier, index: Index::default(), unread: Vec::new(), bytes: 0 };
     for folder in &coverage.folders {
         walk.tree(folder, moment)?;
     }
     let Walk { mut index, unread, bytes, .. } = walk;
     let mut room = contents.free_bytes()?.saturating_sub(RESERVE);
-    let needed: u64 = unread.iter().map(|(_, entry)| entry.stamp.size).sum();
+    let needed: u64 = unread.iter().map(|(_, size)| size).sum();
     if moment == Moment::Before && bytes > coverage.most_bytes {
         let (needed_mb, most_mb) = (bytes.div_ceil(1 << 20), coverage.most_bytes >> 20);
         return Err(SnapshotError::OverTheCap { needed_mb, most_mb });
     } else if moment == Moment::Before && needed > room {
         return Err(SnapshotError::DiskFull { needed_mb: (needed - room).div_ceil(1 << 20) });
     }
-    let total = unread.len();
-    for (done, (path, mut entry)) in unread.into_iter().enumerate() {
-        if progress(done, total).is_break() {
+    let mut failure = Ok(());
+    for (done, (path, size)) in unread.iter().enumerate() {
+        if progress(done, unread.len()).is_break() {
+            // What is saved so far need not be saved again.
+            contents.sync()?;
             return Err(SnapshotError::Stopped);
         }
-        let size = entry.stamp.size;
-        if let Some(left) = room.checked_sub(size) {
+        if let Some((left, entry)) = room.checked_sub(*size).zip(index.get_mut(path)) {
             room = left;
-            let read =
-                entry.read(path.as_ref(), earlier.entries.get(&path), |file| contents.save(file, size));
-            if moment == Moment::Before {
-                read?;
+            let read = entry.read(path.as_ref(), earlier.get(path), |file| contents.save(file, *size));
+            match moment {
+                Moment::Before => read?,
+                Moment::After => failure = failure.and(read),
             }
         }
-        index.entries.insert(path, entry);
     }
     contents.sync()?;
+    // A write that fails can take earlier ones with it.
+    for (path, _) in unread.iter().filter(|_| failure.is_err()) {
+        if let Some(lost) = index.get_mut(path).filter(|it| it.hash().is_some_and(|hash| !contents.has(hash)))
+        {
+            lost.content = Content::Unsaved;
+        }
+    }
     Ok(index)
 }
 
 impl Walk<'_> {
     fn tree(&mut self, root: &Path, moment: Moment) -> Result<()> {
         let Ok(metadata) = root.symlink_metadata() else { return Ok(()) };
-        self.note(root.into(), &metadata);
+        let (above, name) = (parent_of(root.as_ref()), name_of(root.as_ref()));
+        let entry = self.entry(above.as_ref(), name, &metadata, self.earlier.listing(above));
+        self.index.add(above, Vec::from_iter(entry.map(|entry| (name.into(), entry))));
         let mut folders = Vec::from_iter(metadata.is_dir().then(|| root.to_owned()));
         while let Some(folder) = folders.pop() {
-            match self.list(&folder, metadata.dev(), &mut folders) {
+            let mut entries = Vec::new();
+            let listed = self.list(&folder, metadata.dev(), &mut entries, &mut folders);
+            self.index.add(folder.as_ref(), entries);
+            match listed {
                 Ok(()) => {}
                 Err(error) if folder == root && moment == Moment::Before => return Err(at(root)(error)),
                 Err(_) => drop(self.index.closed.insert(folder.into())),
@@ -110,55 +116,58 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn list(&mut self, folder: &Path, disk: u64, folders: &mut Vec<PathBuf>) -> io::Result<()> {
+    fn list(
+        &mut self,
+        folder: &Path,
+        disk: u64,
+        entries: &mut Vec<(OsString, Entry)>,
+        folders: &mut Vec<PathBuf>,
+    ) -> io::Result<()> {
         let apart = self.coverage.left_out.iter().chain(&self.coverage.folders);
         let apart: Vec<&OsStr> =
-            apart.filter(|path| path.parent() == Some(folder)).map(|path| path.as_os_str()).collect();
+            apart.filter(|path| path.parent() == Some(folder)).filter_map(|path| path.file_name()).collect();
+        let earlier = self.earlier.listing(folder.as_ref());
         for item in fs::read_dir(folder)? {
             let item = item?;
-            let path = item.path();
-            if apart.contains(&path.as_os_str()) {
+            let name = item.file_name();
+            if apart.contains(&name.as_os_str()) {
                 continue;
             }
             let metadata = match item.metadata() {
                 Ok(metadata) => metadata,
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 Err(_) => {
-                    self.index.closed.insert(path.into());
+                    self.index.closed.insert(item.path().into());
                     continue;
                 }
             };
             if metadata.is_dir() && metadata.dev() == disk {
-                folders.push(path.clone());
+                folders.push(item.path());
             } else if metadata.is_dir() {
-                self.index.closed.insert(path.clone().into());
+                self.index.closed.insert(item.path().into());
             }
-            self.note(path.into(), &metadata);
+            entries.extend(self.entry(folder, &name, &metadata, earlier).map(|entry| (name, entry)));
         }
         Ok(())
     }
 
-    /// Sockets, pipes and devices are passed over.
-    fn note(&mut self, path: OsString, metadata: &Metadata) {
-        let Ok(mut entry) = Entry::unread(path.as_ref(), metadata) else { return };
+    /// Sockets, pipes and devices have none.
+    fn entry(
+        &mut self,
+        folder: &Path,
+        name: &OsStr,
+        metadata: &Metadata,
+        earlier: Option<&Listing>,
+    ) -> Option<Entry> {
         if metadata.is_file() && metadata.len() <= self.coverage.largest_file {
             self.bytes += metadata.len();
-            match self.earlier.entries.get(&path).filter(|earlier| earlier.vouches_for(&entry.stamp)) {
-                Some(earlier) => entry = earlier.clone(),
-                None => return self.unread.push((path, entry)),
+            match earlier.and_then(|it| it.get(name)).filter(|it| it.vouches_for(&Stamp::of(metadata))) {
+                Some(earlier) => return Some(earlier.clone()),
+                None => self.unread.push((folder.join(name).into(), metadata.len())),
             }
         } else if !(metadata.is_file() || metadata.is_dir() || metadata.is_symlink()) {
-            return;
+            return None;
         }
-        self.index.entries.insert(path, entry);
-    }
-}
-
-impl Index {
-    /// Whether this scan could not see the path, so that its absence means nothing.
-    pub fn is_blind_to(&self, path: &OsStr) -> bool {
-        !self.closed.is_empty()
-            && !self.entries.contains_key(path)
-            && Path::new(path).ancestors().any(|folder| self.closed.contains(folder.as_os_str()))
+        Entry::unread(&folder.join(name), metadata).ok()
     }
 }

@@ -13,12 +13,13 @@ use crate::{
     contents::Contents,
     entry::nanoseconds,
     error::{Result, at},
+    index::Index,
     plan::Plan,
     prune::{Usage, prune},
     record::Record,
     restore::restore,
     saved,
-    scan::{Index, Moment, scan},
+    scan::{Moment, scan},
 };
 
 const CONTENTS: &str = "contents";
@@ -141,7 +142,7 @@ impl Snapshots {
         self.save_index(&after, &before)?;
         if self.usage().needs_pruning(coverage.most_bytes) {
             let usage =
-                prune(&after, &self.folder.join(RECORDS), &path, &self.contents(), coverage.most_bytes)?;
+                prune(&after, &self.folder.join(RECORDS), &path, &self.contents()?, coverage.most_bytes)?;
             saved::write(&self.folder.join(USAGE), &usage)?;
         }
         Ok(count)
@@ -154,7 +155,7 @@ impl Snapshots {
         mut plan: Plan,
         progress: Progress<'_>,
     ) -> Result<Preview> {
-        restore(&mut plan, &self.contents(), progress)?;
+        restore(&mut plan, &self.contents()?, progress)?;
         let path = self.record_path(task);
         let mut record: Record = saved::read(&path)?.unwrap_or_default();
         for (_, change) in record.changes.iter_mut().filter(|(path, _)| plan.steps.contains_key(*path)) {
@@ -172,7 +173,7 @@ impl Snapshots {
         moment: Moment,
         progress: Progress<'_>,
     ) -> Result<Index> {
-        let mut contents = self.contents();
+        let mut contents = self.contents()?;
         let index = scan(coverage, earlier, &mut contents, moment, progress);
         if contents.added_bytes > 0 {
             let mut usage = self.usage();
@@ -196,7 +197,7 @@ impl Snapshots {
         self.folder.join(RECORDS).join(task)
     }
 
-    fn contents(&self) -> Contents {
+    fn contents(&self) -> Result<Contents> {
         Contents::in_folder(self.folder.join(CONTENTS))
     }
 

@@ -219,11 +219,24 @@ fn old_snapshots_are_pruned_and_too_many_files_are_refused() {
 
 #[test]
 fn a_damaged_copy_never_replaces_a_file() {
-    let mut home = Home::with("echo old > a");
-    home.command("t", "echo new > a");
-    home.run("for copy in data/contents/*/*; do echo bad > $copy; done");
+    let mut home = Home::with("echo tiny-original > a; yes | head -c 90000 > b");
+    home.command("t", "echo new | tee a > b");
+    home.run("cd data/contents; sed -i s/tiny-original/tiny-damaged!/ small.db; for copy in */*; do echo bad > $copy; done");
     let done = home.snapshots.undo("t", Direction::Undo, &mut go_on).unwrap();
-    assert_eq!((home.kept(&done), home.text("a")), (vec![("a".into(), Fate::Failed)], "new".into()));
+    assert_eq!(home.kept(&done), [("a".into(), Fate::Failed), ("b".into(), Fate::Failed)]);
+    assert_eq!([home.text("a"), home.text("b")], ["new", "new"]);
+}
+
+#[test]
+fn pruning_small_files_gives_their_room_back() {
+    let mut home = Home::with("touch a");
+    home.coverage.most_bytes = 100_000;
+    for task in 0..12 {
+        home.command(&format!("t{task}"), &format!("yes {task} | head -c 30000 > a"));
+    }
+    home.run("test $(wc -c < data/contents/small.db) -le 150000");
+    home.undo("t11", Direction::Undo);
+    assert!(home.text("a").starts_with("10"));
 }
 
 #[test]
