@@ -137,7 +137,7 @@ impl Engine {
         self.browsers.close_all().await;
         self.sandboxes.close_spares().await;
         self.settle_snapshots().await;
-        log_failure(self.store.flush());
+        log_failure(self.store.write_out());
     }
 
     /// For the server's own records, such as devices.

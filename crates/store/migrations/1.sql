@@ -36,11 +36,18 @@ CREATE TABLE site_marks (
 CREATE TABLE tasks (
     id TEXT PRIMARY KEY,
     ended INTEGER,
-    json TEXT NOT NULL,
-    memory TEXT
+    json TEXT NOT NULL
 ) STRICT;
 CREATE INDEX tasks_by_end ON tasks (ended);
 CREATE INDEX tasks_by_routine ON tasks (json ->> 'routine') WHERE json ->> 'routine' IS NOT NULL;
+
+-- A task's memory is one JSON text, in blocks, so that a conversation that grows rewrites only its end.
+CREATE TABLE memories (
+    task TEXT NOT NULL REFERENCES tasks ON DELETE CASCADE,
+    place INTEGER NOT NULL,
+    bytes BLOB NOT NULL,
+    PRIMARY KEY (task, place)
+) STRICT;
 
 CREATE TABLE routines (
     name TEXT PRIMARY KEY,
@@ -82,8 +89,10 @@ CREATE INDEX journal_by_task ON journal (task, id);
 CREATE INDEX journal_activity ON journal (id) WHERE activity IS NOT NULL;
 CREATE INDEX journal_judged ON journal (id) WHERE judged;
 
+-- Without an index for its length, a prefix reads every entry that has it, and not only the newest.
 CREATE VIRTUAL TABLE activity_words USING fts5 (
-    activity, content = journal, content_rowid = id, detail = none, prefix = '1 2 3 4',
+    activity, content = journal, content_rowid = id, detail = none,
+    prefix = '1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16',
     tokenize = 'unicode61 remove_diacritics 2'
 );
 CREATE TRIGGER activity_added AFTER INSERT ON journal WHEN new.activity IS NOT NULL BEGIN

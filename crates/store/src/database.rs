@@ -96,6 +96,12 @@ impl Store {
         self.transact(|_| Ok(()))
     }
 
+    /// Leaves all in the database's own file, for anyone who copies only that.
+    pub fn write_out(&self) -> Result<()> {
+        self.flush()?;
+        self.read(|connection| connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)"))
+    }
+
     /// Survives a crash of tapfirst, and sees every entry appended so far.
     pub(crate) fn transact<T>(&self, work: impl FnOnce(&Transaction<'_>) -> Result<T>) -> Result<T> {
         self.run(&mut self.0.connection.lock(), work)

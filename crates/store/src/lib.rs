@@ -13,6 +13,7 @@ mod cost;
 mod database;
 mod entry;
 mod journal;
+mod memory;
 mod routines;
 mod sealed;
 mod secrets;

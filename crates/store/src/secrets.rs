@@ -4,7 +4,6 @@ use jiff::Timestamp;
 use rusqlite::{Transaction, params};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::Value;
 use tapfirst_gate::{Rule, Site};
 use tapfirst_secrets::{Bound, Mask, Seed, Source};
 use utoipa::ToSchema;
@@ -137,11 +136,10 @@ impl Store {
     fn mask_history(&self) -> Result<()> {
         let changed = self.transact(|transaction| {
             let masked = [
-                self.mask_column::<Entry>(transaction, "journal", "json")?,
-                self.mask_column::<Card>(transaction, "cards", "json")?,
-                self.mask_column::<Task>(transaction, "tasks", "json")?,
-                self.mask_column::<Value>(transaction, "tasks", "memory")?,
-                self.mask_column::<Rule>(transaction, "rules", "json")?,
+                self.mask_table::<Entry>(transaction, "journal")?,
+                self.mask_table::<Card>(transaction, "cards")?,
+                self.mask_table::<Task>(transaction, "tasks")?,
+                self.mask_table::<Rule>(transaction, "rules")?,
             ];
             let [entries, ..] = &masked;
             for id in entries {
@@ -154,7 +152,7 @@ impl Store {
             if !entries.is_empty() {
                 transaction.execute("INSERT INTO activity_words (activity_words) VALUES ('rebuild')", [])?;
             }
-            Ok(masked.iter().any(|rows| !rows.is_empty()))
+            Ok(self.mask_memories(transaction)? || masked.iter().any(|rows| !rows.is_empty()))
         })?;
         if changed {
             // The old text is still in freed pages and in the write-ahead log.
@@ -164,21 +162,19 @@ impl Store {
     }
 
     /// Returns the rows that it changed.
-    fn mask_column<T: Serialize + DeserializeOwned>(
+    fn mask_table<T: Serialize + DeserializeOwned>(
         &self,
         transaction: &Transaction<'_>,
         table: &str,
-        column: &str,
     ) -> Result<Vec<i64>> {
-        let mut read = transaction
-            .prepare(&format!("SELECT rowid, {column} FROM {table} WHERE {column} IS NOT NULL"))?;
+        let mut read = transaction.prepare(&format!("SELECT rowid, json FROM {table}"))?;
         let rows = read.query_map([], |row| <(i64, String)>::try_from(row))?;
         let suspects = rows.filter(|row| !row.as_ref().is_ok_and(|(_, json)| !self.mask().shows_in(json)));
         let mut changed = Vec::new();
         for (row, json) in suspects.collect::<rusqlite::Result<Vec<_>>>()? {
             let mut record: T = serde_json::from_str(&json)?;
             if self.mask().record(&mut record) {
-                let write = format!("UPDATE {table} SET {column} = ?2 WHERE rowid = ?1");
+                let write = format!("UPDATE {table} SET json = ?2 WHERE rowid = ?1");
                 transaction.execute(&write, params![row, serde_json::to_string(&record)?])?;
                 changed.push(row);
             }

@@ -1,8 +1,8 @@
-//! Tasks, and what a task remembers between messages.
+//! Tasks, from their start until they are forgotten.
 
 use jiff::Timestamp;
 use rusqlite::{Transaction, params};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use tapfirst_gate::{AgentName, TaskId};
 use utoipa::ToSchema;
 
@@ -102,26 +102,15 @@ impl Store {
         )
     }
 
-    pub fn remember(&self, task: &TaskId, memory: &mut (impl Serialize + DeserializeOwned)) -> Result<()> {
-        self.mask().record(memory);
-        let json = serde_json::to_string(memory)?;
-        self.transact(|transaction| {
-            transaction.execute("UPDATE tasks SET memory = ?2 WHERE id = ?1", [task.as_str(), &json])?;
-            Ok(())
-        })
-    }
-
-    pub fn recall<T: DeserializeOwned>(&self, task: &TaskId) -> Result<Option<T>> {
-        Ok(self
-            .records("SELECT memory FROM tasks WHERE id = ?1 AND memory IS NOT NULL", [task.as_str()])?
-            .pop())
-    }
-
     /// Deletes the tasks that ended before this time, with their cards, pictures and journal.
     pub fn forget_before(&self, time: Timestamp) -> Result<usize> {
-        self.transact(|transaction| {
-            Ok(transaction.execute("DELETE FROM tasks WHERE ended < ?1", [time.as_millisecond()])?)
-        })
+        // One at a time, so that running tasks get their turns between.
+        let one = "DELETE FROM tasks WHERE rowid = (SELECT rowid FROM tasks WHERE ended < ?1 LIMIT 1)";
+        let mut forgotten = 0;
+        while self.transact(|transaction| Ok(transaction.execute(one, [time.as_millisecond()])?))? > 0 {
+            forgotten += 1;
+        }
+        Ok(forgotten)
     }
 
     /// No card, request or task outlives its server.
