@@ -11,7 +11,6 @@ use tapfirst_gate::AgentName;
 use tapfirst_model::ModelChoice;
 use tapfirst_store::Cost;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{DONE, Routes};
 use crate::{caller::Caller, error::Result, installation::Shared};

@@ -14,7 +14,6 @@ use tapfirst_apps::{AppName, AppSource, Imported};
 use tapfirst_engine::{Afterwards, AppTool, ConnectedApp, EngineError};
 use tapfirst_gate::{AgentName, ToolSetting};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{DONE, Routes};
 use crate::{

@@ -6,7 +6,6 @@ use axum::{Json, extract::State};
 use serde::{Deserialize, Serialize};
 use tapfirst_gate::AgentName;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::Routes;
 use crate::{

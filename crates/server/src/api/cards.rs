@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use tapfirst_gate::{Answer, CardId, TaskId};
 use tapfirst_store::Card;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{DONE, Routes};
 use crate::{caller::Caller, error::Result, installation::Shared};

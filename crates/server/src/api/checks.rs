@@ -8,7 +8,6 @@ use tapfirst_engine::Engine;
 use tapfirst_gate::AgentName;
 use tokio::time::timeout;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{Key, Routes};
 use crate::{error::Result, installation::Shared};

@@ -8,7 +8,6 @@ use tapfirst_model::{ModelChoice, Provider};
 use tapfirst_practice::{Practice, Received};
 use tapfirst_store::{Cost, Source, Task};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{Notice, Routes, events::Subscription};
 use crate::{

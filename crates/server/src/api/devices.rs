@@ -12,7 +12,6 @@ use tapfirst_classify::reveal;
 use tapfirst_gate::TaskId;
 use tapfirst_store::Device;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{DONE, Routes};
 use crate::{

@@ -17,7 +17,6 @@ use tapfirst_store::{Card, Entry, Task};
 use tokio::sync::{broadcast, watch};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::Routes;
 use crate::{

@@ -16,7 +16,6 @@ use tapfirst_computer::{EntryKind, Folders};
 use tapfirst_gate::AgentName;
 use tokio_util::io::ReaderStream;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::Routes;
 use crate::{caller::Caller, error::Result, installation::Shared};

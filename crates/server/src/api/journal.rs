@@ -20,7 +20,6 @@ use tapfirst_gate::TaskId;
 use tapfirst_store::{Activity, ActivityQuery, Entry, Event, PictureId, Task};
 use tokio::sync::mpsc;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::Routes;
 use crate::{error::Result, installation::Shared};

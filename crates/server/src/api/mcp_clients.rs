@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tapfirst_gate::AgentName;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::Routes;
 use crate::{

@@ -1,5 +1,8 @@
 //! The routes under `/api`, one file for each topic, and the shapes that they take and give.
 
+#[macro_use]
+mod table;
+
 mod agents;
 mod apps;
 mod backup;
@@ -47,6 +50,7 @@ pub use models::{Key, NewKey};
 pub use rules::NewRule;
 pub use secrets::{SecretToSave, SignOut, SignedInSite};
 pub use status::Status;
+use table::Routes;
 pub use tasks::{Message, NewTask, Resumption, Stopped};
 pub use tokens::NewToken;
 pub use undo::UndoRequest;
@@ -57,15 +61,12 @@ use utoipa::{
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
 };
-use utoipa_axum::router::OpenApiRouter;
 
 use crate::{
     Problem, caller,
     error::{ApiError, as_problem, masked},
     installation::Installation,
 };
-
-type Routes = OpenApiRouter<Arc<Installation>>;
 
 const DONE: StatusCode = StatusCode::NO_CONTENT;
 
@@ -80,9 +81,11 @@ struct Description;
 pub(crate) fn routes(installation: &Arc<Installation>) -> Router<Arc<Installation>> {
     let unknown = async || ApiError::NotFound("there is no such route; /api/openapi.json lists them".into());
     let owners = owners_routes()
+        .router
         .route("/api/{*unknown}", any(unknown))
         .layer(middleware::from_fn_with_state(installation.clone(), caller::identify));
-    Router::from(owners.merge(devices::sign_in_route()))
+    owners
+        .merge(devices::sign_in_route().router)
         .route("/api/openapi.json", get(async || Json(description())))
         .layer(middleware::map_response(as_problem))
         .route(apps::CALLBACK, get(apps::callback))
@@ -115,12 +118,12 @@ fn owners_routes() -> Routes {
         tokens::routes(),
         undo::routes(),
     ];
-    topics.into_iter().fold(Routes::new(), Routes::merge)
+    topics.into_iter().fold(Routes::new(), Routes::routes)
 }
 
 fn description() -> openapi::OpenApi {
-    let routes = Routes::with_openapi(Description::openapi());
-    let mut description = routes.merge(owners_routes()).merge(devices::sign_in_route()).into_openapi();
+    let mut description =
+        owners_routes().routes(devices::sign_in_route()).describe_in(Description::openapi());
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     description.components.get_or_insert_default().add_security_scheme("device", bearer);
 

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use tapfirst_engine::ModelService;
 use tapfirst_model::{ModelChoice, Provider};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{DONE, Routes};
 use crate::{caller::Caller, error::Result, installation::Shared};

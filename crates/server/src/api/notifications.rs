@@ -4,7 +4,6 @@ use axum::{Json, extract::State, http::StatusCode};
 use serde::Serialize;
 use tapfirst_store::PushSubscription;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{DONE, Routes};
 use crate::{

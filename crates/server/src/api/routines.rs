@@ -10,7 +10,6 @@ use serde::Deserialize;
 use tapfirst_engine::{Routine, RoutineStatus};
 use tapfirst_store::Task;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::{DONE, Routes};
 use crate::{caller::Caller, error::Result, installation::Shared};

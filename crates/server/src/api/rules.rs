@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use tapfirst_engine::Previewed;
 use tapfirst_gate::{AgentName, Effect, Rule, RuleId, Scope};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{DONE, Routes};
 use crate::{caller::Caller, error::Result, installation::Shared};

@@ -16,7 +16,6 @@ use tapfirst_classify::reveal;
 use tapfirst_engine::{Engine, TakenOver};
 use tapfirst_gate::TaskId;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::Routes;
 use crate::{

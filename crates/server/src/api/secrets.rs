@@ -10,7 +10,6 @@ use tapfirst_engine::NewSecret;
 use tapfirst_gate::{AgentName, Site};
 use tapfirst_store::Secret;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{DONE, Routes};
 use crate::{caller::Caller, error::Result, installation::Shared};

@@ -2,7 +2,6 @@
 
 use axum::{Json, extract::State};
 use tapfirst_engine::Settings;
-use utoipa_axum::routes;
 
 use super::Routes;
 use crate::{caller::Caller, error::Result, installation::Shared};

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use tapfirst_engine::{EngineError, Month, Price, Spending};
 use tapfirst_model::ModelChoice;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::{DONE, Routes};
 use crate::{caller::Caller, error::Result, installation::Shared};

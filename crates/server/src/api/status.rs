@@ -4,7 +4,6 @@ use axum::{Json, extract::State, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use tapfirst_gate::AgentName;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{AgentModel, DONE, Routes};
 use crate::{caller::Caller, error::Result, installation::Shared};

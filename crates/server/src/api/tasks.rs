@@ -13,7 +13,6 @@ use tapfirst_gate::{AgentName, Confinement, TaskId};
 use tapfirst_model::ModelChoice;
 use tapfirst_store::{Source, Task};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::{Key, Notice, Routes, events::Subscription};
 use crate::{

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use tapfirst_gate::AgentName;
 use tapfirst_store::AgentToken;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{DONE, Routes};
 use crate::{

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use tapfirst_engine::{Changes, Direction, UndoProgress};
 use tapfirst_gate::TaskId;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::Routes;
 use crate::{caller::Caller, error::Result, installation::Shared};
