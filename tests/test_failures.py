@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from harness.installation import is_alive
+from harness.waiting import until
 
 
 def next_task_works(world, site):
@@ -100,3 +101,14 @@ def test_quit_leaves_no_process_behind(tapfirst, agent, site):
     assert len(started) > 1
     tapfirst.command("quit")
     assert [process for process in started if is_alive(process)] == []
+
+
+def test_commands_end_with_their_task_also_after_bubblewrap_was_killed(computer, tapfirst, agent):
+    agent.call("run_command", command="sleep 4321 & echo started")
+    [sleeper] = until(lambda: computer.running("4321"), "the background command")
+    bubblewrap = next(parent for parent in sleeper.parents() if parent.name() == "bwrap")
+    bubblewrap.kill()
+    until(lambda: not is_alive(bubblewrap), "bubblewrap to end")
+    assert "again" in agent.call("run_command", command="echo again")
+    tapfirst.command("stop")
+    assert not is_alive(sleeper)

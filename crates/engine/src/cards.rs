@@ -32,7 +32,13 @@ const LONGEST_NOTE: usize = 2_000;
 const ONCE_TOO_OFTEN: u32 = 3;
 
 /// The cards that wait. Whoever takes a card off the desk decides its fate, so the first answer wins.
-pub(crate) type Desk = HashMap<CardId, Waiting>;
+#[derive(Default)]
+pub(crate) struct Desk {
+    cards: HashMap<CardId, Waiting>,
+    /// Every step looks here, and must not wait on other tasks' cards.
+    by_task: HashMap<TaskId, Vec<CardId>>,
+}
+
 /// A task's questions that are about to become cards.
 pub(crate) type Gathering = HashMap<Cause, Vec<Asker>>;
 
@@ -50,6 +56,28 @@ pub(crate) struct Asker {
     display: Display,
     reply: oneshot::Sender<std::result::Result<Permit, No>>,
     gave_up: oneshot::Receiver<Void>,
+}
+
+impl Desk {
+    fn put(&mut self, waiting: Waiting) {
+        self.by_task.entry(waiting.card.task.clone()).or_default().push(waiting.card.id.clone());
+        self.cards.insert(waiting.card.id.clone(), waiting);
+    }
+
+    fn take(&mut self, id: &CardId) -> Option<Waiting> {
+        let waiting = self.cards.remove(id)?;
+        let task = &waiting.card.task;
+        let mut others = self.by_task.remove(task).unwrap_or_default();
+        others.retain(|other| other != id);
+        if !others.is_empty() {
+            self.by_task.insert(task.clone(), others);
+        }
+        Some(waiting)
+    }
+
+    fn of(&self, task: &TaskId) -> impl Iterator<Item = &Waiting> {
+        self.by_task.get(task).into_iter().flatten().filter_map(|id| self.cards.get(id))
+    }
 }
 
 impl Task {
@@ -133,7 +161,7 @@ impl Task {
             self.engine.publish(Update::Card(card.clone().into()));
             self.journal(Event::Asked { act: act.clone(), card: id.clone() });
             let _counted = self.count(|progress| &mut progress.cards_waiting);
-            desk.insert(id.clone(), Waiting { card, act, question, task: self.clone(), settled, _counted });
+            desk.put(Waiting { card, act, question, task: self.clone(), settled, _counted });
             picture
         };
         let watch = async {
@@ -169,7 +197,7 @@ impl Task {
         joined: Option<&Question>,
         desk: &Desk,
     ) -> std::result::Result<(), No> {
-        let waiting: Vec<_> = desk.values().filter(|w| w.task.id == self.id).map(|w| &w.question).collect();
+        let waiting: Vec<_> = desk.of(&self.id).map(|waiting| &waiting.question).collect();
         let mut asked = waiting.iter().copied().chain(joined).flat_map(Question::actions);
         if self.ended.is_cancelled() {
             Err(No::Void(Void::TaskEnded))
@@ -263,7 +291,8 @@ fn thing_asked(task: &Task, question: &Question) -> Option<String> {
 impl Engine {
     /// The cards that wait, oldest first.
     pub fn cards(&self) -> Vec<Card> {
-        let mut cards: Vec<Card> = self.desk.lock().values().map(|waiting| waiting.card.clone()).collect();
+        let mut cards: Vec<Card> =
+            self.desk.lock().cards.values().map(|waiting| waiting.card.clone()).collect();
         cards.sort_by_key(|card| card.asked);
         cards
     }
@@ -285,10 +314,10 @@ impl Engine {
         }
         let mut desk = self.desk.lock();
         // An ended task's cards are voided a moment after it ends.
-        if desk.get(id).is_some_and(|waiting| waiting.task.ended.is_cancelled()) {
+        if desk.cards.get(id).is_some_and(|waiting| waiting.task.ended.is_cancelled()) {
             return Err(EngineError::Void(id.clone(), Void::TaskEnded));
         }
-        let Some(mut waiting) = desk.remove(id) else { return Err(self.why_not_waiting(id)) };
+        let Some(mut waiting) = desk.take(id) else { return Err(self.why_not_waiting(id)) };
         let task = waiting.task.clone();
         let thing = thing_asked(&task, &waiting.question).filter(|_| answer == Answer::Once);
         let likenesses = waiting.question.actions().iter().map(|action| action.likeness).collect();
@@ -307,7 +336,7 @@ impl Engine {
             Err(NotOffered(question)) => {
                 let offered =
                     waiting.card.answers.iter().map(Answer::to_string).collect::<Vec<_>>().join(", ");
-                desk.insert(id.clone(), Waiting { question: *question, ..waiting });
+                desk.put(Waiting { question: *question, ..waiting });
                 return Err(EngineError::NotOffered { card: id.clone(), answer, offered });
             }
         };
@@ -330,8 +359,7 @@ impl Engine {
 
     pub(crate) fn waiting_cards_of(&self, task: &TaskId) -> Vec<(CardId, String)> {
         let desk = self.desk.lock();
-        let mut cards: Vec<_> =
-            desk.values().map(|waiting| &waiting.card).filter(|card| card.task == *task).collect();
+        let mut cards: Vec<_> = desk.of(task).map(|waiting| &waiting.card).collect();
         cards.sort_by_key(|card| card.asked);
         cards.into_iter().map(|card| (card.id.clone(), card.title.clone())).collect()
     }
@@ -342,7 +370,7 @@ impl Engine {
 
     fn void_card(&self, id: &CardId, why: Void) {
         let mut desk = self.desk.lock();
-        if let Some(mut waiting) = desk.remove(id) {
+        if let Some(mut waiting) = desk.take(id) {
             waiting.card.state = CardState::Void { why };
             waiting.task.journal(Event::Voided { card: id.clone(), why });
             self.show(&waiting.card, None);
@@ -352,7 +380,7 @@ impl Engine {
 
     /// A picture takes longer than a card may, so it follows.
     fn illustrate(&self, id: &CardId, picture: Option<tapfirst_browser::Picture>) {
-        if let (Some(waiting), Some(picture)) = (self.desk.lock().get_mut(id), picture) {
+        if let (Some(waiting), Some(picture)) = (self.desk.lock().cards.get_mut(id), picture) {
             waiting.card.picture = waiting.task.keep_picture(picture.mime, &picture.bytes);
             self.show(&waiting.card, None);
         }

@@ -6,11 +6,14 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tapfirst_gate::{AgentName, Owner, Standing, TaskId};
 use tapfirst_store::Source;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Engine, ToolOutput, error::Result, task::Task, tools::Shown, words::Words};
 
 /// Clients give up on a call after about a minute.
 const PATIENCE: Duration = Duration::from_secs(45);
+/// A client can stay connected for days, and its pages would keep a browser running.
+const IDLE_PAGES: Duration = Duration::from_secs(30 * 60);
 const LONGEST_NAME: usize = 80;
 pub(crate) const STOPPED_CLIENTS: &str = "stopped clients";
 const STOPPED: &str = "Refused: the owner stopped this agent. Nothing more can happen until they resume it.";
@@ -32,14 +35,21 @@ pub struct Connection {
     /// None while the client is stopped.
     task: Mutex<Option<Arc<Task>>>,
     shown: Mutex<Shown>,
+    /// Set anew by each call.
+    idle_timer: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
 impl Engine {
     pub fn connect(&self, agent: &AgentName, client: &str) -> Result<Connection> {
         let name: String = client.chars().take(LONGEST_NAME).collect();
         let client = Client { agent: agent.clone(), name: tapfirst_classify::reveal(&name).into() };
-        let connection =
-            Connection { engine: self.clone(), client, task: Mutex::default(), shown: Mutex::default() };
+        let connection = Connection {
+            engine: self.clone(),
+            client,
+            task: Mutex::default(),
+            shown: Mutex::default(),
+            idle_timer: Mutex::default(),
+        };
         connection.current()?;
         Ok(connection)
     }
@@ -78,6 +88,7 @@ impl Connection {
     pub async fn call(&self, tool: &str, arguments: serde_json::Value) -> ToolOutput {
         match self.current() {
             Ok(Some(task)) => {
+                self.close_pages_when_idle(task.clone());
                 let output = task.call(tool, arguments, Some(PATIENCE)).await;
                 let difference = self.shown.lock().abridge(&output);
                 ToolOutput { text: difference.unwrap_or(output.text), ..output }
@@ -85,6 +96,15 @@ impl Connection {
             Ok(None) => String::from(STOPPED).into(),
             Err(error) => ToolOutput { failed: true, ..error.to_string().into() },
         }
+    }
+
+    fn close_pages_when_idle(&self, task: Arc<Task>) {
+        let timer = tokio::spawn(async move {
+            tokio::time::sleep(IDLE_PAGES).await;
+            // Apart from the timer, which a call would cut short.
+            tokio::spawn(async move { task.close_idle_pages().await });
+        });
+        *self.idle_timer.lock() = Some(AbortOnDropHandle::new(timer));
     }
 
     /// The task, or a new one once the owner has resumed the client.

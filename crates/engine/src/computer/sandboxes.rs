@@ -138,6 +138,8 @@ impl Task {
             sandbox.show(&view).await?;
             return Ok(sandbox);
         }
+        // If only bubblewrap was killed, the processes inside live on.
+        self.computer.close().await;
         let sandbox = Arc::new(self.engine.new_sandbox(&self.agent, setup, view).await?);
         let config = Config {
             authority: self.engine.authority()?,

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tapfirst_store::{Cost, Source};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use utoipa::ToSchema;
 
 use crate::{
@@ -168,10 +168,18 @@ impl Task {
 
     /// A page can use a grant by itself, so it does not do to wait for the agent's next call.
     async fn watch_idleness(&self) {
+        let mut progress = self.progress.subscribe();
         loop {
             let idle = Duration::from_secs(self.engine.settings.read().limits.idle_seconds.into());
-            sleep(idle.min(LONGEST_IDLE_CHECK)).await;
-            self.lapse_if_idle();
+            // A grant comes with an answer, which is progress. Until then there is nothing to wake up for.
+            let has_grants = self.standing.lock().has_grants();
+            let nap = if has_grants { idle.min(LONGEST_IDLE_CHECK) } else { Duration::MAX };
+            timeout(nap, progress.changed()).await.ok();
+            if has_grants {
+                self.lapse_if_idle();
+            } else if self.standing.lock().has_grants() {
+                self.tally.lock().last_active = Some(Timestamp::now());
+            }
         }
     }
 

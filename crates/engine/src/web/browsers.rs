@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    path::PathBuf,
     sync::Arc,
     time::Duration,
 };
@@ -9,9 +10,10 @@ use std::{
 use futures_util::future::{BoxFuture, FutureExt, join_all};
 use parking_lot::Mutex;
 use tapfirst_browser::{Browser, LABEL_HEADER, Launch, Picture, Screenshot, Window, find_chromium};
-use tapfirst_gate::{AgentName, Site};
-use tapfirst_proxy::{Authority, Config, Proxy};
-use tapfirst_store::Mark;
+use tapfirst_gate::{AgentName, Site, TaskId};
+use tapfirst_proxy::{Authority, Config, Held, Proxy};
+use tapfirst_store::{Mark, TaskState};
+use tokio::sync::mpsc::Receiver;
 
 use super::request;
 use crate::{Engine, EngineError, engine::log_failure, error::Result, task::Task};
@@ -40,9 +42,7 @@ pub(crate) struct Screen {
 
 impl Browsers {
     pub async fn close(&self, agent: &AgentName) {
-        if let Some(browser) = self.slot(agent).lock().await.take() {
-            browser.chromium.close().await;
-        }
+        close_if(&mut *self.slot(agent).lock().await, |_| true).await;
     }
 
     pub async fn close_all(&self) {
@@ -54,19 +54,19 @@ impl Browsers {
         let slot = self.slot(agent);
         let mut slot = slot.lock().await;
         let browser = AgentBrowser::running_in(&mut slot, engine, agent).await?;
-        for site in sites {
-            browser.chromium.sign_out(site).await?;
-            engine.store.unmark(agent, site, Mark::SignedIn)?;
-            browser.marks.lock().remove(&(site.clone(), Mark::SignedIn));
-        }
-        if let Some(unused) = slot.take_if(|browser| browser.windows.lock().1 == 0) {
-            unused.chromium.close().await;
-        }
-        Ok(())
+        let signed_out = browser.sign_out(engine, sites).await;
+        close_if(&mut slot, AgentBrowser::is_unused).await;
+        signed_out
     }
 
     fn slot(&self, agent: &AgentName) -> Slot {
         self.0.lock().entry(agent.clone()).or_default().clone()
+    }
+}
+
+async fn close_if(slot: &mut Option<Arc<AgentBrowser>>, is_due: impl FnOnce(&AgentBrowser) -> bool) {
+    if let Some(browser) = slot.take_if(|browser| is_due(browser)) {
+        browser.chromium.close().await;
     }
 }
 
@@ -76,9 +76,7 @@ impl AgentBrowser {
         engine: &Engine,
         agent: &AgentName,
     ) -> Result<Arc<Self>> {
-        if let Some(crashed) = slot.take_if(|browser| !browser.chromium.is_alive()) {
-            crashed.chromium.close().await;
-        }
+        close_if(slot, |browser| !browser.chromium.is_alive()).await;
         Ok(match slot {
             Some(browser) => browser.clone(),
             None => slot.insert(Self::launch(engine, agent).await?).clone(),
@@ -86,29 +84,13 @@ impl AgentBrowser {
     }
 
     async fn launch(engine: &Engine, agent: &AgentName) -> Result<Arc<Self>> {
-        let executable = find_chromium()?;
         let (profile, downloads) = (engine.profile_of(agent), engine.folder_of(agent));
         std::fs::create_dir_all(&downloads)
             .map_err(|source| EngineError::Folder { path: downloads.clone(), source })?;
-        let authority = Arc::new(Authority::generate()?);
-        let spki = authority.spki();
-        let (proxy, mut requests) =
-            Proxy::start(Config { authority, spill: engine.home.clone(), label_header: LABEL_HEADER })?;
-        let browser = Arc::new(Self {
-            marks: Mutex::new(engine.store.marks(agent)?.into_iter().collect()),
-            chromium: Browser::launch(Launch {
-                executable,
-                profile,
-                downloads,
-                proxy: proxy.address(),
-                spki,
-                mask: engine.store.mask().clone(),
-            })
-            .await?,
-            agent: agent.clone(),
-            proxy,
-            windows: Mutex::default(),
-        });
+        let marks = Mutex::new(engine.store.marks(agent)?.into_iter().collect());
+        let (chromium, proxy, mut requests) = engine.start_chromium(profile, downloads).await?;
+        let browser =
+            Arc::new(Self { chromium, agent: agent.clone(), proxy, marks, windows: Mutex::default() });
         let (engine, receiver) = (engine.clone(), Arc::downgrade(&browser));
         tokio::spawn(async move {
             while let Some((held, browser)) = requests.recv().await.zip(receiver.upgrade()) {
@@ -116,6 +98,19 @@ impl AgentBrowser {
             }
         });
         Ok(browser)
+    }
+
+    async fn sign_out(&self, engine: &Engine, sites: &[Site]) -> Result<()> {
+        for site in sites {
+            self.chromium.sign_out(site).await?;
+            engine.store.unmark(&self.agent, site, Mark::SignedIn)?;
+            self.marks.lock().remove(&(site.clone(), Mark::SignedIn));
+        }
+        Ok(())
+    }
+
+    fn is_unused(&self) -> bool {
+        self.windows.lock().1 == 0
     }
 
     pub fn proxy_port(&self) -> u16 {
@@ -147,13 +142,10 @@ impl Screen {
         let (slot, browser) = (engine.browsers.slot(&self.browser.agent), Arc::downgrade(&self.browser));
         tokio::spawn(async move {
             tokio::time::sleep(IDLE).await;
-            let mut slot = slot.lock().await;
-            let unused = |current: &mut Arc<AgentBrowser>| {
-                browser.ptr_eq(&Arc::downgrade(current)) && *current.windows.lock() == idle
+            let unused = |current: &AgentBrowser| {
+                std::ptr::eq(browser.as_ptr(), current) && *current.windows.lock() == idle
             };
-            if let Some(browser) = slot.take_if(unused) {
-                browser.chromium.close().await;
-            }
+            close_if(&mut *slot.lock().await, unused).await;
         });
     }
 }
@@ -194,16 +186,50 @@ impl Task {
         }
         let browser = AgentBrowser::running_in(&mut slot, &self.engine, &self.agent).await?;
         let window = browser.chromium.window(self.id.clone());
-        let mut windows = browser.windows.lock();
-        *windows = (windows.0 + 1, windows.1 + 1);
-        drop(windows);
+        {
+            let mut windows = browser.windows.lock();
+            *windows = (windows.0 + 1, windows.1 + 1);
+        }
         if self.screen.lock().replace(Screen { browser, window: window.clone() }).is_some() {
             self.tell(
                 "The browser crashed and was started again. Its tabs are gone: open the page again.".into(),
             );
         }
         self.refresh();
+        // A task that has left meanwhile found no screen to close.
+        if self.engine.live_task(&self.id).is_none() {
+            self.close_screen().await;
+        }
         Ok(window)
+    }
+
+    /// Pages stay that hold a filled form or a request, or that the owner may be using.
+    pub async fn close_idle_pages(&self) {
+        let is_in_use = {
+            let progress = self.progress.borrow();
+            progress.doing == TaskState::Preparing
+                || progress.held + progress.cards_waiting > 0
+                || progress.needs_owner
+                || progress.taken_over
+        };
+        if is_in_use {
+            return;
+        }
+        // The next call's window would be this one, so it waits here.
+        let slot = self.engine.browsers.slot(&self.agent);
+        let _closing = slot.lock().await;
+        if let Some(page) = self.window().and_then(|window| window.url()) {
+            self.tell(format!("Your tabs were closed while you were idle. The last one showed {page}"));
+        }
+        self.close_screen().await;
+    }
+
+    async fn close_screen(&self) {
+        let screen = self.screen.lock().take();
+        if let Some(screen) = screen {
+            self.refresh();
+            screen.close(&self.engine).await;
+        }
     }
 }
 
@@ -213,36 +239,37 @@ impl Engine {
         let (slots, mut in_use) = (self.browsers.0.lock().clone(), Vec::new());
         for (agent, slot) in slots {
             let mut slot = slot.lock().await;
-            if let Some(idle) = slot.take_if(|browser| browser.windows.lock().1 == 0) {
-                idle.chromium.close().await;
-            }
+            close_if(&mut slot, AgentBrowser::is_unused).await;
             in_use.extend(slot.is_some().then_some(agent));
         }
         in_use
     }
 
     /// Starts a browser in a throw-away profile, and returns its path.
-    pub async fn check_browser(&self) -> Result<std::path::PathBuf> {
-        let executable = find_chromium()?;
+    pub async fn check_browser(&self) -> Result<PathBuf> {
         let folder = tempfile::tempdir_in(&self.home)
             .map_err(|source| EngineError::Folder { path: self.home.clone(), source })?;
-        let authority = Arc::new(Authority::generate()?);
-        let spki = authority.spki();
-        let (proxy, _) =
-            Proxy::start(Config { authority, spill: self.home.clone(), label_header: LABEL_HEADER })?;
-        let (profile, downloads) = (folder.path().join("profile"), folder.path().into());
-        let browser = Browser::launch(Launch {
-            executable: executable.clone(),
-            profile,
-            downloads,
-            proxy: proxy.address(),
-            spki,
-            mask: self.store.mask().clone(),
-        })
-        .await?;
-        let tab = browser.window(tapfirst_gate::TaskId::random()).new_tab().await;
+        let (browser, _proxy, _) =
+            self.start_chromium(folder.path().join("profile"), folder.path().into()).await?;
+        let tab = browser.window(TaskId::random()).new_tab().await;
         browser.close().await;
-        Ok(tab.map(|_| executable)?)
+        tab?;
+        Ok(find_chromium()?)
+    }
+
+    /// With the proxy that is its only way out, and the requests that arrive there.
+    async fn start_chromium(
+        &self,
+        profile: PathBuf,
+        downloads: PathBuf,
+    ) -> Result<(Browser, Proxy, Receiver<Held>)> {
+        let executable = find_chromium()?;
+        let authority = Arc::new(Authority::generate()?);
+        let (spki, mask) = (authority.spki(), self.store.mask().clone());
+        let (proxy, requests) =
+            Proxy::start(Config { authority, spill: self.home.clone(), label_header: LABEL_HEADER })?;
+        let launch = Launch { executable, profile, downloads, proxy: proxy.address(), spki, mask };
+        Ok((Browser::launch(launch).await?, proxy, requests))
     }
 }
 
