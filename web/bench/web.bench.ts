@@ -1,6 +1,6 @@
-/** Prints the first load's size, and how long a held request takes to be on screen as a card. */
+/** Prints the first load's size, how long a held request takes to be a card on screen, and a full inbox's pace. */
 
-import { answer, expect, test, write } from "../tests/harness";
+import { answer, asOwner, expect, proposeMessage, test, waitingCard, write } from "../tests/harness";
 
 const ROUNDS = 21;
 
@@ -51,4 +51,26 @@ test("held request to card on screen", async ({ owner, agent, site }) => {
   console.log(
     `Request to card on screen: median ${times[(ROUNDS - 1) / 2]} ms, from ${times[0]} to ${times.at(-1)}, of ${ROUNDS}`,
   );
+});
+
+// One real card, copied in the server's answer: `bench/measure load` times the server's own share.
+test("inbox with many cards", async ({ owner, agent, site, tapfirst }) => {
+  await write(owner, `Write at ${site.origin}`);
+  await agent.heard();
+  await proposeMessage(agent, site, "bob@work.example", "Hello");
+  await waitingCard(owner).waitFor();
+  const [card] = await asOwner<object[]>(owner, "GET", "/api/cards");
+  for (const count of [20, 1000]) {
+    const json = Array.from({ length: count }, (_, number) => ({ ...card, id: `c_${number}` }));
+    await owner.route("**/api/cards", (route) => route.fulfill({ json }));
+    const times: number[] = [];
+    for (let round = 0; round < 5; round++) {
+      await owner.goto("about:blank");
+      const began = Date.now();
+      await owner.goto(`${tapfirst.origin}/#/inbox`);
+      await waitingCard(owner).nth(19).waitFor();
+      times.push(Date.now() - began);
+    }
+    console.log(`Opening the inbox with ${count} cards: median ${times.sort((a, b) => a - b)[2]} ms, of 5`);
+  }
 });

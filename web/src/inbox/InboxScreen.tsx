@@ -2,18 +2,23 @@
 
 import { CheckCheck, CircleHelp } from "lucide-preact";
 import type { JSX } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { askingTasks, oldestCards, tasks, waitingCards, waitingCount } from "../api/live";
 import { CardView } from "../card/CardView";
 import { to } from "../shell/route";
+import { Button } from "../ui/Button";
 import { Empty, Item, Page, Tile } from "../ui/layout";
 import { counted, t } from "../words/language";
 import "./inbox.css";
 
+/** The oldest come first, and each one that is answered brings on the next. */
+const AT_ONCE = 20;
+
 export function InboxScreen(): JSX.Element {
+  const [shown, setShown] = useState(AT_ONCE);
   // A card that settles in front of the owner stays, to say how.
   const seen = useMemo(() => new Set<string>(), []);
-  for (const card of waitingCards.value) seen.add(card.id);
+  for (const card of waitingCards.value.slice(0, shown)) seen.add(card.id);
   const count = waitingCount.value;
   return (
     <Page title={t("inbox")} lead={count > 0 ? counted("inbox.waiting", count) : undefined}>
@@ -27,6 +32,9 @@ export function InboxScreen(): JSX.Element {
             <CardView card={card} />
           </div>
         ))}
+      {waitingCards.value.length > shown && (
+        <Button onClick={() => setShown(shown + AT_ONCE)}>{t("show.more")}</Button>
+      )}
       {askingTasks.value.length > 0 && (
         <ul class="rows">
           {askingTasks.value.map((task) => (
