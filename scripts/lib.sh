@@ -117,3 +117,15 @@ quietly() {
     return "$status"
   }
 }
+
+# Becomes a Python module that uses tests/harness, on TAPFIRST_BIN or else a new release build.
+on_harness() {
+  if [ -z "${TAPFIRST_BIN:-}" ]; then
+    need_compiler
+    "$root/scripts/prepare"
+    cargo build --manifest-path "$root/Cargo.toml" --release --locked
+    export TAPFIRST_BIN=$target/release/tapfirst
+  fi >&2
+  use_browser
+  PYTHONPATH=$root:$root/tests exec "$venv/bin/python" -m "$@"
+}

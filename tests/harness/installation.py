@@ -40,6 +40,11 @@ class Installation:
     def is_running(self) -> bool:
         return self._server is not None
 
+    @property
+    def pid(self) -> int:
+        assert self._server
+        return self._server.pid
+
     def start(self) -> None:
         """Starts the server on a free port, with `environment` as it is now."""
         if self._server:
@@ -110,8 +115,7 @@ class Installation:
 
     def processes(self) -> list[psutil.Process]:
         """The server, then all that it started."""
-        assert self._server
-        server = psutil.Process(self._server.pid)
+        server = psutil.Process(self.pid)
         return [server, *server.children(recursive=True)]
 
     def quit(self) -> None:

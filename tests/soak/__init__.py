@@ -1,0 +1,1 @@
+"""Many agents at once, for a long time, while things break. `scripts/soak` runs it."""
