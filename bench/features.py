@@ -70,7 +70,7 @@ def journal_entries(stage: Stage, size: int) -> Rows:
 
 def activity_entries(stage: Stage, size: int) -> Rows:
     """Written straight into the database, in the journal's own format: browsing would take days."""
-    stage.connect().call("list_files")
+    stage.tapfirst.command("exec", "--", "true")
     task, chance = stage.tapfirst.latest_task(), random.Random(1)
     stage.tapfirst.quit()
 
