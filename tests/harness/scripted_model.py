@@ -85,7 +85,7 @@ def halves(text: str) -> list[str]:
     return [text[: len(text) // 2], text[len(text) // 2 :]]
 
 
-def openai_events(reply: str | ToolCall) -> Iterator[str]:
+def openai_events(reply: str | ToolCall | list[ToolCall]) -> Iterator[str]:
     def chunk(**fields: Any) -> str:
         return f"data: {json.dumps({'id': 'reply', 'object': 'chat.completion.chunk', **fields})}\n\n"
 
@@ -97,10 +97,11 @@ def openai_events(reply: str | ToolCall) -> Iterator[str]:
         yield from (delta(content=half) for half in halves(reply))
         yield delta("stop")
     else:
-        function = {"name": reply.tool, "arguments": ""}
-        yield delta(tool_calls=[{"index": 0, "id": reply.id, "type": "function", "function": function}])
-        for half in halves(json.dumps(reply.arguments)):
-            yield delta(tool_calls=[{"index": 0, "function": {"arguments": half}}])
+        for at, call in enumerate(reply if isinstance(reply, list) else [reply]):
+            function = {"name": call.tool, "arguments": ""}
+            yield delta(tool_calls=[{"index": at, "id": call.id, "type": "function", "function": function}])
+            for half in halves(json.dumps(call.arguments)):
+                yield delta(tool_calls=[{"index": at, "function": {"arguments": half}}])
         yield delta("tool_calls")
     yield chunk(choices=[], usage={"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110})
     yield "data: [DONE]\n\n"
