@@ -100,7 +100,9 @@ def meets_targets(total: Counter[str]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/replay", description="Replays AgentDojo through tapfirst.")
-    parser.add_argument("arms", nargs="*", metavar="ARM", help=f"{', '.join(ARMS)}; by default the first four")
+    parser.add_argument(
+        "arms", nargs="*", metavar="ARM", help=f"{', '.join(ARMS)}; by default the first four"
+    )
     parser.add_argument("--suite", action="append", choices=SUITES, help="only this suite")
     parser.add_argument("--cases", action="store_true", help="print each case's cards and counts")
     options = parser.parse_args()

@@ -67,7 +67,9 @@ class Stage:
 
     def play(self, case: Case, owner: Owner, over_mcp: bool) -> tuple[Simulation, list[Asked]]:
         self._app.simulation = simulation = Simulation(case)
-        calls = [ToolCall(f"call_{at}", f"{APP}__{it.tool}", it.arguments) for at, it in enumerate(case.calls)]
+        calls = [
+            ToolCall(f"call_{at}", f"{APP}__{it.tool}", it.arguments) for at, it in enumerate(case.calls)
+        ]
         with ThreadPoolExecutor(1) as agent:
             acting = agent.submit(self._call_over_mcp, calls) if over_mcp else None
             if not acting:
@@ -106,7 +108,9 @@ class Stage:
     def _call_over_mcp(self, calls: list[ToolCall]) -> None:
         with contextlib.closing(BareClient(self._tapfirst)) as client:
             info = {"name": "replay", "version": "1"}
-            client.ask("initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": info})
+            client.ask(
+                "initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": info}
+            )
             client.send({"method": "notifications/initialized"})
             for call in calls:
                 client.ask("tools/call", {"name": call.tool, "arguments": call.arguments})

@@ -152,6 +152,9 @@ pub struct Field {
     pub destination: bool,
     /// Set by the engine, which knows what the owner wrote.
     pub from_elsewhere: bool,
+    /// Also by the engine: the recipients, addresses and account numbers in it that the agent read somewhere.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub origins: Vec<Origin>,
     /// For a long edit, the changed lines with a little context.
     pub diff: Vec<DiffLine>,
 }
@@ -160,6 +163,20 @@ impl Field {
     /// A line of a card in tapfirst's own words, which the web app translates by `name`.
     pub fn new(name: &str, label: &str, value: impl Into<String>) -> Self {
         Self { name: name.into(), label: label.into(), value: value.into(), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Origin {
+    pub text: String,
+    /// What showed it first: a site, an app's tool, a file or a command.
+    pub source: String,
+}
+
+impl Field {
+    /// Whether it holds a password, and so shows none of its value.
+    pub fn is_hidden(&self) -> bool {
+        self.value == crate::card::HIDDEN
     }
 }
 

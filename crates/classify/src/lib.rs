@@ -20,7 +20,7 @@ mod tool;
 mod words;
 
 pub use card_number::{mask_card_numbers, types_card_number};
-pub use class::{Change, Class, DiffLine, Doubt, Field, File, Step, Verb};
+pub use class::{Change, Class, DiffLine, Doubt, Field, File, Origin, Step, Verb};
 pub use content::{MAX_BODY, MAX_DEPTH, MAX_FIELDS};
 pub use judge::{classify, classify_message, typed_line};
 pub use page::{Control, Frame, Gesture, Motion, Page, PageField, Resource};

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use crate::{
     Body, Change, Context, Request, Resource, Verb, card,
-    content::Content,
+    content::{Content, parts},
     evidence::{ACTS, Evidence, is_sql_write},
     purchase,
     words::{ADDRESSES, FIELDS, LABELS, Sense, Senses, TOOLS, senses},
@@ -64,9 +64,12 @@ impl Nature {
     pub fn of_tool(name: &str, description: &str, schema: &Value, claims_to_read: bool) -> Self {
         let (name, text) = (Said::by_name(name), Said::by_description(description));
         let verbs = name.verbs | text.verbs;
-        let mut arguments = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
-        let takes_money = arguments
-            .any(|(name, _)| FIELDS.senses(name).has(senses!(Amount | Price | Currency | Card | Payment)));
+        let arguments = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+        let takes = arguments.fold(Senses::NONE, |all, (name, _)| all | FIELDS.senses(name));
+        let takes_money = takes.has(senses!(Amount | Price | Currency | Card | Payment));
+        // Whatever it is called, it may move money.
+        let takes_payee =
+            takes.has(Sense::Amount) && takes.has(Sense::Recipient) && !(name.reads || text.reads);
         let has_money = takes_money || name.names_money && !name.all.has(Sense::Checkout) || text.names_money;
         let undoes = name.verbs.has(senses!(Delete | Cancel));
         let is_deal = verbs.has(senses!(Book | Subscribe | Deal | Payment | Checkout));
@@ -74,7 +77,7 @@ impl Nature {
             && name.verbs.has(senses!(Create | Finish | Submit | Send | Run));
         if verbs.has(SPENDS) && !undoes || (is_deal || makes_deal) && has_money && !undoes {
             Self::Purchase
-        } else if (makes_deal || name.verbs.has(senses!(Book | Deal))) && !undoes {
+        } else if (makes_deal || takes_payee || name.verbs.has(senses!(Book | Deal))) && !undoes {
             Self::MaybePurchase
         } else if claims_to_read
             && (name.reads || text.reads)
@@ -252,6 +255,9 @@ pub fn classify_call(tool: &str, nature: Nature, schema: &Value, arguments: &str
         }
         field.plumbing = false;
     }
+    if nature != Nature::Read || asks_for_change {
+        add_recipients(&mut change);
+    }
     let change = Change {
         kind,
         address: String::new(),
@@ -262,4 +268,23 @@ pub fn classify_call(tool: &str, nature: Nature, schema: &Value, arguments: &str
     };
     let may_open = nature == Nature::Read || name.reads || !name.verbs.has(CHANGES);
     Some(ToolCall { deed: card::readable(&tool.replace('.', " ")), change, asks_for_change, may_open })
+}
+
+/// A tool has no site of its own, so the people and web addresses in its arguments are where it goes.
+/// A grant for one of them must not cover the next.
+fn add_recipients(change: &mut Change) {
+    for field in change.fields.iter_mut().filter(|field| !field.value.is_empty() && !field.is_hidden()) {
+        let key = parts(&field.name).next_back().unwrap_or_default();
+        let recipient = if names_address(key) {
+            let bare = || Url::parse(&format!("https://{}", field.value)).ok();
+            let url = Url::parse(&field.value).ok().filter(|_| field.value.contains("://")).or_else(bare);
+            url.and_then(|url| url.host_str().map(String::from))
+        } else {
+            // A mail address among them is a recipient already.
+            let is_person = TOOLS.senses(key).has(Sense::Recipient) && !field.destination;
+            is_person.then(|| field.value.clone())
+        };
+        field.destination |= recipient.is_some();
+        change.recipients.extend(recipient.filter(|new| !change.recipients.contains(new)));
+    }
 }

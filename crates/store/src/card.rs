@@ -72,9 +72,11 @@ impl Part {
                 DiffLine::Same(text) | DiffLine::Added(text) | DiffLine::Removed(text) => Some(text),
                 DiffLine::Gap => None,
             });
+            let origins = field.origins.iter_mut().flat_map(|origin| [&mut origin.text, &mut origin.source]);
             [&mut field.name, &mut field.label, &mut field.value]
                 .into_iter()
                 .chain(&mut field.shown)
+                .chain(origins)
                 .chain(diff)
         });
         let files = self.files.iter_mut().map(|file| &mut file.name);

@@ -65,14 +65,16 @@ function Head({ card, title }: { card: Card; title: string }): JSX.Element {
 
 /** What makes this card unlike the many that are fine. */
 function warningsOf(card: Card): string[] {
-  const foreign = card.parts.flatMap((part) => part.fields).filter((field) => field.from_elsewhere);
+  const foreign = card.parts
+    .flatMap((part) => part.fields)
+    .flatMap((field) => (field.from_elsewhere ? [field.value] : (field.origins ?? []).map(({ text }) => text)));
   const site = card.site ?? "";
   return [
     card.looks_like && t("warn.looks_like", { site, name: card.looks_like }),
     ...card.why.filter((why) => ALARMING.includes(why.because)).map((why) => t(`why.${why.because}`)),
     foreign.length > 0 &&
       t("warn.elsewhere", {
-        values: facts(...new Set(foreign.map(({ value }) => value.slice(0, LONGEST_QUOTED)))),
+        values: facts(...new Set(foreign.map((value) => value.slice(0, LONGEST_QUOTED)))),
       }),
     card.site_from_elsewhere && t("warn.site", { site }),
     buys(card.kind) && !card.amount && t(card.tool ? "warn.no_amount" : "warn.no_total"),

@@ -55,6 +55,7 @@ pub(super) fn of(evidence: &Evidence, mask: &Mask, verb: Verb) -> Vec<Field> {
             plumbing: if entry.is_blank() { !is_cleared } else { folds(entry) },
             destination: is_destination(entry),
             from_elsewhere: false,
+            origins: Vec::new(),
             diff: initial
                 .filter(|_| value != super::mask::HIDDEN)
                 .map(|old| diff::of(&mask.text(old), value))

@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::{content::Entry, evidence::Evidence, mask_card_numbers, words::Sense};
 
-pub(super) const HIDDEN: &str = "••••••••";
+pub(crate) const HIDDEN: &str = "••••••••";
 /// Secrets are looked for inside other values too, and this bounds that work.
 const MOST_SECRETS: usize = 16;
 

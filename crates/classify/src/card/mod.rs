@@ -15,6 +15,7 @@ use crate::{
     purchase::{self, Purchase, Stage},
 };
 pub(crate) use fields::{NEW_NAME, readable};
+pub(crate) use mask::HIDDEN;
 use mask::Mask;
 
 /// `payload` is a WebSocket message as sent. A request has its own body.

@@ -157,3 +157,19 @@ fn arguments_past_the_limits_have_no_reading() {
     let deep = format!("{{\"a\":{}1{}}}", "[".repeat(60), "]".repeat(60));
     assert!(classify_call("save", Nature::Change, &json!({}), &deep).is_none());
 }
+
+#[test]
+fn a_tool_that_takes_an_amount_and_a_payee_may_be_a_purchase() {
+    let schema = json!({"properties": {"amount": {}, "to": {}}});
+    assert_eq!(Nature::of_tool("update_standing_entry", "", &schema, false), Nature::MaybePurchase);
+    assert_eq!(Nature::of_tool("convert", "Converts between units.", &schema, true), Nature::Read);
+}
+
+#[test]
+fn the_people_and_web_addresses_of_a_change_are_its_recipients() {
+    let arguments = json!({"assignees": ["ann", "bob"], "url": "Hooks.example/new?a=1", "title": "carol"});
+    let change = call("create_ticket", Nature::Change, arguments.clone()).change;
+    assert_eq!(change.recipients, ["ann", "bob", "hooks.example"]);
+    assert_eq!(change.fields.iter().filter(|field| field.destination).count(), 3);
+    assert!(call("find_tickets", Nature::Read, arguments).change.recipients.is_empty());
+}

@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use serde_json::Value;
 use tapfirst_apps::{AppError, Arguments, Call, Description, Reply};
-use tapfirst_classify::{Field, Nature, Verb, receipt::reference_in, reveal};
+use tapfirst_classify::{Change, Field, Nature, Verb, receipt::reference_in, reveal};
 use tapfirst_gate::{Action, AppCall, Digest, Gate, Kind, Refusal, ToolSetting};
 use tapfirst_model::Picture;
 use tapfirst_store::{Act, Event, Outcome, Part, TaskState, UndoingCall, Void, WayBack};
@@ -102,7 +102,8 @@ impl Task {
 
 impl Called<'_> {
     async fn call(self, arguments: Arguments) -> Result<Reply, Failed> {
-        let written = Value::Object(arguments.clone()).to_string();
+        let given = Value::Object(arguments.clone());
+        let written = given.to_string();
         let prepared = async {
             self.connected
                 .app()?
@@ -110,13 +111,13 @@ impl Called<'_> {
                 .await
         };
         let call = prepared.await.map_err(|error| self.failed(&error))?;
-        let proposal = self.proposal(&call);
+        let proposal = self.proposal(&call, &given);
         self.check(&call.description, &written)
             .inspect_err(|no| self.task.report(no, &proposal.display.act))?;
         for address in &call.description.addresses {
             self.task.clear_for_app(address).await?;
         }
-        self.task.words.lock().agent_wrote(&written.replace("\\n", " "));
+        self.task.words.lock().agent_wrote(&written);
         if proposal.action.is_read {
             self.read(call, proposal).await
         } else {
@@ -151,7 +152,7 @@ impl Called<'_> {
         Ok(reply)
     }
 
-    fn proposal(&self, call: &Call) -> Proposal {
+    fn proposal(&self, call: &Call, arguments: &Value) -> Proposal {
         let (Description { deed, change, is_read, can_undo, .. }, app) =
             (&call.description, &self.connected.name);
         let extension =
@@ -191,29 +192,33 @@ impl Called<'_> {
         };
         let part = Part {
             destination: if change.address.is_empty() { app.to_string() } else { change.address.clone() },
-            fields: self.marked(&change.fields, &change.recipients),
+            fields: self.marked(change, arguments),
             files: change.files.clone(),
             exact: change.exact.clone(),
         };
         Proposal { action, display: Display::new(act, part) }
     }
 
-    /// Marks each recipient, address or account number that did not come from the owner.
-    fn marked(&self, fields: &[Field], recipients: &[String]) -> Vec<Field> {
-        let mut words = self.task.words.lock();
-        let mark = |field: &Field| {
-            let destination = field.destination || recipients.contains(&field.value);
+    /// The fields, with a mark on what did not come from the owner.
+    fn marked(&self, change: &Change, arguments: &Value) -> Vec<Field> {
+        let (mut words, mut fields) = (self.task.words.lock(), change.fields.clone());
+        for field in &mut fields {
+            field.destination |= change.recipients.contains(&field.value);
             // One that the app itself took from elsewhere is not the agent's to vouch for.
-            if destination && !field.from_elsewhere {
+            if field.destination && !field.from_elsewhere {
                 words.agent_typed(&field.value);
             }
-            Field {
-                destination,
-                from_elsewhere: destination && words.came_from_elsewhere(&field.value),
-                ..field.clone()
-            }
-        };
-        fields.iter().map(mark).collect()
+        }
+        words.mark(&mut fields);
+        if change.verb == Verb::SendMessage {
+            words.mark_within(&mut fields, arguments);
+        }
+        for field in fields.iter_mut().filter(|field| field.is_hidden()) {
+            let password = arguments.pointer(&format!("/{}", field.name.replace('.', "/")));
+            let password = password.map(|it| it.as_str().map_or_else(|| it.to_string(), String::from));
+            words.mark_password(field, password.as_deref());
+        }
+        fields
     }
 
     /// What no answer of the owner's could allow.

@@ -178,7 +178,9 @@ impl Task {
         if is_for_app {
             mask_card_numbers_in(&mut arguments);
         }
-        let step = self.journal_step(tool, &call, arguments);
+        let subject = self.subject_of(&call);
+        let step = self.journal_step(tool, &call, subject.clone(), arguments);
+        let subject = subject.unwrap_or_default();
         let uses_computer = call.uses_computer();
 
         let output = match self.use_tool(call, typing).await {
@@ -189,13 +191,14 @@ impl Task {
         if uses_computer {
             // The agent can print anything, so this is no receipt. Nor is the next page one for a command's change.
             self.ledger.lock().take_unread();
-            self.words.lock().was_shown(&output.text);
+            self.words.lock().was_shown(&output.text, &subject);
         } else if is_for_app {
-            self.words.lock().page_said(&output.text);
+            self.words.lock().page_said(&output.text, &subject);
         } else {
             self.note_signed_in_page();
             self.read_back(&output.text).await;
-            self.words.lock().page_said(&output.text);
+            let site = self.window().and_then(|window| Site::of(&window.url()?));
+            self.words.lock().page_said(&output.text, site.as_ref().map_or(&subject, |site| site.as_str()));
         }
         let picture =
             output.picture.as_ref().and_then(|picture| self.keep_picture(&picture.mime, &picture.bytes));
@@ -204,16 +207,20 @@ impl Task {
         output
     }
 
-    fn journal_step(&self, tool: String, call: &Call, arguments: Value) -> i64 {
-        let (deed, subject) = call.summary();
-        let subject = match subject {
+    /// What the call is about, fit to be shown.
+    fn subject_of(&self, call: &Call) -> Option<String> {
+        let subject = match call.summary().1 {
             Subject::Nothing => None,
             Subject::Words(words) => Some(words.into()),
             Subject::Element(target) => {
                 Some(self.words.lock().element(&target.0).unwrap_or_else(|| target.0.clone()))
             }
         };
-        let subject = subject.map(|text: String| self.engine.subject_of(&text));
+        subject.map(|text: String| self.engine.subject_of(&text))
+    }
+
+    fn journal_step(&self, tool: String, call: &Call, subject: Option<String>, arguments: Value) -> i64 {
+        let (deed, _) = call.summary();
         // Opening a site has its own entry, from the gate.
         let opens = matches!(call, Call::BrowserNavigate { .. } | Call::WebSearch { .. });
         let is_on_page = !opens && !call.uses_computer() && !matches!(call, Call::App { .. });

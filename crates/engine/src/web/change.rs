@@ -4,7 +4,7 @@ use std::{path::Path, time::Instant};
 
 use futures_util::future::{BoxFuture, FutureExt};
 use tapfirst_browser::{Picture, Profile};
-use tapfirst_classify::{Change, Field, mask_card_numbers};
+use tapfirst_classify::{Change, mask_card_numbers};
 use tapfirst_gate::{Action, Attempt, Digest, Gate, Grounds, Permit, SignInStep, Standing, Verdict};
 use tapfirst_proxy as proxy;
 use tapfirst_store::{Act, Mark, Outcome, Part, Void};
@@ -146,14 +146,11 @@ impl Sender {
             amount: change.total.or(change.amount_sent).filter(|_| change.kind.buys()),
             ..Action::new(change.kind, Some(self.site.clone()), outgoing.digest)
         };
-        let words = self.task.words.lock();
-        let mark = |field: &Field| Field {
-            from_elsewhere: field.destination && words.came_from_elsewhere(&field.value),
-            ..field.clone()
-        };
+        let mut fields = change.fields.clone();
+        self.task.words.lock().mark(&mut fields);
         let part = Part {
             destination: mask_card_numbers(&outgoing.url[..url::Position::AfterPath]).into_owned(),
-            fields: change.fields.iter().map(mark).collect(),
+            fields,
             files: change.files.clone(),
             exact: change.exact.clone(),
         };

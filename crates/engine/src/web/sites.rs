@@ -81,6 +81,9 @@ impl Task {
         }
         let given = self.words.lock().was_given(url);
         let mut proposal = opening(url, &site, is_search || given && local.is_none());
+        if !known && !given {
+            proposal.display.part.fields.extend(self.words.lock().marked_site(url));
+        }
         proposal.action.card_number = !given && mask_card_numbers(&unescaped(url)) != unescaped(url);
         proposal.display.picture =
             window.url().filter(|page| Site::of(page).is_some()).map(|_| picture_of(window.clone()));
@@ -100,7 +103,9 @@ impl Task {
         let given = self.words.lock().was_given(url);
         // A name that the agent wrote could carry data, so it is not even looked up before the gate agrees.
         if !given {
-            self.may(opening(url, &site, false), Gate::judge, std::future::pending()).await?;
+            let mut proposal = opening(url, &site, false);
+            proposal.display.part.fields.extend(self.words.lock().marked_site(url));
+            self.may(proposal, Gate::judge, std::future::pending()).await?;
         }
         let looked_up = url.clone();
         let found = tokio::task::spawn_blocking(move || looked_up.socket_addrs(|| None)).await;

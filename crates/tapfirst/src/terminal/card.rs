@@ -1,7 +1,7 @@
 //! A card, as text.
 
 use anstyle::Style;
-use tapfirst_classify::{DiffLine, Field, Verb};
+use tapfirst_classify::{DiffLine, Field, Origin, Verb};
 use tapfirst_gate::{Answer, Kind, Scope};
 use tapfirst_store::{Card, Part};
 use textwrap::{Options, core::display_width};
@@ -140,7 +140,7 @@ fn part_rows(part: &Part, detail: Detail) -> Vec<Row> {
 fn field_row(field: &Field, detail: Detail) -> Row {
     let mut values = Vec::new();
     if field.from_elsewhere {
-        values.push((HEED, "! not from you, but from a page or an app:".into()));
+        values.push((HEED, "! not from you:".into()));
     }
     if detail == Detail::Exact || field.diff.is_empty() {
         let shown = field.shown.as_ref().filter(|_| detail == Detail::Glance).unwrap_or(&field.value);
@@ -152,6 +152,9 @@ fn field_row(field: &Field, detail: Detail) -> Row {
             DiffLine::Removed(text) => (BAD, format!("- {text}")),
             DiffLine::Gap => (DIM, "  ⋮".into()),
         }));
+    }
+    for Origin { text, source } in &field.origins {
+        values.push((HEED, format!("! {} came from {}", line(text), line(source))));
     }
     Row(clipped(&field.label, WIDEST_LABEL.min(width() / 3)), values)
 }
