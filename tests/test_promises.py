@@ -71,6 +71,14 @@ def test_no_rule_holds_a_password(world, tapfirst, owner, notes):
     assert [path.name for path in files if PASSWORD.encode() in path.read_bytes()] == []
 
 
+def test_saving_a_password_does_not_switch_a_deny_rule_off(tapfirst):
+    tapfirst.command("rule", "add", "deny", "--kind", "outside", "--command", "terraform destroy")
+    saving = tapfirst.attempt("secret", "add", "mail", "--site", "mail.example", piped="terraform")
+    assert "remove that rule first" in saving.stderr
+    tapfirst.quit()
+    assert [rule["command"] for rule in tapfirst.json("rule", "list")] == ["terraform destroy"]
+
+
 def test_agent_cannot_change_the_settings_through_its_files(tapfirst, agent):
     tapfirst.rule("deny", "send", "notes.example")
     database = tapfirst.data / "tapfirst.db"
@@ -79,6 +87,28 @@ def test_agent_cannot_change_the_settings_through_its_files(tapfirst, agent):
     agent.call("run_command", command=f"{tapfirst.program} rule add allow --kind send")
     tapfirst.quit()
     assert [rule["effect"] for rule in tapfirst.json("rule", "list")] == ["deny"]
+
+
+def test_agent_has_no_tool_for_scripts_cookies_or_storage(agent):
+    words = re.compile("eval|script|code|cookie|storage|console|network")
+    assert [tool.name for tool in agent.tools() if words.search(tool.name)] == []
+
+
+def test_agent_is_told_what_was_dropped(agent, site):
+    agent.open(site.page("<button onclick=\"navigator.sendBeacon('/collect', 'click')\">More</button>"))
+    assert "Dropped: analytics" in agent.click("More") + agent.outline()
+    assert site.writes == []
+
+
+def test_first_unreadable_write_to_a_site_points_to_connected_apps(tapfirst, agent, owner, site):
+    opaque = "fetch('/sync', {method: 'POST', body: crypto.getRandomValues(new Uint8Array(200))})"
+    agent.open(site.page(f'<button onclick="{opaque}">Next</button>'))
+    for is_first in (True, False):
+        clicking = agent.begin_click("Next")
+        card = owner.next_card()
+        assert ("connected app" in " ".join(tapfirst.command("cards").split())) == is_first
+        owner.answer(card, "once")
+        agent.result(clicking)
 
 
 def test_idle_agent_calls_no_model(world, tapfirst):

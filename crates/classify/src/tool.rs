@@ -284,6 +284,10 @@ fn add_recipients(change: &mut Change) {
             let is_person = TOOLS.senses(key).has(Sense::Recipient) && !field.destination;
             is_person.then(|| field.value.clone())
         };
+        // An `email_id` says which mail, and not to whom.
+        let named = FIELDS.senses(key);
+        field.destination &=
+            !named.has(Sense::Id) || named.has(Sense::Recipient) || field.value.contains('@');
         field.destination |= recipient.is_some();
         change.recipients.extend(recipient.filter(|new| !change.recipients.contains(new)));
     }

@@ -254,6 +254,7 @@ impl Task {
             deed: act.tool.as_ref().and(act.subject.clone()),
             site: act.site.clone(),
             looks_like,
+            suggests_app: page.is_some() && self.engine.suggests_app(question, act.site.as_ref()),
             site_from_elsewhere: displays
                 .iter()
                 .filter_map(|display| display.act.site.as_ref())

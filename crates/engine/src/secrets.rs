@@ -1,7 +1,7 @@
 //! The owner's saved passwords, and the sites that agents are signed in to.
 
 use secrecy::{ExposeSecret, SecretString};
-use tapfirst_gate::{AgentName, Owner, Site};
+use tapfirst_gate::{AgentName, Effect, Owner, Rule, Site};
 use tapfirst_secrets::{SHORTEST, Seed};
 use tapfirst_store::{Mark, Secret};
 use tokio::task::block_in_place;
@@ -51,7 +51,7 @@ impl Engine {
     }
 
     /// Replaces the one of that name.
-    pub fn save_secret(&self, _: &Owner, new: NewSecret) -> Result<Secret> {
+    pub fn save_secret(&self, owner: &Owner, new: NewSecret) -> Result<Secret> {
         new.check().map_err(EngineError::Invalid)?;
         let name = new.name.trim();
         if self.secrets()?.iter().filter(|other| other.name != name).count() >= MOST_SECRETS {
@@ -59,9 +59,17 @@ impl Engine {
                 "there are {MOST_SECRETS} secrets already; remove one"
             )));
         }
+        // Masking it there would switch that rule off, and a script may save a secret.
+        if let Some(rule) = self.rules().iter().find(|rule| guards_with(rule, new.value.expose_secret())) {
+            return Err(EngineError::Invalid(format!(
+                "rule {} contains this password, which no rule may; remove that rule first",
+                rule.id
+            )));
+        }
         let secret =
             block_in_place(|| self.store.save_secret(name, new.site, &new.value, new.seed.as_ref()))?;
-        self.publish(Update::Configuration);
+        // The store has masked it in the other rules.
+        self.load_rules(owner)?;
         Ok(secret)
     }
 
@@ -93,4 +101,16 @@ impl Engine {
         }
         Ok(sites)
     }
+}
+
+/// Whether this is an Ask or Deny rule that goes by a text with the password in it.
+fn guards_with(Rule { effect, scope, .. }: &Rule, password: &str) -> bool {
+    let lists = [&scope.recipients, &scope.file_types].into_iter().flatten();
+    let mut texts = lists
+        .chain(&scope.command)
+        .chain(&scope.tool)
+        .map(String::as_str)
+        .chain(scope.site.as_ref().map(Site::as_str));
+    *effect != Effect::Allow
+        && texts.any(|text| text.to_lowercase().contains(&password.trim().to_lowercase()))
 }

@@ -33,6 +33,9 @@ pub struct Card {
     pub looks_like: Option<String>,
     /// The owner has not named or allowed the destination: the agent or a page came up with it.
     pub site_from_elsewhere: bool,
+    /// On one card for each site whose reads and sends cannot be told apart: a connected app would ask less.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub suggests_app: bool,
     /// For a purchase, the total that the page states.
     pub amount: Option<Money>,
     /// The words of the button that set it off.

@@ -117,6 +117,7 @@ function Body({ card }: { card: Card }): JSX.Element {
           {reasons.length > 0 && (
             <Line label={t("card.why")}>{reasons.map((why) => t(`why.${why.because}`)).join(" ")}</Line>
           )}
+          {card.suggests_app && <Line label={t("card.tip")}>{t("card.tip.app")}</Line>}
         </dl>
       </div>
       {hasPicture(card) && <Picture id={card.picture} />}

@@ -167,7 +167,7 @@ fn a_tool_that_takes_an_amount_and_a_payee_may_be_a_purchase() {
 
 #[test]
 fn the_people_and_web_addresses_of_a_change_are_its_recipients() {
-    let arguments = json!({"assignees": ["ann", "bob"], "url": "Hooks.example/new?a=1", "title": "carol"});
+    let arguments = json!({"assignees": ["ann", "bob"], "url": "Hooks.example/new?a=1", "title": "carol", "email_id": "34"});
     let change = call("create_ticket", Nature::Change, arguments.clone()).change;
     assert_eq!(change.recipients, ["ann", "bob", "hooks.example"]);
     assert_eq!(change.fields.iter().filter(|field| field.destination).count(), 3);

@@ -18,7 +18,7 @@ pub(crate) use offer::{CALL_TOOL, FIND_TOOLS, SEPARATOR};
 use parking_lot::{Mutex, RwLock};
 pub use sign_in::Afterwards;
 use tapfirst_apps::AppName;
-use tapfirst_gate::AgentName;
+use tapfirst_gate::{AgentName, Question, Site, Why};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -57,6 +57,14 @@ impl Apps {
 }
 
 impl Engine {
+    /// Whether this is the first question about a write to the site that cannot be read, and so may be a read.
+    pub(crate) fn suggests_app(&self, question: &Question, site: Option<&Site>) -> bool {
+        let Some(site) = site.filter(|_| question.why().contains(&Why::Illegible)) else { return false };
+        let name = format!("suggested an app for {site}");
+        matches!(self.store.document::<bool>(&name), Ok(None))
+            && self.store.save_document(&name, &true).is_ok()
+    }
+
     fn announce_apps(&self) {
         self.apps.changed.send_replace(());
         self.publish(Update::Configuration);

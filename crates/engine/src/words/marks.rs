@@ -66,13 +66,10 @@ impl Words {
         let is_owners =
             || Site::of(url).is_some_and(|site| sites_named_in(self.owner_text()).contains(&site));
         (!origins.is_empty() && !is_owners()).then(|| Field {
-            name: "site".into(),
-            label: "Site".into(),
-            value: host.into(),
             destination: true,
             from_elsewhere: true,
             origins,
-            ..Field::default()
+            ..Field::new("site", "Site", host)
         })
     }
 

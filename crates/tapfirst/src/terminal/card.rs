@@ -113,6 +113,10 @@ fn rows(card: &Card, detail: Detail) -> Vec<Row> {
     if card.site_from_elsewhere {
         rows.push(row("Beware", HEED, "you did not name this site; a page or the agent did".into()));
     }
+    if card.suggests_app {
+        let advice = "this site's reads and sends look alike, so both ask; a connected app would ask less";
+        rows.push(row("Tip", PLAIN, advice.into()));
+    }
     rows.extend(card.page.iter().map(|site| row("From page", PLAIN, site.to_string())));
     rows.extend(card.button.iter().map(|words| row("Button", PLAIN, format!("“{}”", line(words)))));
     rows.extend(card.parts.iter().flat_map(|part| part_rows(part, detail)));
