@@ -7,7 +7,7 @@ import threading
 
 
 def copy(source: int, target: int) -> None:
-    with open(target, "wb", closefd=False) as output:  # noqa: PTH123
+    with open(target, "wb", closefd=False) as output:
         while chunk := os.read(source, 2**16):
             output.write(chunk)
             output.flush()

@@ -59,7 +59,7 @@ impl Engine {
                 "there are {MOST_SECRETS} secrets already; remove one"
             )));
         }
-        // Masking it there would switch that rule off, and a script may save a secret.
+        // Masking it there would switch that rule off, without a word.
         if let Some(rule) = self.rules().iter().find(|rule| guards_with(rule, new.value.expose_secret())) {
             return Err(EngineError::Invalid(format!(
                 "rule {} contains this password, which no rule may; remove that rule first",

@@ -67,7 +67,9 @@ function Head({ card, title }: { card: Card; title: string }): JSX.Element {
 function warningsOf(card: Card): string[] {
   const foreign = card.parts
     .flatMap((part) => part.fields)
-    .flatMap((field) => (field.from_elsewhere ? [field.value] : (field.origins ?? []).map(({ text }) => text)));
+    .flatMap((field) =>
+      field.from_elsewhere ? [field.value] : (field.origins ?? []).map(({ text }) => text),
+    );
   const site = card.site ?? "";
   return [
     card.looks_like && t("warn.looks_like", { site, name: card.looks_like }),
