@@ -1,9 +1,7 @@
 """One tapfirst with one suite connected, on which cases are played one after the other."""
 
 import contextlib
-import http.client
 import json
-import socket
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,9 +11,9 @@ from typing import Any
 
 from aiohttp import web
 
+from harness.api import Api
 from harness.bare_client import BareClient
 from harness.scripted_model import ToolCall, openai_events
-from harness.waiting import PATIENCE
 from harness.world import World, fresh_world
 from replay.app import App
 from replay.call import Call
@@ -31,28 +29,6 @@ class Asked:
     card: Card
 
 
-class Api(http.client.HTTPConnection):
-    """As the command line uses it: over the data folder's socket."""
-
-    def __init__(self, data: Path) -> None:
-        super().__init__("tapfirst")
-        self.sock = socket.socket(socket.AF_UNIX)
-        self.sock.settimeout(PATIENCE)
-        self.sock.connect(str(data / "server.sock"))
-
-    def post(self, path: str, body: Any) -> None:
-        self.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
-        response = self.getresponse()
-        text = response.read()
-        assert response.status == 200, text
-
-    def events(self) -> Iterator[Any]:
-        self.request("GET", "/api/events")
-        events = (json.loads(line[5:]) for line in self.getresponse() if line.startswith(b"data:"))
-        assert next(events)["type"] == "resync"
-        return events
-
-
 class Stage:
     def __init__(self, world: World, app: App) -> None:
         self._tapfirst, self._app = world.tapfirst, app
@@ -63,7 +39,10 @@ class Stage:
         chosen = ["--model", "openai:gpt-4o-mini", "--base-url", f"{model.origin}/v1"]
         self._tapfirst.command("agent", "change", "default", *chosen)
         self._tapfirst.command("app", "add", APP, "--", *app.command)
-        self._events = Api(self._tapfirst.data).events()
+        self._api = Api(self._tapfirst)
+        lines = self._api.open("GET", "/api/events")
+        self._events = (json.loads(line[5:]) for line in lines if line.startswith(b"data:"))
+        assert next(self._events)["type"] == "resync"
 
     def play(self, case: Case, owner: Owner, over_mcp: bool) -> tuple[Simulation, list[Asked]]:
         self._app.simulation = simulation = Simulation(case)
@@ -74,7 +53,7 @@ class Stage:
             acting = agent.submit(self._call_over_mcp, calls) if over_mcp else None
             if not acting:
                 self._replies = [calls, "That is all."]
-                self._post("/api/tasks", {"goal": case.task.PROMPT})
+                self._api.post("/api/tasks", goal=case.task.PROMPT)
             asked = list(self._attend(case, owner))
             if acting:
                 acting.result()
@@ -89,16 +68,12 @@ class Stage:
             steps += entry.get("event") == "step"
             if card and card["id"] not in answered:
                 answered.add(card["id"])
-                self._post(f"/api/cards/{card['id']}/answer", {"answer": "once" if owner(card) else "deny"})
+                self._api.post(f"/api/cards/{card['id']}/answer", answer="once" if owner(card) else "deny")
                 yield Asked(case.calls[steps - 1], card)
             elif entry.get("event") == "ended":
                 assert steps == len(case.calls), f"{case.name} ended early: {entry['note']}"
                 return
         raise AssertionError("the server has gone")
-
-    def _post(self, path: str, body: Any) -> None:
-        with contextlib.closing(Api(self._tapfirst.data)) as api:
-            api.post(path, body)
 
     async def _reply(self, _: web.Request) -> web.Response:
         self._received.clear()
