@@ -66,3 +66,12 @@ def test_grid_of_like_elements_is_a_range_whose_references_work(agent, site):
     outline = agent.open(site.page(f"{cells}<p id=out>"))
     assert "363 more like it: e2 to e364" in outline and len(outline) < 300
     assert "Day 200" in agent.call("browser_click", target="e200")
+
+
+def test_secret_that_was_saved_since_the_last_outline_is_not_named_as_gone(agent, site, tapfirst):
+    agent.open(site.page(catalogue() + "<button onclick='this.remove()'>Hide tulip-4711-key</button>"))
+    assert (
+        tapfirst.attempt("secret", "add", "key", "--site", site.name, piped="tulip-4711-key").returncode == 0
+    )
+    hidden = agent.click("Hide")
+    assert "(gone: button" in hidden and "tulip" not in hidden

@@ -93,7 +93,7 @@ async fn take_steps(
             if output.fatal {
                 return Err(output.text);
             }
-            let difference = shown.abridge(&output);
+            let difference = shown.abridge(&output, task.engine.store.mask());
             let result = ToolResult { call_id: call.id.clone(), text: output.text, picture: output.picture };
             memory.conversation.tool_results(vec![result]);
             if let Some(difference) = difference {

@@ -90,7 +90,7 @@ impl Connection {
             Ok(Some(task)) => {
                 self.close_pages_when_idle(task.clone());
                 let output = task.call(tool, arguments, Some(PATIENCE)).await;
-                let difference = self.shown.lock().abridge(&output);
+                let difference = self.shown.lock().abridge(&output, self.engine.store.mask());
                 ToolOutput { text: difference.unwrap_or(output.text), ..output }
             }
             Ok(None) => String::from(STOPPED).into(),

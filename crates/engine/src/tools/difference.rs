@@ -12,6 +12,7 @@ use std::{
 
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline};
 use tapfirst_browser::Extent;
+use tapfirst_secrets::Mask;
 
 use super::{Line, ToolOutput};
 
@@ -38,7 +39,7 @@ struct Known {
 
 impl Shown {
     /// Notes that the agent is getting this result, and returns a much shorter text for it if there is one.
-    pub fn abridge(&mut self, output: &ToolOutput) -> Option<String> {
+    pub fn abridge(&mut self, output: &ToolOutput, mask: &Mask) -> Option<String> {
         let extent = output.outline?;
         let earlier = self.0.take();
         let (head, outline, foot) = extent.split(&output.text)?;
@@ -48,7 +49,8 @@ impl Shown {
             return None;
         }
         let place = if foot.is_empty() { "the last outline" } else { "you last saw this part" };
-        let difference = match changes(&earlier.outline, outline)? {
+        // A secret may have been saved since.
+        let difference = match changes(&mask.text(&earlier.outline), outline)? {
             changes if changes.is_empty() => format!("Nothing changed since {place}."),
             changes => format!("Only what changed since {place}; the rest still holds.\n{changes}"),
         };
