@@ -3,7 +3,6 @@
 import argparse
 import os
 import re
-import shlex
 import signal
 import subprocess
 import sys
@@ -11,18 +10,7 @@ import tempfile
 from pathlib import Path
 
 from bench import pages, processes, steps, table
-from bench.tools import TOOLS, Setup
-
-# Every tool gets these, so that no browser is busy calling home while it is timed.
-CHROMIUM_FLAGS = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    *(["--no-sandbox"] if os.geteuid() == 0 else []),
-]
+from bench.tools import TOOLS, Setup, quiet_chromium
 
 
 def options() -> argparse.Namespace:
@@ -51,9 +39,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that the tools are ended too.
     load = os.getloadavg()[0]
     with tempfile.TemporaryDirectory() as folder:
-        chromium = Path(folder, "chromium")
-        chromium.write_text(f'#!/bin/sh\nexec {shlex.join([str(chosen.chromium), *CHROMIUM_FLAGS])} "$@"\n')
-        chromium.chmod(0o755)
+        chromium = quiet_chromium(chosen.chromium, Path(folder))
         origin = pages.serve(chosen.peers / "pages")
         setup = Setup(chosen.peers.resolve(), chosen.tapfirst.resolve(), chromium, origin)
         everyone = []

@@ -4,11 +4,31 @@ import json
 import os
 import platform
 import re
+import shlex
 import subprocess
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
+
+# Every tool gets these, so that no browser is busy calling home while it is timed.
+CHROMIUM_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    *(["--no-sandbox"] if os.geteuid() == 0 else []),
+]
+
+
+def quiet_chromium(chromium: Path, folder: Path, *flags: str) -> Path:
+    """Writes a program into the folder that starts Chromium with those flags and these."""
+    program = folder / "chromium"
+    program.write_text(f'#!/bin/sh\nexec {shlex.join([str(chromium), *CHROMIUM_FLAGS, *flags])} "$@"\n')
+    program.chmod(0o755)
+    return program
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """The real apps of tests/apps, each with the database that tells what really happened."""
 
 import contextlib
+import os
 import socket
 import sqlite3
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -46,13 +47,16 @@ def install(kind: str) -> Path:
 
 
 @contextlib.contextmanager
-def running(kind: str, folder: Path) -> Iterator[App]:
+def running(kind: str, folder: Path, environment: Mapping[str, str] | None = None) -> Iterator[App]:
     script = install(kind)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     log = folder / f"{kind}.log"
     with log.open("w") as output:
-        server = subprocess.Popen([script, "serve", folder / kind, str(port)], stdout=output, stderr=output)
+        command: list[str | Path] = [script, "serve", folder / kind, str(port)]
+        server = subprocess.Popen(
+            command, env={**os.environ, **(environment or {})}, stdout=output, stderr=output
+        )
 
     def listens() -> bool:
         assert server.poll() is None, log.read_text()

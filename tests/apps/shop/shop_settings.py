@@ -11,6 +11,7 @@ DEBUG = True
 SITE_ID = 1
 USE_TZ = True
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", ".localhost", ".test", ".example"]
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")  # For front.sh.
 ROOT_URLCONF = "shop_urls"
 STATIC_URL = "/static/"
 MEDIA_URL = "/media/"

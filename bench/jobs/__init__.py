@@ -1,0 +1,1 @@
+"""Whole jobs in real apps, side by side with Playwright MCP."""
