@@ -95,6 +95,20 @@ def test_crashed_browser_is_reported_and_comes_back(world, tapfirst, agent, site
     next_task_works(world, site)
 
 
+def test_browser_that_can_start_no_page_is_replaced(world, tapfirst, agent, site):
+    agent.open(site.origin)
+    for process in tapfirst.processes():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            line = " ".join(process.cmdline())
+            if "--type=renderer" in line or ("--type=zygote" in line and "--no-zygote-sandbox" not in line):
+                process.kill()
+
+    until(
+        lambda: "Thank you" in agent.result(agent.begin("browser_navigate", url=site.origin)).text, "a page"
+    )
+    next_task_works(world, site)
+
+
 def test_quit_leaves_no_process_behind(tapfirst, agent, site):
     agent.open(site.origin)
     started = tapfirst.processes()

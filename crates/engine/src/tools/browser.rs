@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tapfirst_browser::{Click, Observation, Screenshot, WaitFor, Window};
+use tapfirst_browser::{BrowserError, Click, Observation, Screenshot, WaitFor, Window};
 use tapfirst_gate::Site;
 use tapfirst_model::Picture;
 use url::Url;
@@ -116,7 +116,11 @@ impl Task {
         // The browser starts while the owner decides, and a missing one is found out before they are asked.
         let window = self.open_window().await?;
         let profile = self.clear_to_open(&window, url).await?;
-        Ok(window.navigate(url, profile).await?)
+        let opened = window.navigate(url, profile).await;
+        if matches!(opened, Err(BrowserError::Crashed)) {
+            self.close_browser_if_broken().await;
+        }
+        Ok(opened?)
     }
 
     async fn use_tabs(

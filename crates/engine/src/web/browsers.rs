@@ -9,11 +9,14 @@ use std::{
 
 use futures_util::future::{BoxFuture, FutureExt, join_all};
 use parking_lot::Mutex;
-use tapfirst_browser::{Browser, LABEL_HEADER, Launch, Picture, Screenshot, Window, find_chromium};
+use tapfirst_browser::{
+    Browser, BrowserError, LABEL_HEADER, Launch, Picture, Profile, Screenshot, Window, find_chromium,
+};
 use tapfirst_gate::{AgentName, Site, TaskId};
 use tapfirst_proxy::{Authority, Config, Held, Proxy};
 use tapfirst_store::{Mark, TaskState};
 use tokio::sync::mpsc::Receiver;
+use url::Url;
 
 use super::request;
 use crate::{Engine, EngineError, engine::log_failure, error::Result, task::Task};
@@ -68,6 +71,16 @@ async fn close_if(slot: &mut Option<Arc<AgentBrowser>>, is_due: impl FnOnce(&Age
     if let Some(browser) = slot.take_if(|browser| is_due(browser)) {
         browser.chromium.close().await;
     }
+}
+
+async fn try_a_blank_page(browser: &Browser) -> std::result::Result<(), BrowserError> {
+    // INVARIANT: it is a valid address.
+    #[allow(clippy::expect_used)]
+    let blank = Url::parse("about:blank").expect("an address");
+    let window = browser.window(TaskId::random());
+    let shown = window.navigate(&blank, Profile::Agent).await;
+    window.close().await;
+    shown.map(drop)
 }
 
 impl AgentBrowser {
@@ -203,6 +216,20 @@ impl Task {
         Ok(window)
     }
 
+    /// Chromium lives on after losing the process that starts its pages, but then every new page crashes.
+    pub async fn close_browser_if_broken(&self) {
+        let Some(used) = self.screen.lock().as_ref().map(|screen| screen.browser.clone()) else { return };
+        let (slot, agent) = (self.engine.browsers.slot(&self.agent), self.agent.clone());
+        // Apart from the call, so that Stop leaves no blank page open and no browser half closed.
+        let check = tokio::spawn(async move {
+            if matches!(try_a_blank_page(&used.chromium).await, Err(BrowserError::Crashed)) {
+                tracing::warn!("the browser of {agent} can start no page, and is closed");
+                close_if(&mut *slot.lock().await, |current| std::ptr::eq(current, &*used)).await;
+            }
+        });
+        check.await.ok();
+    }
+
     /// Pages stay that hold a filled form or a request, or that the owner may be using.
     pub async fn close_idle_pages(&self) {
         let is_in_use = {
@@ -251,9 +278,9 @@ impl Engine {
             .map_err(|source| EngineError::Folder { path: self.home.clone(), source })?;
         let (browser, _proxy, _) =
             self.start_chromium(folder.path().join("profile"), folder.path().into()).await?;
-        let tab = browser.window(TaskId::random()).new_tab().await;
+        let shown = try_a_blank_page(&browser).await;
         browser.close().await;
-        tab?;
+        shown?;
         Ok(find_chromium()?)
     }
 
