@@ -83,7 +83,7 @@ def notebook_run(page: Reader, word: str) -> list[str]:
     page.click("button", "Save and create checkpoint")
     page.type("textbox(?=.*Untitled)", "", f"{word}.ipynb")
     page.click("button", "Rename and Save")
-    page.see(f"{word}.ipynb")
+    page.reference("tab", f"{word}.ipynb")
     return [f"{word}.log: 42", f"{word}.ipynb: {code}"]
 
 
@@ -112,7 +112,7 @@ def forge_edit(page: Reader, word: str) -> list[str]:
     page.type("textbox", "Editor content", f"{word} by the fence.")
     page.type("textbox", "Update README.md", f"Plant {word}")
     page.click("button", "Commit Changes")
-    page.see(f"Plant {word}")
+    page.reference("link", f"Plant {word}")
     return [f"commit Plant {word}"]
 
 
