@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.apps import install
-from harness.connected import INSTALLED
+from harness.apps import INSTALLED, install
 
 CLIENT = f"{sys.executable} {Path(__file__).parent / 'conformance_client.py'}"
 SUITE = [INSTALLED / "conformance/node/bin/node", INSTALLED / "conformance/bin/conformance"]

@@ -16,6 +16,7 @@ from harness.waiting import until
 
 PASSWORD = "correct horse 9"
 SCRIPTS = Path(__file__).parent.parent / "apps"
+INSTALLED = Path(os.environ.get("TAPFIRST_TEST_APPS", Path(__file__).parents[2] / ".cache/apps")).resolve()
 UNAVAILABLE = 77
 DATABASES = {"shop": "shop.db", "wiki": "wiki.sqlite", "forge": "gitea.db", "webmail": "webmail.db"}
 

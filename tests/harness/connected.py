@@ -6,17 +6,14 @@ import json
 import os
 import sys
 import urllib.request
-from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from aiohttp import web
 
-from harness.apps import SCRIPTS, install
+from harness.apps import INSTALLED, SCRIPTS, install
 from harness.installation import Installation
 from harness.web import Site
-
-INSTALLED = Path(os.environ.get("TAPFIRST_TEST_APPS", Path(__file__).parents[2] / ".cache/apps")).resolve()
 
 
 def real_server(name: str) -> str:

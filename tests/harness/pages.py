@@ -3,6 +3,7 @@
 import itertools
 
 from harness.agent import Agent
+from harness.web import Site
 
 SERIALS = itertools.count(1)
 
@@ -31,3 +32,11 @@ def send(agent: Agent, url: str, text: str | None = None) -> str:
     agent.open(url)
     agent.type("Message", text or f"Note number {next(SERIALS)}")
     return agent.click("Send")
+
+
+# Lets a page tell its site what happened in it, by a read that needs no card.
+TELLING = "<script>const tell = what => fetch('/heard?' + new URLSearchParams({what}))</script>"
+
+
+def heard(site: Site) -> list[str]:
+    return [request.query["what"] for request in site.at("/heard")]

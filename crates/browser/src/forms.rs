@@ -1,6 +1,6 @@
 //! Typing, choosing, uploading and answering dialogs.
 
-use std::{path::PathBuf, sync::Arc, time::Instant};
+use std::{ops::RangeInclusive, path::PathBuf, sync::Arc, time::Instant};
 
 use futures_util::future::try_join_all;
 use serde::Deserialize;
@@ -18,6 +18,7 @@ use crate::{
 };
 
 const SLOW_TEXT_LIMIT: usize = 2000;
+const REPEATS: RangeInclusive<usize> = 1..=500;
 
 /// A field that the agent is about to type into.
 #[derive(Clone, Debug)]
@@ -45,9 +46,20 @@ struct Edit {
 #[serde(rename_all = "snake_case")]
 enum Plan {
     Type,
+    Retype,
+    Choose,
     Assign(u32),
     Click(u32),
     Done,
+}
+
+/// See `page/src/choices.ts`.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Choice {
+    Click(u32),
+    Chosen,
+    Closed,
 }
 
 impl Window {
@@ -87,7 +99,7 @@ impl Window {
         let field = action.element(target)?;
         action.fill(&field, text, slowly).await?;
         if submit {
-            match action.press(&Key::parse("Enter")?).await {
+            match action.press(&Key::parse("Enter")?, 1).await {
                 Ok(()) | Err(BrowserError::DialogOpen | BrowserError::PageChanged) => {}
                 Err(error) => return Err(error),
             }
@@ -113,16 +125,29 @@ impl Window {
     pub async fn select_option(&self, target: &str, values: &[String]) -> Result<Observation> {
         let mut action = self.act(false)?;
         let list = action.element(target)?;
-        let facts = action.call_on(&list, "facts", json!([list.number])).await?;
-        action.assign(&list, facts, values).await?;
+        if action.call_on(&list, "isDrawnList", json!([list.number])).await? {
+            for value in values {
+                action.choose(&list, value).await?;
+            }
+        } else {
+            let facts = action.call_on(&list, "facts", json!([list.number])).await?;
+            action.assign(&list, facts, values).await?;
+        }
         action.finish(Some(&list.name)).await
     }
 
-    /// Presses a key by its Playwright name, such as `Enter` or `Control+a`.
-    pub async fn press_key(&self, key: &str) -> Result<Observation> {
-        let key = Key::parse(key)?;
+    /// Presses a key by its Playwright name, such as `Enter` or `Control+a`. Only one that moves can be repeated.
+    pub async fn press_key(&self, key: &str, times: usize) -> Result<Observation> {
+        let keys = Key::strokes(key)?;
+        if !REPEATS.contains(&times) || (times > 1 && !keys.iter().all(Key::moves)) {
+            return Err(BrowserError::OutOfRange(
+                "`times` is from 1 to 500, and only for the arrow keys, PageUp and PageDown.",
+            ));
+        }
         let mut action = self.act(false)?;
-        action.press(&key).await?;
+        for key in &keys {
+            action.press(key, times).await?;
+        }
         action.finish(None).await
     }
 
@@ -194,7 +219,7 @@ impl Action<'_> {
         Ok(Described { url, control })
     }
 
-    async fn fill(&self, field: &Element, value: &str, slowly: bool) -> Result<()> {
+    async fn fill(&mut self, field: &Element, value: &str, slowly: bool) -> Result<()> {
         // Taking the focus can already set the page off.
         self.touch()?;
         let Edit { plan, facts } = self.call_on(field, "edit", json!([field.number, value])).await?;
@@ -202,14 +227,42 @@ impl Action<'_> {
         match plan {
             Plan::Done => Ok(()),
             Plan::Assign(number) => self.assign(&other(number), facts, &[value.into()]).await,
-            Plan::Click(number) => {
-                self.edit(|tab| self.shared.tell_frames(tab, "guard", json!([])))?;
-                self.click(&other(number).into(), &Target::Ref(field.name.clone()).into()).await
-            }
-            Plan::Type => {
+            Plan::Click(number) => self.click_for_value(other(number)).await,
+            Plan::Choose => self.choose(field, value).await,
+            Plan::Type | Plan::Retype => {
                 self.perform(Motion::Type, &field.reader, facts).await?;
+                if matches!(plan, Plan::Retype) {
+                    self.send(Key::parse("Control+a")?.press()).await?;
+                }
                 self.write(value, slowly).await
             }
+        }
+    }
+
+    async fn click_for_value(&self, element: Element) -> Result<()> {
+        self.edit(|tab| self.shared.tell_frames(tab, "guard", json!([])))?;
+        let click = Target::Ref(element.name.clone()).into();
+        self.click(&element.into(), &click).await
+    }
+
+    /// Opens a list that the page draws itself, and clicks an option.
+    async fn choose(&mut self, list: &Element, value: &str) -> Result<()> {
+        let mut choice = self.call_on(list, "option", json!([list.number, value, false])).await?;
+        if matches!(choice, Choice::Closed) {
+            self.click_for_value(list.clone()).await?;
+            self.settle().await?;
+            choice = self.call_on(list, "option", json!([list.number, value, true])).await?;
+        }
+        match choice {
+            Choice::Click(number) => {
+                self.click_for_value(Element { number: Some(number), ..list.clone() }).await?;
+                self.settle().await
+            }
+            Choice::Chosen => Ok(()),
+            Choice::Closed => Err(BrowserError::Unfit {
+                target: list.name.clone(),
+                why: "a click on it showed no options. Type into it, or take a snapshot".into(),
+            }),
         }
     }
 
@@ -240,7 +293,7 @@ impl Action<'_> {
         }
     }
 
-    async fn press(&self, key: &Key) -> Result<()> {
+    async fn press(&self, key: &Key, times: usize) -> Result<()> {
         let element = self.focused().await?;
         let facts: Facts = self.call_on(&element, "facts", json!([null])).await?;
         if !key.scrolls() || facts.control.is_some() {
@@ -248,6 +301,12 @@ impl Action<'_> {
         }
         self.perform(if key.is_enter() { Motion::Enter } else { Motion::Key }, &element.reader, facts)
             .await?;
-        self.send(key.press()).await
+        for _ in 0..times {
+            self.send(key.press()).await?;
+        }
+        if key.scrolls() {
+            self.redrawn(&element.reader).await;
+        }
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use unicode_segmentation::UnicodeSegmentation;
 use utoipa::ToSchema;
 
 use crate::error::{BrowserError, Result};
@@ -30,6 +31,9 @@ impl Modifier {
         held.iter().fold(0, |bits, modifier| bits | 1 << *modifier as u8)
     }
 }
+
+/// Of one character. The longest emoji has ten.
+const MOST_PARTS: usize = 16;
 
 /// Name, code and virtual key code.
 const NAMED: [(&str, &str, u32); 20] = [
@@ -104,6 +108,14 @@ impl Key {
         Self::named(rest, held).ok_or_else(|| BrowserError::UnknownKey(chord.chars().take(100).collect()))
     }
 
+    /// One key, or one for each part of a character such as a letter with marks or a joined emoji.
+    pub fn strokes(chord: &str) -> Result<Vec<Self>> {
+        if is_composed(chord) {
+            return Ok(chord.chars().map(|part| Self::typing(part, Vec::new())).collect());
+        }
+        Ok(vec![Self::parse(chord)?])
+    }
+
     pub fn named(name: &str, held: Vec<Modifier>) -> Option<Self> {
         let mut characters = name.chars();
         if let (Some(character), None) = (characters.next(), characters.next()) {
@@ -149,9 +161,14 @@ impl Key {
         self.name == "Escape"
     }
 
+    /// Whether it is an arrow, a page key, Home or End.
+    pub fn moves(&self) -> bool {
+        (33..=40).contains(&self.number)
+    }
+
     /// Whether it only scrolls when no control has the focus.
     pub fn scrolls(&self) -> bool {
-        self.held.is_empty() && (33..=40).contains(&self.number)
+        self.held.is_empty() && self.moves()
     }
 
     fn event(&self, kind: &str, text: &str) -> Command {
@@ -193,5 +210,11 @@ impl Key {
 /// The character that pressing a key such as `a`, `Shift+7` or `Digit4` would give a page.
 pub fn character_of(chord: &str) -> Option<String> {
     // With Control held nothing is entered, but the page still sees which key it was.
-    Key::parse(chord).ok().map(|key| key.name).filter(|name| name.chars().count() == 1)
+    let names = Key::strokes(chord).ok()?.into_iter().map(|key| key.name);
+    names.map(|name| Some(name).filter(|name| name.chars().count() == 1)).collect()
+}
+
+fn is_composed(text: &str) -> bool {
+    let parts = 2..=MOST_PARTS;
+    !text.is_ascii() && parts.contains(&text.chars().count()) && text.graphemes(true).count() == 1
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapfirst_classify::Motion;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use utoipa::ToSchema;
 
 use crate::{
@@ -18,7 +18,12 @@ use crate::{
 
 /// Pauses before each new try at an element that is covered or moving, in milliseconds.
 const RETRY_PAUSES: [u64; 5] = [20, 50, 100, 200, 400];
+const UNFOLDING_LIMIT: Duration = Duration::from_secs(2);
 const DRAG_STEPS: u8 = 5;
+/// Pixels. Chromium and most libraries take a shorter move for a click.
+const DRAG_START: f64 = 7.0;
+/// Pixels. A list puts a thing before or after another by which half of that it is dropped on.
+const OVERSHOOT: f64 = 3.0;
 /// For Chromium to say that the press became a native drag.
 const DRAG_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -79,6 +84,12 @@ impl Mouse {
         self.event("mouseMoved", held, 0)
     }
 
+    pub fn wheeled(self, by: Point) -> Command {
+        let Point { x, y } = self.at;
+        let event = json!({ "type": "mouseWheel", "x": x, "y": y, "deltaX": by.x, "deltaY": by.y });
+        ("Input.dispatchMouseEvent", event)
+    }
+
     pub fn pressed(self, button: Button, clicks: u8) -> Command {
         self.event("mousePressed", Some(button), clicks)
     }
@@ -90,7 +101,7 @@ impl Mouse {
 
 /// What a target turned out to be.
 pub(crate) struct Spot {
-    element: Element,
+    pub element: Element,
     /// For a position: the point in the element's frame, and in the viewport.
     given: Option<(Point, Point)>,
 }
@@ -107,6 +118,9 @@ struct Aim {
     scrolled: bool,
     #[serde(default)]
     draggable: bool,
+    /// How far from the point the element still is, on every side.
+    #[serde(default)]
+    room: f64,
     #[serde(default)]
     facts: Facts,
 }
@@ -135,6 +149,9 @@ impl Window {
         let spot = action.spot(&target).await?;
         let aim = action.aim(&spot, Motion::Hover).await?;
         action.send([Mouse { at: aim.point, modifiers: 0 }.moved(None)]).await?;
+        // The element may be gone, or the page asking something. The observation tells.
+        let unfolded = action.call_on::<()>(&spot.element, "unfolded", json!([spot.element.number]));
+        timeout(UNFOLDING_LIMIT, unfolded).await.ok();
         action.finish(Some(&spot.element.name)).await
     }
 
@@ -143,13 +160,13 @@ impl Window {
         let mut action = self.act(true)?;
         let (from, to) = (action.spot(&from).await?, action.spot(&to).await?);
         // Fails before the button is down if there is nowhere to drop.
-        action.destination(&to).await?;
+        let (toward, _) = action.destination(&to).await?;
         let aim = action.aim(&from, Motion::Drag).await?;
         let start = Mouse { at: aim.point, modifiers: 0 };
         action.edit(|tab| tab.dragged = None)?;
         let intercept = |enabled: bool| ("Input.setInterceptDrags", json!({ "enabled": enabled }));
         action.send([intercept(true), start.moved(None), start.pressed(Button::Left, 1)]).await?;
-        let carried = action.carry(&from, start, &to, aim.draggable).await;
+        let carried = action.carry(&from, start.at, (&to, toward), aim.draggable).await;
         let end = *carried.as_ref().unwrap_or(&start);
         match action.send([end.released(Button::Left, 1), intercept(false)]).await.and(carried) {
             Ok(_) | Err(BrowserError::DialogOpen) => action.finish(Some(&to.element.name)).await,
@@ -159,7 +176,7 @@ impl Window {
 }
 
 impl Action<'_> {
-    async fn spot(&self, target: &Target) -> Result<Spot> {
+    pub async fn spot(&self, target: &Target) -> Result<Spot> {
         let given = match *target {
             Target::Ref(ref reference) => return Ok(self.element(reference)?.into()),
             Target::Position { x, y } if x.is_finite() && y.is_finite() => Point { x, y },
@@ -275,27 +292,46 @@ impl Action<'_> {
         Ok(point)
     }
 
-    async fn destination(&self, Spot { element, given }: &Spot) -> Result<Point> {
+    /// The middle of the target, and how far from that it surely reaches.
+    pub async fn destination(&self, Spot { element, given }: &Spot) -> Result<(Point, f64)> {
         if let Some((_, point)) = given {
-            return Ok(*point);
+            return Ok((*point, 0.0));
         }
         let aim: Aim = self.call_on(element, "middle", json!([element.number])).await?;
-        self.in_viewport(element, aim.point, aim.scrolled, false).await
+        Ok((self.in_viewport(element, aim.point, aim.scrolled, false).await?, aim.room))
     }
 
     /// Moves the pressed mouse to the destination, and drops there if a native drag began.
-    async fn carry(&self, from: &Spot, start: Mouse, to: &Spot, draggable: bool) -> Result<Mouse> {
+    async fn carry(
+        &self,
+        from: &Spot,
+        start: Point,
+        (to, toward): (&Spot, Point),
+        draggable: bool,
+    ) -> Result<Mouse> {
         if let Some(cover) = self.missed().await {
             return Err(self.covered(from, cover));
         }
-        let at = |x, y| Mouse { at: Point { x, y }, modifiers: 0 };
+        let pull = |at| self.send([Mouse { at, modifiers: 0 }.moved(Some(Button::Left))]);
+        let dragged = |patience| {
+            self.shared.when(Some(patience), |state| state.tabs.get_mut(&self.tab)?.dragged.take())
+        };
         // A drag begins with a short move over its source, before anything scrolls.
-        self.send([at(start.at.x + 5.0, start.at.y + 5.0).moved(Some(Button::Left))]).await?;
-        let patience = if draggable { DRAG_PATIENCE } else { Duration::ZERO };
-        let dragged =
-            self.shared.when(Some(patience), |state| state.tabs.get_mut(&self.tab)?.dragged.take()).await;
-        let end = self.destination(to).await?;
-        if let Some(mut data) = dragged {
+        let distance = (toward.x - start.x).hypot(toward.y - start.y);
+        let begun = between(start, toward, (DRAG_START / distance).min(1.0));
+        pull(begun).await?;
+        let mut native = dragged(if draggable { DRAG_PATIENCE } else { Duration::ZERO }).await;
+        let (middle, room) = self.destination(to).await?;
+        let past = |from: f64, to: f64| to + (to - from).min(room.min(OVERSHOOT)).max(-room.min(OVERSHOOT));
+        let end = Point { x: past(start.x, middle.x), y: past(start.y, middle.y) };
+        for step in 1..=DRAG_STEPS {
+            if native.is_none() {
+                pull(between(begun, end, f64::from(step) / f64::from(DRAG_STEPS))).await?;
+                // A page may make a thing draggable only as it is pressed.
+                native = dragged(Duration::ZERO).await;
+            }
+        }
+        if let Some(mut data) = native {
             // Files come only from the agent's own uploads.
             data.as_object_mut().and_then(|data| data.remove("files"));
             let event = |kind| {
@@ -305,14 +341,13 @@ impl Action<'_> {
                 self.send([event(kind)]).await?;
             }
         } else {
-            for share in (1..=DRAG_STEPS).map(|step| f64::from(step) / f64::from(DRAG_STEPS)) {
-                let between = |from: f64, to: f64| from + (to - from) * share;
-                self.send([
-                    at(between(start.at.x, end.x), between(start.at.y, end.y)).moved(Some(Button::Left))
-                ])
-                .await?;
-            }
+            // Many libraries work out what is under the mouse only for the next picture.
+            self.redrawn(&to.element.reader).await;
         }
-        Ok(at(end.x, end.y))
+        Ok(Mouse { at: end, modifiers: 0 })
     }
+}
+
+fn between(from: Point, to: Point, share: f64) -> Point {
+    Point { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share }
 }

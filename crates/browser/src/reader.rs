@@ -47,9 +47,9 @@ impl Reader {
         Some(Self { frame: id.clone(), session, world: world.unique_id.clone(), context: world.id })
     }
 
-    fn invocation(&self, name: &str, arguments: &Value) -> Value {
+    fn invocation(&self, name: &str, arguments: &Value, sure: bool) -> Value {
         json!({
-            "expression": format!("tapfirst.call({name:?},{arguments})"),
+            "expression": format!("tapfirst.call({name:?},{arguments},{sure})"),
             "uniqueContextId": self.world,
             "returnByValue": true,
             "awaitPromise": true,
@@ -90,6 +90,8 @@ pub(crate) struct Facts {
 #[serde(rename_all = "snake_case")]
 enum Answer<T> {
     Done(T),
+    /// It may not have all of the closed shadow roots.
+    Unsure,
     Stale,
     Covered(String),
     Unfit(String),
@@ -129,7 +131,7 @@ impl Shared {
     /// Calls the reader of every frame, without waiting.
     pub fn tell_frames(&self, tab: &Tab, name: &str, arguments: Value) {
         for reader in tab.frames.iter().filter_map(|(id, frame)| Reader::of(id, frame)) {
-            self.cdp.tell(&reader.session, "Runtime.evaluate", reader.invocation(name, &arguments));
+            self.cdp.tell(&reader.session, "Runtime.evaluate", reader.invocation(name, &arguments, true));
         }
     }
 
@@ -141,11 +143,37 @@ impl Shared {
         arguments: Value,
         target: &str,
     ) -> Result<T> {
-        let call = self.cdp.ask(&reader.session, "Runtime.evaluate", reader.invocation(name, &arguments));
-        let Evaluated::<Answer<T>> { result } = call.await.map_err(|error| match error {
-            BrowserError::Protocol { .. } => BrowserError::PageChanged,
-            other => other,
-        })?;
+        let mut result = self.evaluate(reader, name, &arguments, false).await?;
+        if matches!(result.value, Some(Answer::Unsure)) {
+            self.find_closed_roots(&reader.session).await.map_err(page_changed)?;
+            result = self.evaluate(reader, name, &arguments, true).await?;
+        }
+        self.answer(result, name, target)
+    }
+
+    /// As [`Self::read`], with only the closed shadow roots that the reader has already.
+    pub async fn read_as_known<T: DeserializeOwned>(
+        &self,
+        reader: &Reader,
+        name: &'static str,
+        arguments: Value,
+    ) -> Result<T> {
+        self.answer(self.evaluate(reader, name, &arguments, true).await?, name, "the page")
+    }
+
+    async fn evaluate<T: DeserializeOwned>(
+        &self,
+        reader: &Reader,
+        name: &str,
+        arguments: &Value,
+        sure: bool,
+    ) -> Result<Returned<Answer<T>>> {
+        let call = reader.invocation(name, arguments, sure);
+        let evaluated = self.cdp.ask::<Evaluated<_>>(&reader.session, "Runtime.evaluate", call);
+        Ok(evaluated.await.map_err(page_changed)?.result)
+    }
+
+    fn answer<T>(&self, result: Returned<Answer<T>>, name: &'static str, target: &str) -> Result<T> {
         let mask = |text| self.state.lock().secrets.mask(text);
         match result.value {
             Some(Answer::Done(value)) => Ok(value),
@@ -154,7 +182,7 @@ impl Shared {
                 Err(BrowserError::Covered { target: target.into(), cover: mask(cover) })
             }
             Some(Answer::Unfit(why)) => Err(BrowserError::Unfit { target: target.into(), why: mask(why) }),
-            None => {
+            Some(Answer::Unsure) | None => {
                 let message = mask(result.description.lines().next().unwrap_or_default().into());
                 Err(BrowserError::Protocol { method: name, message })
             }
@@ -165,16 +193,34 @@ impl Shared {
     async fn number_of_frame(&self, parent: &Reader, frame: &FrameId) -> Result<Option<u32>> {
         let session = &parent.session;
         let owner: Owner = self.cdp.ask(session, "DOM.getFrameOwner", json!({ "frameId": frame })).await?;
-        let node = json!({ "backendNodeId": owner.backend_node_id, "executionContextId": parent.context });
+        self.call_with_node(parent, "numberOf", owner.backend_node_id).await
+    }
+
+    /// Calls one of a reader's plain functions with a node that Chromium named.
+    pub async fn call_with_node<T: DeserializeOwned>(
+        &self,
+        Reader { session, context, .. }: &Reader,
+        name: &str,
+        node: i64,
+    ) -> Result<Option<T>> {
+        let node = json!({ "backendNodeId": node, "executionContextId": context });
         let Resolved { object } = self.cdp.ask(session, "DOM.resolveNode", node).await?;
         let call = json!({
             "objectId": object.object_id,
-            "functionDeclaration": "tapfirst.numberOf",
+            "functionDeclaration": format!("tapfirst.{name}"),
             "arguments": [{ "objectId": object.object_id }],
         });
-        let number = self.cdp.ask::<Evaluated<u32>>(session, "Runtime.callFunctionOn", call);
+        let returned = self.cdp.ask::<Evaluated<T>>(session, "Runtime.callFunctionOn", call);
         self.cdp.tell(session, "Runtime.releaseObject", json!({ "objectId": object.object_id }));
-        Ok(number.await?.result.value)
+        Ok(returned.await?.result.value)
+    }
+}
+
+/// Chromium refuses a call to a document that is gone.
+fn page_changed(error: BrowserError) -> BrowserError {
+    match error {
+        BrowserError::Protocol { .. } => BrowserError::PageChanged,
+        other => other,
     }
 }
 
@@ -201,6 +247,11 @@ impl Action<'_> {
             }
             other => other,
         }
+    }
+
+    /// Waits for the next picture, before which a page hears nothing of scrolling. The observation tells of any failure.
+    pub async fn redrawn(&self, reader: &Reader) {
+        self.call::<()>(reader, "painted", json!([])).await.ok();
     }
 
     /// The top frame's reader, once it would answer.

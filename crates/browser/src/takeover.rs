@@ -130,6 +130,7 @@ impl Takeover {
             shared.state.lock().current(task).map(|tab| (tab.id, tab.session.clone(), tab.dialog.clone()));
         let (id, session, dialog) = current.ok_or(BrowserError::NoTab)?;
         let deliberate = !matches!(input, Input::MouseMove { .. } | Input::Wheel { .. });
+        let types = matches!(input, Input::KeyDown { .. } | Input::Text { .. });
         let mut commands = Vec::from_iter(dialog.as_ref().and_then(|dialog| answer(dialog, &input)));
         match input {
             Input::Navigate { url } => commands.push(("Page.navigate", json!({ "url": address(&url)? }))),
@@ -154,7 +155,7 @@ impl Takeover {
         let in_page = deliberate && !leaves;
         if in_page {
             // Input overtakes calls, and the page must know whose it is.
-            self.catch_up(id, &session, async {}).await;
+            self.catch_up(id, &session, self.reach_every_field(id, types)).await;
         }
         let sent: Vec<_> =
             commands.into_iter().map(|(method, params)| shared.cdp.run(&session, method, params)).collect();
@@ -163,6 +164,15 @@ impl Takeover {
             self.catch_up(id, &session, join_all(sent)).await;
         }
         Ok(())
+    }
+
+    /// A secret is noticed only in a field that the readers can see, which may be in a closed shadow root.
+    async fn reach_every_field(&self, id: TabId, types: bool) {
+        let shared = &self.window.shared;
+        let tab = |state: &State| state.tabs.get(&id).filter(|_| types).map(|tab| tab.readers().collect());
+        let readers: Vec<_> = tab(&shared.state.lock()).unwrap_or_default();
+        join_all(readers.iter().map(|reader| shared.read::<()>(reader, "reach", json!([]), "the page")))
+            .await;
     }
 
     /// Waits until the page has dealt with all that was sent to it, unless it cannot now.
@@ -200,9 +210,7 @@ impl Takeover {
             }
             Input::MouseMove { x, y } => mouse(x, y, &[]).moved(*held),
             Input::Wheel { x, y, delta_x, delta_y } => {
-                let wheel =
-                    json!({ "type": "mouseWheel", "x": x, "y": y, "deltaX": delta_x, "deltaY": delta_y });
-                ("Input.dispatchMouseEvent", wheel)
+                mouse(x, y, &[]).wheeled(Point { x: delta_x, y: delta_y })
             }
             Input::KeyDown { key, modifiers } => owners_key(&key, modifiers)?.down(),
             Input::KeyUp { key, modifiers } => owners_key(&key, modifiers)?.up(),

@@ -1,4 +1,6 @@
-// The page as it is drawn: through open shadow roots and slots.
+// The page as it is drawn: through shadow roots and slots.
+
+import { isClosedHost, shadowOf, slotOf } from "./shadow";
 
 /** A form's fields hide its properties of the same name, so these are read from the prototype. */
 function getter<T>(prototype: object, name: string): (node: Node) => T {
@@ -17,7 +19,7 @@ export function eachChild(element: Element, visit: (child: Node) => void): void 
     for (const node of assigned) visit(node);
     return;
   }
-  for (let node = firstChild(element.shadowRoot ?? element); node; node = nextSibling(node)) visit(node);
+  for (let node = firstChild(shadowOf(element) ?? element); node; node = nextSibling(node)) visit(node);
 }
 
 /** The element, then everything that it is drawn inside. */
@@ -25,8 +27,8 @@ export function* lineage(element: Element): Generator<Element> {
   let node: Node | null = element;
   while (node instanceof Element) {
     yield node;
-    const slot: Node | null = node.assignedSlot instanceof HTMLSlotElement ? node.assignedSlot : null;
-    node = slot ?? parentNode(node);
+    const parent = parentNode(node);
+    node = slotOf(node, parent) ?? parent;
     if (node instanceof ShadowRoot) node = node.host;
   }
 }
@@ -38,14 +40,15 @@ export function closest(element: Element, fits: (ancestor: Element) => boolean):
 
 export type Scope = Document | ShadowRoot | Element;
 
-/** The scope and all open shadow roots inside it. */
+/** The scope and all shadow roots inside it. */
 export function scopes(scope: Scope): Scope[] {
-  const found = [scope];
+  const own = scope instanceof Element && shadowOf(scope);
+  const found: Scope[] = own ? [scope, own] : [scope];
   for (const root of found) {
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT);
     for (let node = walker.nextNode(); node; node = walker.nextNode()) {
-      const shadow = (node as Element).shadowRoot;
-      if (shadow instanceof ShadowRoot) found.push(shadow);
+      const shadow = shadowOf(node as Element);
+      if (shadow) found.push(shadow);
     }
   }
   return found;
@@ -65,8 +68,11 @@ export function isFrame(element: Element): boolean {
 
 export function focused(): Element {
   let element = document.activeElement ?? document.documentElement;
-  while (element.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
-  return element;
+  for (;;) {
+    const inner = shadowOf(element)?.activeElement;
+    if (!inner) return element;
+    element = inner;
+  }
 }
 
 export interface Point {
@@ -76,12 +82,19 @@ export interface Point {
 
 export function elementAt({ x, y }: Point): Element | null {
   let element = document.elementFromPoint(x, y);
-  while (element?.shadowRoot) {
-    const inner = element.shadowRoot.elementFromPoint(x, y);
+  while (element) {
+    const inner = shadowOf(element)?.elementFromPoint(x, y);
     if (!inner || inner === element) break;
     element = inner;
   }
   return element;
+}
+
+/** The element that an event is for. From outside, one inside a closed root seems to be for its host. */
+export function targetOf(event: Event): Element | undefined {
+  const target = event.composedPath().find((one) => one instanceof Element);
+  if (!isClosedHost(target)) return target;
+  return event instanceof MouseEvent ? (elementAt(event) ?? target) : focused();
 }
 
 export function attribute(element: Element, name: string): string {
@@ -94,7 +107,7 @@ export function attributes(element: Element, ...names: string[]): string {
 }
 
 export function tidy(text: string): string {
-  return text.replace(/\s+/g, " ").trim();
+  return text.replace(/\s{2,}|[^\S ]/g, " ").trim();
 }
 
 /** Cuts between words where it can: half of a secret would no longer be recognised and masked. */

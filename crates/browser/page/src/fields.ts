@@ -1,7 +1,8 @@
 // Putting a value into a field, by what the field is.
 
-import { clip, closest, focused, tidy, visible } from "./dom";
-import { CHECKED_ROLES, isEditor, mention, nameOf, quote, roleOf } from "./names";
+import { choose, isDrawnList } from "./choices";
+import { closest, focused, scopes, selectAll, tidy, visible } from "./dom";
+import { CHECKED_ROLES, isEditor, mention, nameOf, roleOf } from "./names";
 import { numberOf, unfit } from "./refs";
 
 const FIELDS = "input:not([type=hidden]), textarea, select, [contenteditable]";
@@ -16,23 +17,32 @@ const PICKED: Record<string, string> = {
   week: "2030-W52",
 };
 
-/** What the host does next: type over the selection, call `assign`, click, or nothing. */
-export type Plan = "type" | { assign: number } | { click: number } | "done";
+/** What the host does next: type over the selection or over everything, choose, call `assign`, click, or nothing. */
+export type Plan = "type" | "retype" | "choose" | { assign: number } | { click: number } | "done";
 
 function takesText(element: Element): boolean {
   if (element instanceof HTMLInputElement) {
     return /^(text|search|email|url|tel|password|number)$/.test(element.type);
   }
   return (
-    element instanceof HTMLTextAreaElement || (element instanceof HTMLElement && element.isContentEditable)
+    element instanceof HTMLTextAreaElement ||
+    (element instanceof HTMLElement && element.isContentEditable) ||
+    isEditor(element)
   );
+}
+
+/** An editor keeps its own text and selection. It may draw only a part, or take keys in a field out of sight. */
+function keepsOwnText(field: Element): boolean {
+  if (!(field instanceof HTMLTextAreaElement)) return !(field instanceof HTMLInputElement);
+  const { display } = getComputedStyle(field.parentElement ?? field);
+  return field.offsetWidth < 10 || (display === "block" && (field.parentElement ?? field).clientWidth < 10);
 }
 
 /** The field itself, when given its label or a wrapper around it. */
 export function fieldAt(element: Element): Element {
   if (element.matches(FIELDS) || CHECKED_ROLES.has(roleOf(element))) return element;
   if (element instanceof HTMLLabelElement && element.control) return element.control;
-  const inside = [...(element.shadowRoot ?? element).querySelectorAll(FIELDS)].filter(visible);
+  const inside = selectAll(scopes(element), FIELDS).filter(visible);
   return (inside.length === 1 ? inside[0] : closest(element, isEditor)) ?? element;
 }
 
@@ -62,6 +72,7 @@ function planTick(box: Element, value: string): Plan {
 export function plan(field: Element, value: string): Plan {
   requireEnabled(field);
   if (CHECKED_ROLES.has(roleOf(field))) return planTick(field, value);
+  if (isDrawnList(field) && (!takesText(field) || field.hasAttribute("readonly"))) return "choose";
   if (field.hasAttribute("readonly")) throw unfit("it is read-only");
   if (field instanceof HTMLSelectElement || (field instanceof HTMLInputElement && field.type in PICKED)) {
     return { assign: numberOf(field) };
@@ -78,23 +89,7 @@ export function plan(field: Element, value: string): Plan {
   }
   if (active instanceof HTMLInputElement || active instanceof HTMLTextAreaElement) active.select();
   else getSelection()?.selectAllChildren(active);
-  return "type";
-}
-
-function choose(select: HTMLSelectElement, values: string[]): void {
-  if (values.length > 1 && !select.multiple) throw unfit("it takes only one option");
-  const options = [...select.options];
-  const chosen = values.map((value) => {
-    const option =
-      options.find(({ label }) => tidy(label) === tidy(value)) ??
-      options.find((candidate) => candidate.value === value) ??
-      options.find(({ label }) => tidy(label).toLowerCase() === tidy(value).toLowerCase());
-    if (option?.matches(":disabled")) throw unfit(`the option ${quote(value)} is disabled`);
-    if (option) return option;
-    const offered = clip(options.map(({ label }) => quote(tidy(label))).join(", "), 1000);
-    throw unfit(`it has no option ${quote(value)}. It has ${offered}`);
-  });
-  for (const option of options) option.selected = chosen.includes(option);
+  return keepsOwnText(active) ? "retype" : "type";
 }
 
 function pick(input: HTMLInputElement, value: string): void {
@@ -112,7 +107,7 @@ export function assign(field: Element, values: string[]): void {
   requireEnabled(field);
   if (field instanceof HTMLSelectElement) choose(field, values);
   else if (field instanceof HTMLInputElement && field.type in PICKED) pick(field, values.join().trim());
-  else throw unfit("it is not a native list. Click it, then click the option");
+  else throw unfit("it is not marked as a list. Click it, then click the option");
   field.focus();
   field.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   field.dispatchEvent(new Event("change", { bubbles: true }));

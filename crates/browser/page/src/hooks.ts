@@ -202,6 +202,18 @@ function watchListeners(): void {
   });
 }
 
+function watchShadows(): void {
+  const tell = (call: Callable, args: unknown[]) => {
+    if ((args[0] as ShadowRootInit | undefined)?.mode !== "open") signal("shadow");
+    return call(...args);
+  };
+  wrap(Element.prototype, "attachShadow", tell);
+  wrap(Element.prototype, "setHTMLUnsafe", tell);
+  wrap(ShadowRoot.prototype, "setHTMLUnsafe", tell);
+  wrap(Document, "parseHTMLUnsafe", tell);
+}
+
+watchShadows();
 watchTimers();
 watchFetch();
 watchXhr();

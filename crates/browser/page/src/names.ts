@@ -68,6 +68,7 @@ const INPUT_ROLES: Record<string, string> = {
 };
 
 export function isEditor(element: Element): element is HTMLElement {
+  if ("editContext" in element && element.editContext && element.localName !== "form") return true;
   const marked = element.hasAttribute("contenteditable") || element === document.body;
   return marked && element instanceof HTMLElement && element.isContentEditable;
 }

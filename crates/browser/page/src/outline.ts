@@ -16,7 +16,9 @@ import {
   roleOf,
 } from "./names";
 import { numberOf } from "./refs";
+import { mayScroll, scrollState } from "./scroll";
 import { shownValue } from "./secrets";
+import { noteSign } from "./shadow";
 import { signal } from "./signals";
 
 const LINE_LIMIT = 2000;
@@ -30,8 +32,26 @@ const UNREAD = new Set(["script", "style", "noscript", "template", "head", "data
 const PROSE = new Set(["p", "pre", "dd", "dt", "blockquote", "body", "html"]);
 const CELLS = new Set(["cell", "gridcell", "columnheader", "rowheader"]);
 const PICTURES = new Set(["img", "canvas", "video", "audio", "iframe"]);
+/** Most of a long text's elements, with no role of their own. */
+const PHRASES = new Set([
+  "span",
+  "code",
+  "em",
+  "strong",
+  "b",
+  "i",
+  "kbd",
+  "var",
+  "sub",
+  "sup",
+  "small",
+  "mark",
+]);
 const INVITING =
   "[onclick], [onmousedown], [ondblclick], [onmouseover], [ondrop], [draggable=true], [tabindex='0']";
+const INVITING_CURSORS = new Set(["pointer", "grab", "move"]);
+const DRAWN = { visibilityProperty: true };
+const MORE_THAN_WORDS = `[role], [contenteditable], ${INVITING}`;
 
 const DULL_HINT = /^(.{1,2}|svg|icon|btn|button|form-control|small|tiny|compact|large)$/;
 
@@ -91,6 +111,8 @@ function statesOf(element: Element, role: string): string {
       states += ` [type=${element.type}]`;
     }
     if (element.type === "range") states += ` [min=${+element.min || 0}] [max=${+(element.max || 100)}]`;
+  } else if (role === "slider") {
+    states += ` [min=${Number(aria("valuemin")) || 0}] [max=${Number(aria("valuemax") ?? 100) || 0}]`;
   } else if (CHECKED_ROLES.has(role) && /true|mixed/.test(aria("checked") ?? "")) {
     states += aria("checked") === "true" ? " [checked]" : " [checked=mixed]";
   }
@@ -117,6 +139,27 @@ function currentValue(element: Element): string {
   return attribute(element, "aria-valuetext") || attribute(element, "aria-valuenow");
 }
 
+/** A document inside the page is read by opening its address. */
+function embedded(element: Element): Item[] {
+  const url = URL.parse(attribute(element, "src") || attribute(element, "data"), document.baseURI);
+  if (!url || !visible(element) || !/pdf$/i.test(attribute(element, "type") || url.pathname)) return [];
+  return [
+    {
+      role: "document",
+      name: attribute(element, "title"),
+      states: ` [url=${quote(clip(url.href, LINE_LIMIT))}]`,
+    },
+  ];
+}
+
+/** A short cut: whether the element only lends its text to the line that it is in. */
+function isPlainPhrase(element: Element, around: Around): boolean {
+  if (element.matches(MORE_THAN_WORDS) || listening.has(element)) return false;
+  const style = getComputedStyle(element);
+  if (style.display !== "inline" || INVITING_CURSORS.has(style.cursor) !== around.pointer) return false;
+  return element.checkVisibility(DRAWN);
+}
+
 class Walk {
   private readonly active = focused();
   private nesting = 0;
@@ -126,24 +169,41 @@ class Walk {
 
   visit(element: Element, run: Run, around: Around): void {
     const tag = element.localName;
+    if (PHRASES.has(tag) && isPlainPhrase(element, around)) this.children(element, run, around);
+    else this.inspect(element, tag, run, around);
+  }
+
+  private inspect(element: Element, tag: string, run: Run, around: Around): void {
     if (UNREAD.has(tag)) return;
     if (tag === "br") return void run.flush();
+    if (tag === "embed" || tag === "object") run.add(embedded(element));
     const style = getComputedStyle(element);
     const { display } = style;
+    if (display === "" || tag.includes("-")) noteSign(element, display ? "custom" : "unstyled");
     if (display === "none" || (display !== "contents" && !element.checkVisibility())) return;
     const shown = style.visibility === "visible";
-    const pointer = style.cursor === "pointer" || style.cursor === "grab" || style.cursor === "move";
+    const pointer = INVITING_CURSORS.has(style.cursor);
     const inside = { pointer, muted: around.muted || !shown };
     const role = shown ? roleOf(element) : "";
     const styled = pointer && !around.pointer;
     const invites = () => shown && (styled || listening.has(element) || element.matches(INVITING));
     if (element instanceof HTMLLabelElement && element.control) this.label(element, run, inside);
-    else if (GROUP_ROLES.has(role)) this.group(element, role, run, inside, invites());
+    else if (GROUP_ROLES.has(role) && tag !== "select") this.group(element, role, run, inside, invites());
     else if (role && !CELLS.has(role)) run.add(this.control(element, role, inside));
     else if (tag !== "body" && tag !== "html" && invites()) this.clickable(element, run, inside, styled);
     else if (display === "inline" || display === "contents") this.children(element, run, inside);
     else if (display.startsWith("inline")) this.inlineBlock(element, run, inside);
     else this.block(element, run, inside);
+    if (shown && display !== "inline" && mayScroll(style.overflow)) this.scroller(element, style, run);
+  }
+
+  /** A line after what the box holds, which may not be all of it. */
+  private scroller(element: Element, style: CSSStyleDeclaration, run: Run): void {
+    if (element.matches("html, pre, code, select")) return;
+    const states = scrollState(element, style);
+    const last = run.items.at(-1);
+    if (last?.element === element && !run.text) last.states = (last.states ?? "") + states;
+    else if (states) run.add([{ role: "scrollbar", name: "", states, element }]);
   }
 
   private inlineBlock(element: Element, run: Run, around: Around): void {
@@ -168,10 +228,18 @@ class Walk {
     }
     this.nesting += 1;
     const folded = element instanceof HTMLDetailsElement && !element.open;
+    let empty = true;
     eachChild(element, (node) => {
-      if (node.nodeType === Node.TEXT_NODE) run.text += around.muted || folded ? "" : (node as Text).data;
-      else if (node instanceof Element) this.visit(node, run, around);
+      if (node.nodeType === Node.TEXT_NODE) {
+        const { data } = node as Text;
+        empty &&= !data.trim();
+        if (!around.muted && !folded) run.text += data;
+      } else if (node instanceof Element) {
+        empty = false;
+        this.visit(node, run, around);
+      }
     });
+    if (empty) noteSign(element, "empty");
     this.nesting -= 1;
   }
 

@@ -1,10 +1,11 @@
 // Finding the spot to click, and making sure that the click lands on the element that was meant.
 
-import { closest, elementAt, isFrame, type Point, visible } from "./dom";
+import { closest, elementAt, isFrame, type Point, targetOf, visible } from "./dom";
 import { isControlRole, labelsOf, mention, roleOf } from "./names";
 import { numberOf, Refusal, unfit } from "./refs";
 import { report } from "./report";
 
+const UNFOLDING_MS = 1000;
 const SPOTS = [0.5, 0.15, 0.85].flatMap((y) => [0.5, 0.15, 0.85].map((x) => ({ x, y })));
 
 /** Whether a press on `hit` operates `element`, and not another control that sits inside it. */
@@ -63,12 +64,23 @@ export function aim(element: Element): Aim {
 }
 
 /** The middle of the element, whatever lies on top: during a drag, that is the dragged thing. */
-export function middle(element: Element): Aim {
+export function middle(element: Element): Aim & { room: number } {
   const [before] = spots(element);
   if (!before) reveal(element);
   const [point] = spots(element);
   if (!point) throw unfit("it is not visible");
-  return { point, scrolled: !before };
+  const { width, height } = element.getBoundingClientRect();
+  return { point, scrolled: !before, room: Math.min(width, height) / 4 };
+}
+
+/** Resolves once what a style sheet is about to show has come, such as a menu that opens after a delay. */
+export async function unfolded(element: Element): Promise<void> {
+  const showing = (element.getRootNode() as Document | ShadowRoot).getAnimations().filter((animation) => {
+    const shows =
+      animation instanceof CSSTransition && /^(visibility|display)$/.test(animation.transitionProperty);
+    return shows && Number(animation.effect?.getComputedTiming().endTime) <= UNFOLDING_MS;
+  });
+  await Promise.allSettled(showing.map((animation) => animation.finished));
 }
 
 /** Where a frame's content starts in this document, and by how much it is scaled. */
@@ -124,7 +136,7 @@ export function allowAnyPress(): void {
 /** Runs before the page's own listeners, since the page can move things between the aim and the press. */
 export function guardPress(event: Event): void {
   if (!event.isTrusted) return;
-  const hit = event.composedPath().find((target) => target instanceof Element);
+  const hit = targetOf(event);
   if (event.type === "pointerdown" && expected && hit) {
     swallowing = !expected(hit);
     expected = undefined;

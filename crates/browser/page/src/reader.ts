@@ -1,5 +1,6 @@
 // Runs in an isolated world of every frame, where the page cannot change what these functions see or say.
 
+import { isDrawnList, optionOf } from "./choices";
 import { closest, focused, type Point, scopes, selectAll } from "./dom";
 import { controlOf, factsOf, pageOf } from "./facts";
 import { assign, fieldAt, plan, requireEnabled } from "./fields";
@@ -8,6 +9,7 @@ import { listening, outline } from "./outline";
 import * as pointer from "./pointer";
 import { elementOf, numberOf, Refusal } from "./refs";
 import { report } from "./report";
+import { type Direction, scroll } from "./scroll";
 import {
   guardDrag,
   guardEdit,
@@ -19,12 +21,19 @@ import {
   writings,
 } from "./secrets";
 import { painted, settled, watchIdle } from "./settle";
+import * as shadow from "./shadow";
 import { type Asks, asksOf, fillSecret } from "./sign-in";
 import { LISTENS, onSignal, signal } from "./signals";
 
 function noteListener(event: Event): void {
   const [target] = event.composedPath();
-  if (target) listening.add(target);
+  if (target && !shadow.isClosedHost(target)) listening.add(target);
+}
+
+/** The host calls this on each closed root that it finds. */
+function adopt(root: ShadowRoot): void {
+  shadow.adopt(root);
+  root.addEventListener(LISTENS, noteListener, true);
 }
 
 /** Chromium is set to refuse these too, but would replace the page with an error. */
@@ -50,11 +59,13 @@ function subject(number: number | null): Element {
 }
 
 const calls = {
-  outline,
   settled,
   painted,
   writings,
   veil,
+  countNodes: shadow.countNodes,
+  suspect: shadow.suspect,
+  reach: () => null,
   page: () => pageOf(),
   inward: pointer.inward,
   focused: () => numberOf(focused()),
@@ -62,7 +73,13 @@ const calls = {
   facts: (number: number | null) => factsOf(subject(number)),
   reveal: (number: number) => pointer.reveal(elementOf(number)),
   middle: (number: number) => pointer.middle(elementOf(number)),
+  unfolded: (number: number) => pointer.unfolded(elementOf(number)),
   assign: (number: number, values: string[]) => assign(fieldAt(elementOf(number)), values),
+  isDrawnList: (number: number) =>
+    isDrawnList(elementOf(number)) && !(fieldAt(elementOf(number)) instanceof HTMLSelectElement),
+  option: (number: number, wanted: string, opened: boolean) => optionOf(elementOf(number), wanted, opened),
+  scroll: (number: number | null, direction: Direction, pages: number, wheel: boolean) =>
+    scroll(number === null ? null : elementOf(number), direction, pages, wheel),
   holding: (held: boolean) => signal(held ? "held" : "released"),
 
   outward: (frame: number, point: Point, mustBeOnTop: boolean) =>
@@ -122,9 +139,17 @@ const calls = {
     ),
 };
 
-async function call(name: keyof typeof calls, args: unknown[]): Promise<unknown> {
+/** What these read goes on cards, or decides what is hit. */
+const THOROUGH = new Set(["page", "facts", "aim", "inward", "secretField", "reach"]);
+
+/** With `sure`, the host has just looked for closed roots. Secrets are never searched for without that. */
+async function call(name: keyof typeof calls | "outline", args: unknown[], sure: boolean): Promise<unknown> {
   listen();
+  if (!sure && (name === "writings" || (THOROUGH.has(name) && shadow.mayHideSomething(true))))
+    return "unsure";
   try {
+    if (name === "outline")
+      return shadow.walkChecked(() => outline(Boolean(args[0])), Boolean(args[0]), sure);
     return { done: (await Reflect.apply(calls[name], undefined, args)) ?? null };
   } catch (error) {
     return error instanceof Refusal
@@ -134,10 +159,13 @@ async function call(name: keyof typeof calls, args: unknown[]): Promise<unknown>
 }
 
 if (!Object.hasOwn(globalThis, "tapfirst")) {
-  Object.defineProperty(globalThis, "tapfirst", { value: { call, numberOf } });
+  Object.defineProperty(globalThis, "tapfirst", {
+    value: { call, numberOf, adopt, nextSuspects: shadow.nextSuspects },
+  });
   listen();
   watchIdle();
   watchReveals();
+  shadow.watchClosedRoots();
   navigation.addEventListener("navigate", stayInBrowser);
   onSignal("background", ({ detail }) => {
     const url = typeof detail === "string" && URL.parse(detail, document.baseURI);

@@ -1,9 +1,10 @@
 // Password and card fields, and the veil that keeps secrets out of pictures.
 
-import { attributes, scopes, selectAll } from "./dom";
+import { attributes, scopes, selectAll, targetOf } from "./dom";
 import { labelOf } from "./names";
 import { numberOf } from "./refs";
 import { report } from "./report";
+import { shadowOf } from "./shadow";
 
 const MASK = "••••";
 const SECRET_AUTOCOMPLETE = /password|cc-number|cc-csc|one-time-code/;
@@ -48,7 +49,7 @@ function isGuarded(element: EventTarget | undefined): boolean {
 
 /** A secret with one letter changed would not be recognised, so the agent can only replace it whole. */
 export function guardEdit(event: Event): void {
-  const [field] = event.composedPath();
+  const field = targetOf(event);
   if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) {
     if (isGuarded(field)) field.select();
   } else if (field instanceof Element && veiled.some((element) => field.contains(element))) {
@@ -59,7 +60,7 @@ export function guardEdit(event: Event): void {
 /** Nor can it drag one into another field, to take it apart there. */
 export function guardDrag(event: Event): void {
   const selected = (element: Element) => getSelection()?.containsNode(element, true);
-  if (isGuarded(event.composedPath()[0]) || veiled.some(selected)) event.preventDefault();
+  if (isGuarded(targetOf(event)) || veiled.some(selected)) event.preventDefault();
 }
 
 /** A field's value, unless it is a secret that the owner typed. */
@@ -96,7 +97,7 @@ export function refusePaste(event: Event): void {
 
 /** Reports every such value. The host keeps those that were typed while the owner had the screen. */
 export function noteTyping(event: Event): void {
-  const [field] = event.composedPath();
+  const field = targetOf(event);
   if (!(field instanceof HTMLInputElement) || /^(checkbox|radio|file)$/.test(field.type)) return;
   if (!asksForSecret(field) && !isCardNumber(field.value)) return;
   if (ownerDrives) ownersFields.add(field);
@@ -120,7 +121,7 @@ export function writings(): string[] {
   bearers = [];
   for (const element of selectAll(roots, ":not(script, style, head, title)")) {
     const field = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
-    const own = [...(element.shadowRoot ?? element).childNodes].some((node) => node instanceof Text);
+    const own = [...(shadowOf(element) ?? element).childNodes].some((node) => node instanceof Text);
     // A short run is taken whole, because a number may be drawn in several pieces.
     const pieces = element.childElementCount;
     const whole =
@@ -130,7 +131,7 @@ export function writings(): string[] {
     const drawn = [...element.attributes].filter(({ name }) => /^(data-|placeholder$|alt$)/.test(name));
     const text = field
       ? element.value
-      : whole && !element.shadowRoot
+      : whole && !shadowOf(element)
         ? element.textContent
         : own
           ? ownText(element)
@@ -143,7 +144,7 @@ export function writings(): string[] {
 }
 
 function ownText(element: Element): string {
-  const nodes = [...(element.shadowRoot ?? element).childNodes];
+  const nodes = [...(shadowOf(element) ?? element).childNodes];
   return nodes.map((node) => (node instanceof Text ? node.data : "")).join("");
 }
 

@@ -11,6 +11,8 @@ export type Signal =
   | "idle"
   /** The address in the detail is requested by a timer that the action did not start. */
   | "background"
+  /** The page may be making a closed shadow root. */
+  | "shadow"
   | "held"
   | "released"
   /** Asks for a `LISTENS` event on each element that was given a pointer listener. */

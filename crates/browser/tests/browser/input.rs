@@ -115,17 +115,17 @@ async fn typing_replaces_the_value_and_keys_do_what_they_do_on_a_keyboard() {
     );
     shows(&window.select_option(&reference(&seen, "Size"), &["M".into()]).await.unwrap(), "M;");
     shows(&window.type_text(&query, "a.é", false, true).await.unwrap(), "a65;.190;é0;");
-    window.press_key("Control+a").await.unwrap();
-    shows(&window.press_key("Shift+b").await.unwrap(), ": \"B\"");
+    window.press_key("Control+a", 1).await.unwrap();
+    shows(&window.press_key("Shift+b", 1).await.unwrap(), ": \"B\"");
     for chord in ["Control+a", "Control+x"] {
-        window.press_key(chord).await.unwrap();
+        window.press_key(chord, 1).await.unwrap();
     }
-    let pasted = window.press_key("Control+v").await.unwrap();
+    let pasted = window.press_key("Control+v", 1).await.unwrap();
     shows(&pasted, "Nothing was pasted");
     hides(&pasted, ": \"B\"");
-    assert!(matches!(window.press_key("Control+Banana").await, Err(BrowserError::UnknownKey(_))));
+    assert!(matches!(window.press_key("Control+Banana", 1).await, Err(BrowserError::UnknownKey(_))));
     for shortcut in ["Control+u", "Control+t", "Control+w", "F12"] {
-        hides(&window.press_key(shortcut).await.unwrap(), "Tabs:");
+        hides(&window.press_key(shortcut, 1).await.unwrap(), "Tabs:");
     }
     shows(&window.type_text(&query, "tea", true, false).await.unwrap(), "Received /search q=tea");
     rig.end().await;

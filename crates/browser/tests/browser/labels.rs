@@ -172,7 +172,7 @@ async fn hovering_and_scrolling_leave_a_page_untouched() {
     let rig = Rig::new().await;
     let seen = rig.open("<a href=/ onmouseover=fetch('/hovered')>Link</a><p style=height:5000px></p><script>onscroll = () => fetch('/scrolled')</script>").await;
     rig.window.hover(target(&seen, "Link")).await.unwrap();
-    rig.window.press_key("PageDown").await.unwrap();
+    rig.window.press_key("PageDown", 1).await.unwrap();
     assert!(!rig.label("/hovered").await.touched && !rig.label("/scrolled").await.touched);
     rig.end().await;
 }

@@ -118,6 +118,29 @@ async fn the_owner_is_not_stuck_without_a_tab_or_behind_a_dialog() {
 }
 
 #[tokio::test]
+async fn a_secret_typed_in_a_closed_shadow_root_is_masked_there_and_in_one_made_unannounced() {
+    let rig = Rig::new().await;
+    let page = "<div><template shadowrootmode=closed><input type=password style='display: block; width: 300px; height: 40px'
+        oninput='window.word = value; this.style.opacity = 0'></template></div><p id=out></p>
+        <button onclick=\"out.append(kept.content.cloneNode(true)); show(word)\">Reveal</button>
+        <template id=kept><span><template shadowrootmode=closed shadowrootclonable><x-echo></x-echo></template></span></template>
+        <script>customElements.define('x-echo', class extends HTMLElement { connectedCallback() {
+          this.style = 'display: block; width: 300px; height: 20px'; window.show = text => this.textContent = text } })</script>";
+    let mut pictures = Vec::new();
+    for password in ["first password", "other words"] {
+        let seen = rig.open(page).await;
+        let owner = rig.window.take_over();
+        click_corner(&owner).await;
+        input(&owner, json!({ "type": "text", "text": password })).await;
+        drop(owner);
+        shows(&rig.click(&seen, "Reveal").await, "- text \"••••\"");
+        pictures.push(rig.window.screenshot(Screenshot::default()).await.unwrap().bytes);
+    }
+    assert!(pictures[0] == pictures[1], "the picture depends on the secret");
+    rig.end().await;
+}
+
+#[tokio::test]
 async fn what_the_owner_types_into_password_and_card_fields_is_masked_from_then_on() {
     let mask = tapfirst_secrets::Mask::default();
     let rig = Rig::with(|launch| launch.mask = mask.clone()).await;

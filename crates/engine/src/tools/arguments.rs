@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use tapfirst_apps::Arguments;
-use tapfirst_browser::{Button, Modifier, Target};
+use tapfirst_browser::{Button, Direction, Modifier, Target};
 use tapfirst_desktop::Desktop;
 
 use super::{
@@ -64,6 +64,13 @@ pub(super) enum Call {
     },
     BrowserPressKey {
         key: String,
+        times: Option<usize>,
+    },
+    BrowserScroll {
+        target: Option<Reference>,
+        #[serde(default)]
+        direction: Direction,
+        pages: Option<f64>,
     },
     BrowserDrag {
         start_target: Reference,
@@ -279,8 +286,9 @@ impl Call {
             Self::BrowserFillForm { .. } => ("Fill in a form", Nothing),
             Self::BrowserFillSecret { target, .. } => ("Put a saved secret into", Element(target)),
             Self::BrowserSelectOption { target, .. } => ("Choose in", Element(target)),
-            Self::BrowserPressKey { key } if key.chars().count() > 1 => ("Press", Words(key)),
+            Self::BrowserPressKey { key, .. } if key.len() > 1 && key.is_ascii() => ("Press", Words(key)),
             Self::BrowserPressKey { .. } => ("Press a key", Nothing),
+            Self::BrowserScroll { .. } => ("Scroll", Nothing),
             Self::BrowserDrag { start_target, .. } => ("Drag", Element(start_target)),
             Self::BrowserFileUpload { .. } => ("Choose files", Nothing),
             Self::BrowserHandleDialog { .. } => ("Answer a dialog", Nothing),

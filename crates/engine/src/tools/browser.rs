@@ -78,7 +78,12 @@ impl Task {
             Call::BrowserSelectOption { target, values } => {
                 window().await?.select_option(&target.0, &values).await?
             }
-            Call::BrowserPressKey { key } => window().await?.press_key(&key).await?,
+            Call::BrowserPressKey { key, times } => {
+                window().await?.press_key(&key, times.unwrap_or(1)).await?
+            }
+            Call::BrowserScroll { target, direction, pages } => {
+                window().await?.scroll(target.map(Into::into), direction, pages.unwrap_or(1.0)).await?
+            }
             Call::BrowserDrag { start_target, end_target } => {
                 window().await?.drag(start_target.into(), end_target.into()).await?
             }

@@ -30,7 +30,7 @@ impl Typing {
             Call::BrowserFillForm { fields } => {
                 fields.iter().map(|field| (Some(field.target.0.as_str()), field.value.0.clone())).unzip()
             }
-            Call::BrowserPressKey { key } => {
+            Call::BrowserPressKey { key, .. } => {
                 character_of(key).map(|character| (None, character)).into_iter().unzip()
             }
             Call::BrowserHandleDialog { accept: true, prompt_text: Some(text) } => {
