@@ -40,8 +40,11 @@ def focus(page: Page) -> None:
 
 @solves("ascending-numbers")
 def ascending(page: Page) -> None:
-    for number in sorted(line.name for line in page.all("generic")):
-        page.click(page.one("generic", number))
+    numbers = [line.name for line in page.all("generic")]
+    page.click(page.one("generic", "1"))
+    # The others are now covered up, in the same order.
+    covers = dict(zip([number for number in numbers if number != "1"], page.all("generic"), strict=True))
+    page.click(*(covers[number] for number in sorted(covers)))
 
 
 @solves("odd-or-even")

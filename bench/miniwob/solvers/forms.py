@@ -56,7 +56,7 @@ def sums(page: Page) -> None:
         one, other = (x if term == "x" else int(term) for term in (left, right))
         return {"+": one + other, "-": one - other}.get(sign, one * other)
 
-    page.answer(next(x for x in range(-200, 200) if value(x) == int(*result or [x])))
+    page.answer(next(x for x in range(-200, 200) if value(x) == int(result[0] if result else x)))
 
 
 @solves("read-table", "read-table-2")

@@ -10,9 +10,16 @@ from bench.miniwob.pixels import Colour, blobs, colour_at, is_ink, like
 BLACK, BLUE = (0, 0, 0), (0, 0, 255)
 
 
-def dots(page: Page, *colours: Colour) -> list[complex]:
-    picture = page.picture()
-    return [complex(*dot.middle) for one in colours for dot in blobs(picture, like(one), solid=1)]
+def dots(page: Page, colour: Colour) -> list[complex]:
+    return [complex(*dot.middle) for dot in blobs(page.picture(), like(colour), solid=1)]
+
+
+def vertex(page: Page) -> complex:
+    """The blue dot, which black lines cut into pieces."""
+    pieces = blobs(page.picture(), like(BLUE))
+    xs = [x for piece in pieces for x in (piece.left, piece.left + piece.width)]
+    ys = [y for piece in pieces for y in (piece.top, piece.top + piece.height)]
+    return complex(min(xs) + max(xs), min(ys) + max(ys)) / 2
 
 
 def mark(page: Page, point: complex) -> None:
@@ -41,13 +48,13 @@ def midpoint(page: Page) -> None:
 
 @solves("bisect-angle")
 def bisect(page: Page) -> None:
-    corner, *ends = dots(page, BLUE, BLACK)
+    corner, ends = vertex(page), dots(page, BLACK)
     mark(page, farthest(corner, sum(cmath.rect(1, cmath.phase(end - corner)) for end in ends)))
 
 
 @solves("right-angle")
 def right_angle(page: Page) -> None:
-    corner, end = dots(page, BLUE, BLACK)
+    corner, [end] = vertex(page), dots(page, BLACK)
     sides = (farthest(corner, (end - corner) * turn) for turn in (1j, -1j))
     mark(page, max(sides, key=lambda point: abs(point - corner)))
 
@@ -84,7 +91,7 @@ def colour(page: Page) -> None:
 
 @solves("click-shades")
 def shades(page: Page) -> None:
-    picture, channel = page.picture(), ["red", "green", "blue"].index(*page.asks(r"of (\w+)"))
+    picture, channel = page.picture(), ["red", "green", "blue"].index(page.asks(r"of (\w+)")[0])
     for dot in blobs(
         picture, lambda colour: max(colour) - colour[channel] == 0 < max(colour) - min(colour), solid=2
     ):

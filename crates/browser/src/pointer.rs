@@ -118,6 +118,8 @@ struct Aim {
     scrolled: bool,
     #[serde(default)]
     draggable: bool,
+    /// The way from the point to where the mouse has to move first.
+    detour: Option<Point>,
     /// How far from the point the element still is, on every side.
     #[serde(default)]
     room: f64,
@@ -204,6 +206,10 @@ impl Action<'_> {
         loop {
             let aim = self.aim(spot, Motion::Click).await?;
             let mouse = Mouse { at: aim.point, modifiers: Modifier::bits(&click.modifiers) };
+            if let Some(Point { x, y }) = aim.detour {
+                let at = Point { x: aim.point.x + x, y: aim.point.y + y };
+                self.send([Mouse { at, ..mouse }.moved(None)]).await?;
+            }
             let strokes = (1..=1 + u8::from(click.double))
                 .flat_map(|count| [mouse.pressed(click.button, count), mouse.released(click.button, count)]);
             self.send([mouse.moved(None)].into_iter().chain(strokes)).await?;

@@ -1,6 +1,6 @@
 // Finding the spot to click, and making sure that the click lands on the element that was meant.
 
-import { closest, elementAt, isFrame, type Point, targetOf, visible } from "./dom";
+import { closest, elementAt, focused, isFrame, type Point, targetOf, visible } from "./dom";
 import { isControlRole, labelsOf, mention, roleOf } from "./names";
 import { numberOf, Refusal, unfit } from "./refs";
 import { report } from "./report";
@@ -61,6 +61,18 @@ export function aim(element: Element): Aim {
   }
   if (inner) throw unfit("it holds several controls. Choose one of them");
   throw covering ? cover(covering) : unfit("it is not visible");
+}
+
+/**
+ * Suggestions can open under the resting mouse, and some lists then take its next move for one onto that
+ * item. This is the way from the point to that item, where a hand's first move would be.
+ */
+export function detour(element: Element, point: Point): Point | undefined {
+  if (!(focused() instanceof HTMLInputElement)) return undefined;
+  const item = closest(element, (above) => above.matches("li, [role=option]"));
+  const under = item?.parentElement?.querySelector(":scope > :hover");
+  const [spot] = under && under !== item ? spots(under) : [];
+  return spot && { x: spot.x - point.x, y: spot.y - point.y };
 }
 
 /** The middle of the element, whatever lies on top: during a drag, that is the dragged thing. */

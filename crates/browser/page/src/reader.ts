@@ -106,7 +106,7 @@ const calls = {
     if (pressing) pointer.expectPress(element, point);
     const draggable =
       closest(element, (above) => above instanceof HTMLElement && above.draggable) !== undefined;
-    return { point, scrolled, draggable, facts: factsOf(element) };
+    return { point, scrolled, draggable, detour: pointer.detour(element, point), facts: factsOf(element) };
   },
 
   edit(number: number, value: string) {
