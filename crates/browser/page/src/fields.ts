@@ -82,6 +82,8 @@ export function plan(field: Element, value: string): Plan {
   if (!visible(field)) throw unfit("it is not visible");
   const before = focused();
   (field as HTMLElement).focus();
+  // Taking the focus can bring up something that disables the form, and the text would be lost unnoticed.
+  requireEnabled(field);
   // Some search boxes hand the focus to a larger one.
   const active = focused();
   if (!takesText(active) || (active !== field && active === before)) {
