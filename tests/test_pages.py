@@ -51,7 +51,7 @@ def test_every_kind_of_shadow_root_is_read_and_used(agent, site):
     agent.click("Listening", role="generic")
     agent.type("Hidden", "typed")
     agent.call("browser_press_key", key="!")
-    agent.call("browser_select_option", target=agent.ref("combobox", "Size"), values=["L"])
+    agent.call("browser_select_option", ref=agent.ref("combobox", "Size"), values="L")
     assert heard(site) == [*names, "Listening", "typed", "typed!", "L"]
 
 

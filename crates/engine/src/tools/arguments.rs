@@ -16,6 +16,9 @@ use super::{
 use crate::apps::{CALL_TOOL, FIND_TOOLS, SEPARATOR};
 
 const LARGEST_ARGUMENTS: usize = 1024 * 1024;
+/// What earlier versions of Playwright MCP called them.
+const OLDER_NAMES: [(&str, &str); 3] =
+    [("ref", "target"), ("startRef", "startTarget"), ("endRef", "endTarget")];
 
 #[derive(Debug, Deserialize)]
 #[serde(tag = "tool", content = "arguments", rename_all = "snake_case", rename_all_fields = "camelCase")]
@@ -148,6 +151,7 @@ pub(super) enum Call {
 
 #[derive(Debug, Deserialize)]
 pub(super) struct FormField {
+    #[serde(alias = "ref")]
     pub target: Reference,
     pub value: Text,
 }
@@ -225,6 +229,14 @@ impl Call {
         // Some models send null for what they mean to leave out.
         let mut given = arguments.as_object().cloned().unwrap_or_default();
         given.retain(|_, value| !value.is_null());
+        for (older, name) in OLDER_NAMES {
+            if let Some(value) = given.remove(older) {
+                given.entry(name).or_insert(value);
+            }
+        }
+        if let Some(one) = given.get_mut("values").filter(|values| values.is_string()) {
+            *one = json!([one]);
+        }
         serde_json::from_value(json!({ "tool": tool, "arguments": given })).map_err(|error| {
             ToolError::Mistake(format!("Wrong arguments for {tool}: {error}. It takes {}.", spec.schema))
         })
