@@ -7,7 +7,6 @@ site is one that agents may open. An episode succeeds if its reward, without the
 
 import argparse
 import importlib
-import os
 import pkgutil
 import sys
 import tempfile
@@ -18,6 +17,7 @@ from bench.miniwob import solvers
 from bench.miniwob.episodes import Episodes
 from bench.miniwob.page import SOLVERS, Page
 from harness.agent import Agent
+from harness.apps import INSTALLED
 from harness.world import fresh_world
 
 ENOUGH = 0.9
@@ -44,7 +44,7 @@ def play(agent: Agent, episodes: Episodes, task: str, seed: int, verbose: bool) 
 def main() -> None:
     for module in pkgutil.iter_modules(solvers.__path__):
         importlib.import_module(f"{solvers.__name__}.{module.name}")
-    parser = argparse.ArgumentParser(prog="bench/miniwob/run", description=__doc__)
+    parser = argparse.ArgumentParser(prog="bench/measure miniwob", description=__doc__)
     parser.add_argument("--tasks", nargs="+", choices=SOLVERS, default=list(SOLVERS), metavar="TASK")
     parser.add_argument("--seeds", type=int, default=10, help="how many for each task")
     parser.add_argument("--first-seed", type=int, default=1000)
@@ -54,7 +54,7 @@ def main() -> None:
 
     failures: dict[str, dict[int, str]] = {}
     with tempfile.TemporaryDirectory() as folder, fresh_world(Path(folder)) as world:
-        pages = Path(os.environ["TAPFIRST_TEST_APPS"], "miniwob/html")
+        pages = INSTALLED / "miniwob/html"
         episodes = Episodes(world.known_site("miniwob.example"), pages, EPISODE_SECONDS)
         for task in options.tasks:
             agent = world.connect()

@@ -11,7 +11,7 @@ install() {
 }
 
 serve() {
-  fail "There is nothing to serve. Run the tasks with bench/miniwob/run."
+  fail "There is nothing to serve. Run the tasks with bench/measure miniwob."
 }
 
 main miniwob "$@"
