@@ -16,6 +16,7 @@ mod journal;
 mod key;
 mod lift;
 mod mail;
+mod manual;
 mod mcp;
 mod model;
 mod open;
@@ -128,6 +129,10 @@ pub enum Command {
     /// Install or remove the systemd user service, which keeps routines firing
     #[command(subcommand)]
     Service(service::Service),
+    /// Print the script with which a shell completes these commands
+    Completions(manual::Completions),
+    /// Write the man pages to a folder
+    ManPages(manual::ManPages),
     /// End the server and all that it started
     Quit,
 }
@@ -180,6 +185,8 @@ impl Command {
             Self::Backup(command) => command.run().await,
             Self::Restore(command) => command.run().await,
             Self::Serve(command) => command.run().await,
+            Self::Completions(command) => command.run(),
+            Self::ManPages(command) => command.run(),
             Self::Quit => quit::run().await,
         }
     }
