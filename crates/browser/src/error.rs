@@ -5,13 +5,13 @@ use std::{io, path::PathBuf};
 #[derive(Debug, thiserror::Error)]
 pub enum BrowserError {
     #[error(
-        "Chromium was not found. Install it (on Debian: `sudo apt install chromium`) or Google Chrome, \
-         or set TAPFIRST_CHROMIUM to its path."
+        "Chromium was not found. Install it (on Debian: `sudo apt install chromium`) or Google Chrome \
+         (on Ubuntu, whose Chromium is a snap), or set TAPFIRST_CHROMIUM to its path."
     )]
     NotInstalled,
     #[error("TAPFIRST_CHROMIUM is {0:?}, which is not a program. Set it to Chromium's path, or unset it.")]
     NotAProgram(PathBuf),
-    #[error("Chromium did not start: {0}. Run `tapfirst doctor` for the fix.")]
+    #[error("Chromium did not start: {0}. {remedy}", remedy = launch_remedy(.0))]
     Launch(String),
     #[error("Another Chromium is using the profile {0:?}. End it, then try again.")]
     ProfileInUse(PathBuf),
@@ -74,5 +74,16 @@ pub(crate) type Result<T, E = BrowserError> = std::result::Result<T, E>;
 impl BrowserError {
     pub(crate) fn file(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
         |source| Self::File { path: path.into(), source }
+    }
+}
+
+/// The likeliest fix, from Chromium's last words.
+fn launch_remedy(cause: &str) -> &'static str {
+    if cause.contains("sandbox") {
+        "Its own sandbox needs user namespaces. Apply the fix that `tapfirst doctor` gives for the sandbox, or on \
+         Debian: `sudo apt install chromium-sandbox`."
+    } else {
+        "Check that it starts by hand. A snap, as on Ubuntu, cannot be used: install Google Chrome, or set \
+         TAPFIRST_CHROMIUM to another build."
     }
 }

@@ -21,7 +21,7 @@ use crate::{
 const AFTER_HELP: &str = "With no command, tapfirst prints a sign-in link and opens its web app.
 New here? `tapfirst demo` shows the whole story, with no key or network.";
 
-/// Lets AI agents use a browser for you, and holds every change until you say yes.
+/// Lets AI agents use a browser, a shell and apps for you, and holds every change until you say yes.
 #[derive(Parser)]
 #[command(version, after_help = AFTER_HELP)]
 struct Arguments {

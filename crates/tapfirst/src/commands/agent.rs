@@ -38,7 +38,7 @@ enum Verb {
 struct Change {
     name: AgentName,
     /// What the built-in agent is told before every task
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     instructions: Option<String>,
     #[command(flatten)]
     model: ModelOptions,

@@ -20,7 +20,7 @@ pub struct AnswerCard {
     #[arg(value_parser = one_of::<Answer>(), ignore_case = true)]
     answer: Answer,
     /// Words for the agent, such as why you deny it
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     note: Option<String>,
 }
 

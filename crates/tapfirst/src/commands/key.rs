@@ -1,18 +1,14 @@
 //! `tapfirst key`.
 
-use std::io::{self, IsTerminal, Read};
-
 use anstream::println;
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use tapfirst_model::{ModelChoice, Provider};
 use tapfirst_server::api::{Key, NewKey};
 
 use crate::{
     client::Client,
-    terminal::{hidden, line},
+    terminal::{entered, line},
 };
-
-const MOST_INPUT: u64 = 16 << 10;
 
 #[derive(clap::Args)]
 pub struct Keys {
@@ -37,12 +33,12 @@ impl Keys {
     pub async fn run(self) -> Result<()> {
         let (client, Verb::Add { provider, base_url }) = (Client::new().await?, self.verb);
         let service = base_url.as_deref().map_or_else(|| provider.to_string(), line);
-        let key = if io::stdin().is_terminal() {
-            hidden(|ask| ask(&format!("Key for {service}")))?
-        } else {
-            io::read_to_string(io::stdin().take(MOST_INPUT))
-                .context("standard input is not UTF-8 text; give the key alone")?
-        };
+        let [key] = entered([&format!("Key for {service}")])?;
+        let has_name = provider.key_variable().is_some_and(|name| key.contains(name));
+        ensure!(
+            !has_name && !key.contains(['"', '\'']),
+            "give the key alone, without a variable's name or quotes"
+        );
         let model = ModelChoice { provider, name: String::new(), base_url, context_window: None };
         client.put::<()>("/api/keys", &NewKey { model, key: Key(key) }).await?;
         println!("Saved the key for {service}. `tapfirst doctor` tries it with the model that you chose.");

@@ -4,7 +4,7 @@ use anyhow::Result;
 use tapfirst_apps::{MailAccount, MailOAuth, OAuthClient};
 use url::Url;
 
-use super::secret::entered;
+use crate::terminal::entered;
 
 #[derive(clap::Args)]
 pub(super) struct MailOptions {
@@ -45,7 +45,7 @@ impl MailOptions {
             self;
         let Some(address) = mail else { return Ok(None) };
         let password = match client {
-            None => Some(entered(&format!("App password for {address}"), false)?.0),
+            None => entered([&format!("App password for {address}")]).map(|[password]| Some(password))?,
             Some(_) => None,
         };
         let oauth = authorization_url.zip(token_url).map(|(authorization_url, token_url)| MailOAuth {

@@ -1,7 +1,9 @@
 //! `tapfirst routine`.
 
+use std::cmp::Ordering;
+
 use anstream::println;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use jiff::civil::Time;
 use tapfirst_engine::{Routine, RoutineStatus, Schedule};
 use tapfirst_gate::AgentName;
@@ -47,12 +49,12 @@ enum Verb {
 struct Change {
     name: String,
     /// What the agent is to do each time
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     goal: Option<String>,
     /// The time of day, such as 7:30 or 6pm
     #[arg(long, value_name = "TIME", value_parser = time_of_day)]
     at: Option<Time>,
-    /// With --at: weekdays, weekends, or days such as mon,thu; every day unless given
+    /// With --at: weekdays, weekends, or days such as mon,thu or tue-sat; every day unless given
     #[arg(long, value_name = "DAYS", requires = "at", value_parser = days)]
     on: Option<String>,
     /// Minute, hour, day, month and weekday, such as "30 7 * * 1-5"
@@ -170,26 +172,42 @@ fn history(format: &Format, firings: &[Task]) -> Result<()> {
 }
 
 fn time_of_day(text: &str) -> Result<Time> {
-    let plain = text.to_uppercase().replace(' ', "").replace(['.', 'H'], ":");
+    let plain = text.to_uppercase().replace(' ', "").replace(".M", "M").replace(['.', 'H'], ":");
     let plain = plain.trim_end_matches(':');
-    let read = ["%H:%M", "%I:%M%p", "%I%p", "%H"].iter().find_map(|form| Time::strptime(form, plain).ok());
-    read.context("give a time such as 7:30, 19:30 or 6pm")
+    // 7.5 could be five past or half past.
+    let is_clear = plain.split(':').skip(1).all(|part| part.trim_end_matches(['A', 'P', 'M']).len() == 2);
+    let forms = ["%H:%M", "%H:%M:00", "%I:%M%p", "%I%p", "%H"];
+    let read = forms.iter().find_map(|form| Time::strptime(form, plain).ok());
+    read.filter(|_| is_clear).context("give a time such as 7:30, 19:30 or 6pm")
 }
 
 /// As cron's weekday field.
 fn days(text: &str) -> Result<String> {
     let number = |day: &str| {
-        let found =
-            WEEKDAYS.iter().position(|name| day.len() >= 2 && name.starts_with(day.trim_end_matches('s')));
-        Ok(match (day, found) {
-            ("weekdays", _) => "1-5".into(),
-            ("weekend" | "weekends", _) => "0,6".into(),
-            (_, Some(number)) => number.to_string(),
-            _ => bail!("give weekdays, weekends, or days such as mon,thu"),
+        let day = day.trim_end_matches(['.', 's']);
+        let mut fitting = WEEKDAYS.iter().enumerate().filter(|(_, name)| name.starts_with(day));
+        fitting.next().filter(|_| fitting.next().is_none()).map(|(number, _)| number)
+    };
+    let range = |word: &str| {
+        let (first, last) = match word {
+            "daily" => (0, 6),
+            "weekdays" => (1, 5),
+            "weekend" | "weekends" => (6, 0),
+            _ => word.split_once('-').map_or_else(
+                || number(word).map(|day| (day, day)),
+                |(first, last)| number(first).zip(number(last)),
+            )?,
+        };
+        Some(match first.cmp(&last) {
+            Ordering::Equal => first.to_string(),
+            Ordering::Less => format!("{first}-{last}"),
+            Ordering::Greater => {
+                (0..=last).chain(first..7).map(|day| day.to_string()).collect::<Vec<_>>().join(",")
+            }
         })
     };
     let text = text.to_lowercase();
-    let days: Result<Vec<String>> =
-        text.split([',', ' ']).filter(|day| !day.is_empty()).map(number).collect();
-    Ok(days?.join(","))
+    let words = text.split([',', ' ']).filter(|word| !["", "and"].contains(word));
+    let ranges = words.map(range).collect::<Option<Vec<_>>>().filter(|ranges| !ranges.is_empty());
+    Ok(ranges.context("give weekdays, weekends, or days such as mon,thu or tue-sat")?.join(","))
 }

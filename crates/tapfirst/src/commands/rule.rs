@@ -45,16 +45,16 @@ struct Add {
     /// Only for this agent; for every agent unless given
     #[arg(long)]
     agent: Option<AgentName>,
-    /// Only to this address or account, or to anyone at @DOMAIN; may be repeated
-    #[arg(long = "recipient", value_name = "RECIPIENT")]
+    /// Only to this address or account, or to anyone at @DOMAIN; several with commas
+    #[arg(long = "recipient", value_name = "RECIPIENTS", value_delimiter = ',')]
     recipients: Vec<String>,
-    /// Only with files of this type, such as pdf; may be repeated
-    #[arg(long = "file-type", value_name = "TYPE")]
+    /// Only with files of these types, such as pdf,png
+    #[arg(long = "file-type", value_name = "TYPES", value_delimiter = ',')]
     file_types: Vec<String>,
     /// Only purchases above this amount, such as 50 or "12,50 EUR"
     #[arg(long, value_name = "AMOUNT")]
     over: Option<Money>,
-    /// Only this tool of a connected app
+    /// Only this tool of a connected app, as APP__TOOL
     #[arg(long)]
     tool: Option<String>,
     /// Only this command, or commands that start with these words

@@ -1,20 +1,15 @@
 //! `tapfirst secret`.
 
-use std::io::{self, IsTerminal, Read};
-
 use anstream::println;
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use tapfirst_gate::Site;
 use tapfirst_server::api::SecretToSave;
 use tapfirst_store::Secret;
 
 use crate::{
     client::{Client, escaped},
-    terminal::{Format, Table, hidden, line},
+    terminal::{Format, Table, entered, line},
 };
-
-/// More than the server takes, so that it is the one to state the limit.
-const MOST_INPUT: u64 = 16 << 10;
 
 #[derive(clap::Args)]
 pub struct Secrets {
@@ -56,7 +51,13 @@ impl Secrets {
                 })
             }
             Verb::Add { name, site, one_time_code } => {
-                let (value, seed) = entered(&format!("Password for {site}"), one_time_code)?;
+                let question = format!("Password for {site}");
+                let (value, seed) = if one_time_code {
+                    entered([&question, "Seed or otpauth:// address"])
+                        .map(|[value, seed]| (value, Some(seed)))?
+                } else {
+                    entered([&question]).map(|[value]| (value, None))?
+                };
                 let secret = client.post("/api/secrets", &SecretToSave { name, site, value, seed }).await?;
                 self.format.print(&secret, |Secret { name, site, .. }| {
                     println!("Saved {} for {site}. Each time an agent wants it, you get a card.", line(name));
@@ -67,31 +68,5 @@ impl Secrets {
                 self.format.print(&name, |name| println!("Removed secret {}.", line(name)))
             }
         }
-    }
-}
-
-/// A password and perhaps a seed, from a hidden prompt or standard input.
-pub(super) fn entered(question: &str, with_seed: bool) -> Result<(String, Option<String>)> {
-    if io::stdin().is_terminal() { prompt(question, with_seed) } else { piped(with_seed) }
-}
-
-fn prompt(question: &str, with_seed: bool) -> Result<(String, Option<String>)> {
-    hidden(|ask| {
-        let value = ask(question)?;
-        Ok((value, with_seed.then(|| ask("Seed or otpauth:// address")).transpose()?))
-    })
-}
-
-fn piped(with_seed: bool) -> Result<(String, Option<String>)> {
-    let input = io::read_to_string(io::stdin().take(MOST_INPUT))
-        .context("standard input is not UTF-8 text; give the password alone")?;
-    match (input.trim_end_matches(['\r', '\n']).lines().collect::<Vec<_>>().as_slice(), with_seed) {
-        ([], _) => bail!("standard input is empty; pipe the password in, or run this in a terminal"),
-        ([value], false) => Ok(((*value).into(), None)),
-        ([value, seed], true) => Ok(((*value).into(), Some((*seed).into()))),
-        (_, false) => bail!(
-            "standard input has several lines; give the password alone (a secret's seed takes --one-time-code)"
-        ),
-        (_, true) => bail!("with --one-time-code, give two lines: the password, then the seed"),
     }
 }

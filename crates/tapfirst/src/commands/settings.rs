@@ -13,6 +13,10 @@ use crate::{
     terminal::{Format, Table},
 };
 
+const NONE: &str = "none";
+const FOR_EVER: &str = "for ever";
+const SYSTEMS: &str = "the system's";
+
 #[derive(clap::Args)]
 pub struct ChangeSettings {
     #[command(subcommand)]
@@ -128,14 +132,14 @@ impl Name {
             Self::DevelopmentPorts => (!ports.is_empty()).then(|| ports.join(",")),
             Self::SearchUrl => Some(settings.search_url.clone()),
             Self::RetentionDays => {
-                Some(settings.retention_days.map_or("for ever".into(), |days| days.to_string()))
+                Some(settings.retention_days.map_or(FOR_EVER.into(), |days| days.to_string()))
             }
             Self::SandboxProcesses => Some(settings.sandbox.processes.to_string()),
             Self::SandboxMemoryMb => Some(settings.sandbox.memory_mb.to_string()),
             Self::SandboxSeconds => Some(settings.sandbox.seconds.to_string()),
             Self::SandboxOutputMb => Some(settings.sandbox.output_mb.to_string()),
             Self::MonthlyLimit => limits.monthly.map(String::from),
-            Self::TimeZone => Some(settings.time_zone.clone().unwrap_or("the system's".into())),
+            Self::TimeZone => Some(settings.time_zone.clone().unwrap_or(SYSTEMS.into())),
             Self::TaskSteps => limits.steps.map(|steps| steps.to_string()),
             Self::TaskClicks => limits.clicks.map(|clicks| clicks.to_string()),
             Self::TaskTime => limits.seconds.map(time),
@@ -146,42 +150,46 @@ impl Name {
             Self::SnapshotLargestFileMb => Some(settings.snapshots.largest_file_mb.to_string()),
             Self::SnapshotMostMb => Some(settings.snapshots.most_mb.to_string()),
         };
-        value.unwrap_or("none".into())
+        value.unwrap_or(NONE.into())
     }
 
     fn set(self, settings: &mut Settings, value: &str, service: Service) -> Result<()> {
         let is_model = matches!(self, Self::Model | Self::QuickCheck);
         ensure!(is_model || !service.is_given(), "--base-url and --context-window are only for a model");
-        let limit = Some(value).filter(|value| !value.eq_ignore_ascii_case("none"));
-        let model = || ModelOptions { model: Some(value.parse::<ModelChoice>()?), service }.over(None);
+        // What the list shows for a setting that is empty can be typed back.
+        let given =
+            Some(value).filter(|_| ![NONE, FOR_EVER, SYSTEMS].contains(&value.to_lowercase().as_str()));
+        let listed = given.unwrap_or_default();
+        let model =
+            || ModelOptions { model: given.map(str::parse::<ModelChoice>).transpose()?, service }.over(None);
         let number =
             || value.parse().with_context(|| format!("{value:?} is not a whole number: write it like 600"));
         let paths =
-            || value.split(',').map(str::trim).filter(|path| !path.is_empty()).map(Into::into).collect();
+            || listed.split(',').map(str::trim).filter(|path| !path.is_empty()).map(Into::into).collect();
         match self {
             Self::Web => settings.permissions.web = caution(value)?,
             Self::Computer => settings.permissions.computer = caution(value)?,
             Self::Model => settings.model = model()?,
             Self::QuickCheck => settings.quick_check = model()?,
             Self::DevelopmentPorts => {
-                let ports = value.split([',', ' ']).filter(|port| !port.is_empty()).map(str::parse);
+                let ports = listed.split([',', ' ']).filter(|port| !port.is_empty()).map(str::parse);
                 let problem = || format!("{value:?} is not a list of ports: write it like 3000,5173");
                 settings.development_ports = ports.collect::<Result<_, _>>().with_context(problem)?;
             }
             Self::SearchUrl => settings.search_url = value.into(),
             Self::RetentionDays => {
                 let problem = || format!("{value:?} is not a number of days: write it like 90");
-                settings.retention_days = Some(value.parse().with_context(problem)?);
+                settings.retention_days = given.map(str::parse).transpose().with_context(problem)?;
             }
             Self::SandboxProcesses => settings.sandbox.processes = number()?,
             Self::SandboxMemoryMb => settings.sandbox.memory_mb = number()?,
             Self::SandboxSeconds => settings.sandbox.seconds = number()?,
             Self::SandboxOutputMb => settings.sandbox.output_mb = number()?,
-            Self::MonthlyLimit => settings.limits.monthly = limit.map(str::parse).transpose()?,
-            Self::TimeZone => settings.time_zone = Some(value.into()),
-            Self::TaskSteps => settings.limits.steps = limit.map(|_| number()).transpose()?,
-            Self::TaskClicks => settings.limits.clicks = limit.map(|_| number()).transpose()?,
-            Self::TaskTime => settings.limits.seconds = limit.map(seconds).transpose()?,
+            Self::MonthlyLimit => settings.limits.monthly = given.map(str::parse).transpose()?,
+            Self::TimeZone => settings.time_zone = given.map(Into::into),
+            Self::TaskSteps => settings.limits.steps = given.map(|_| number()).transpose()?,
+            Self::TaskClicks => settings.limits.clicks = given.map(|_| number()).transpose()?,
+            Self::TaskTime => settings.limits.seconds = given.map(seconds).transpose()?,
             Self::LimitOutsideAgents => settings.limits.outside_agents = yes_or_no(value)?,
             Self::IdleTime => settings.limits.idle_seconds = seconds(value)?,
             Self::SnapshotFolders => settings.snapshots.folders = paths(),

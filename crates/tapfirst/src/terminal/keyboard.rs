@@ -5,9 +5,7 @@ use std::{
     thread,
 };
 
-use anstream::eprint;
-use anyhow::{Context, Result};
-use rustix::termios::{LocalModes, OptionalActions, QueueSelector, tcflush, tcgetattr, tcsetattr};
+use rustix::termios::{QueueSelector, tcflush};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 /// It reads nothing until the first prompt, so that a task that asks nothing can run in the background.
@@ -31,22 +29,6 @@ impl Keyboard {
     pub async fn line(&mut self) -> Option<String> {
         self.0.as_mut()?.recv().await
     }
-}
-
-/// Asks questions whose answers do not show. The echo is off before the first one appears, so that not even a
-/// quick paste is seen.
-pub fn hidden<T>(questions: impl FnOnce(fn(&str) -> Result<String>) -> Result<T>) -> Result<T> {
-    let usual = tcgetattr(io::stdin())?;
-    let mut hidden = usual.clone();
-    hidden.local_modes = (usual.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
-    tcsetattr(io::stdin(), OptionalActions::Now, &hidden)?;
-    let entered = questions(|question| {
-        eprint!("{question} (hidden): ");
-        io::stdin().lines().next().and_then(Result::ok).context("no text was entered; nothing is saved")
-    });
-    // Flushing keeps the rest of a longer paste from the shell.
-    tcsetattr(io::stdin(), OptionalActions::Flush, &usual)?;
-    entered
 }
 
 fn read_lines() -> UnboundedReceiver<String> {

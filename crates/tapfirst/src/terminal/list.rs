@@ -1,7 +1,9 @@
 //! Lists, as a table or as JSON.
 
+use std::io::{self, ErrorKind, Write};
+
 use anstream::println;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 use textwrap::core::display_width;
 
@@ -27,7 +29,12 @@ impl Format {
     /// Prints the value as JSON if that was asked for, and otherwise leaves it to `in_words`.
     pub fn print<T: Serialize + ?Sized>(self, value: &T, in_words: impl FnOnce(&T)) -> Result<()> {
         if self.json {
-            println!("{}", json(value)?);
+            match writeln!(io::stdout(), "{}", json(value)?) {
+                Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                    bail!("the output is incomplete: {error}")
+                }
+                _ => {}
+            }
         } else {
             in_words(value);
         }
@@ -55,7 +62,7 @@ impl<const N: usize> Table<N> {
         for row in &rows {
             widths.iter_mut().zip(row).for_each(|(width, cell)| *width = display_width(cell).max(*width));
         }
-        let room = columns(std::io::stdout()).unwrap_or(usize::MAX).saturating_sub(2 * (N - 1));
+        let room = columns(io::stdout()).unwrap_or(usize::MAX).saturating_sub(2 * (N - 1));
         widths = widths.map(|width| width.min(room.max(NARROWEST_CUT)));
         for _ in room..widths.iter().sum() {
             widths

@@ -2,14 +2,16 @@
 
 pub mod card;
 pub mod entry;
+mod hidden;
 mod keyboard;
 mod list;
 
 use std::{io, os::fd::AsFd};
 
 use anstyle::{AnsiColor, Style};
+pub use hidden::entered;
 use jiff::{Timestamp, tz::TimeZone};
-pub use keyboard::{Keyboard, hidden};
+pub use keyboard::Keyboard;
 pub use list::{Format, Table};
 pub use tapfirst_classify::reveal as safe;
 use textwrap::{Options, WordSplitter, core::display_width};

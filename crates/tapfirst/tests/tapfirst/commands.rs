@@ -121,3 +121,67 @@ fn each_clients_configuration_names_this_installation_and_denies_its_commands() 
         assert!(deny.contains("tapfirst"), "{printed}");
     }
 }
+
+#[test]
+fn each_setting_takes_back_what_the_list_shows_for_it() {
+    let tapfirst = for_scripts();
+    let before = tapfirst.json(&["settings"]);
+    for (name, value) in
+        tapfirst.run(&["settings"]).ok().lines().skip(1).filter_map(|row| row.split_once(' '))
+    {
+        tapfirst.run(&["settings", "set", name, value]).ok();
+    }
+    assert_eq!(tapfirst.json(&["settings"]), before);
+}
+
+#[test]
+fn a_routine_takes_times_and_days_as_people_write_them() {
+    let tapfirst = for_scripts();
+    tapfirst.run(&["routine", "add", "news", "--goal", "- read\n- sum up", "--cron", "0 0 29 2 *"]).ok();
+    for (at, on, schedule) in [
+        ("7:30 a.m.", "Mon-Fri", "30 7 * * 1-5"),
+        ("7h30", "Mon., Wed and Fridays", "30 7 * * 1,3,5"),
+        ("19:05:00", "fri-mon", "5 19 * * 0,1,5,6"),
+        ("6 PM", "weekends", "0 18 * * 0,6"),
+    ] {
+        let changed = tapfirst.json(&["routine", "change", "news", "--at", at, "--on", on]);
+        assert_eq!(changed["routine"]["schedule"], schedule);
+    }
+    tapfirst.run(&["routine", "change", "news", "--at", "7.5"]).refused("such as 7:30");
+    tapfirst.run(&["routine", "change", "news", "--at", "7", "--on", "t"]).refused("such as mon,thu");
+}
+
+#[test]
+fn a_rule_takes_lists_with_commas() {
+    let lists = ["--file-type", "pdf,png", "--recipient", "a@one.example,@two.example"];
+    let rule = for_scripts().json(&[&["rule", "add", "deny", "--kind", "send"][..], &lists].concat());
+    assert_eq!(rule["file_types"], json!(["pdf", "png"]));
+    assert_eq!(rule["recipients"], json!(["a@one.example", "@two.example"]));
+}
+
+#[test]
+fn a_password_from_a_file_that_windows_saved_is_the_password_alone() {
+    let tapfirst = for_scripts();
+    let mut adding = tapfirst.spawn(&["secret", "add", "shop", "--site", "shop.example"]);
+    adding.write("\u{feff}correct horse 9\r\n\r\n");
+    adding.finish().ok();
+    tapfirst.run(&["exec", "--", "true", "correct horse 9"]).ok();
+    let task = &tapfirst.list(&["tasks"])[0];
+    assert!(text(&task["goal"]).contains("••••"), "{task}");
+}
+
+#[test]
+fn bash_completes_commands_options_and_their_words() {
+    let script = Installation::new().run(&["completions", "bash"]).ok();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, script).unwrap();
+    let complete = r#"source "$0"; COMP_WORDS=(tapfirst "$@"); COMP_CWORD=$#
+        _tapfirst tapfirst "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo -n "${COMPREPLY[@]}""#;
+    for (typed, offered) in
+        [("doc", "doctor"), ("sign-out --ag", "--agent"), ("rule add deny --kind pur", "purchase")]
+    {
+        let mut bash = std::process::Command::new("bash");
+        let output = bash.args(["-c", complete]).arg(file.path()).args(typed.split(' ')).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout), offered);
+    }
+}
