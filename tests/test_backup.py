@@ -1,31 +1,19 @@
 """A backup restores whole into a fresh installation, and nowhere else."""
 
 import io
-import json
 import os
 import sqlite3
 import tarfile
-import urllib.request
+import urllib.error
 from contextlib import closing
 
 import pytest
 
+from harness.http_api import api, sign_in
 from harness.installation import BINARY
 from harness.terminal import Terminal
 
 LISTS = ["settings", "agent", "rule list", "secret", "price", "spending", "tasks", "device"]
-
-
-def api(tapfirst, path, token="", body=None):
-    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-    request = urllib.request.Request(tapfirst.origin + path, body and json.dumps(body).encode(), headers)
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
-        return json.load(response)
-
-
-def sign_in(tapfirst):
-    code = tapfirst.json("device", "pair")["url"].split("sign-in=")[1]
-    return api(tapfirst, "/api/sign-in", body={"code": code, "name": "Phone"})["token"]
 
 
 def move_house(tapfirst):

@@ -59,7 +59,7 @@ class ScriptedModel:
         body = await request.json()
         self.requests.append(body)
         for call_id, text in tool_results(body["messages"]):
-            if not self._results[call_id].done():
+            if call_id in self._results and not self._results[call_id].done():
                 self._results[call_id].set_result(Result(text))
         while self._replies.empty():
             await sleep(0.01)
