@@ -53,6 +53,15 @@ need_python() {
   python3 -c 'import ensurepip' 2>/dev/null || with_apt apt_install python3 python3-venv
 }
 
+need_pytest() {
+  cmp -s "$root/tests/requirements.txt" "$venv/requirements.txt" && return
+  echo "Installing Python packages"
+  need_python
+  python3 -m venv "$venv"
+  "$venv/bin/pip" -q --disable-pip-version-check install -r "$root/tests/requirements.txt"
+  cp "$root/tests/requirements.txt" "$venv/"
+}
+
 # The web app's tools need Node 20.11, and Debian 12 and Ubuntu 24.04 have 18.
 need_node() {
   local recent='const [major, minor] = process.versions.node.split("."); process.exit(major * 100 + +minor < 2011 ? 1 : 0)'
@@ -106,6 +115,15 @@ need_browser() {
 use_browser() {
   TAPFIRST_CHROMIUM=${TAPFIRST_CHROMIUM:-$(find_chromium)}
   export TAPFIRST_CHROMIUM
+}
+
+# Unless TAPFIRST_BIN names a binary, builds one and installs what the tests need.
+use_debug_binary() {
+  [ -z "${TAPFIRST_BIN:-}" ] || return 0
+  need_compiler
+  "$root/scripts/prepare"
+  cargo build --manifest-path "$root/Cargo.toml" --locked
+  export TAPFIRST_BIN=$target/debug/tapfirst
 }
 
 # Runs a command, and shows its output only if it fails.

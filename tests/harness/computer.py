@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness.installation import BINARY, is_alive
+from harness.installation import BINARY, Installation, is_alive
 from harness.world import World, fresh_world
 
 USERS = ["root", "ordinary"]
@@ -90,11 +90,16 @@ def computer_of(user: str, folder: Path) -> Iterator[Computer]:
             (folder / "tapfirst").hardlink_to(BINARY)
         except OSError:
             shutil.copy(BINARY, folder / "tapfirst")
-        become = f"setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups"
-        world.tapfirst.program = folder / "as-nobody"
-        world.tapfirst.program.write_text(f'#!/bin/sh\ncd /\nexec {become} {folder}/tapfirst "$@"\n')
-        world.tapfirst.program.chmod(0o755)
-        world.tapfirst.environment["PATH"] = "/usr/local/bin:/usr/bin:/bin"
-        for each in (folder, world.tapfirst.home):
-            os.chown(each, NOBODY, NOBODY)
+        as_nobody(world.tapfirst, folder / "tapfirst")
         yield Computer(world)
+
+
+def as_nobody(tapfirst: Installation, program: Path) -> None:
+    """Has root run the installation's commands as an ordinary user, who gets its folder."""
+    become = f"setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups"
+    tapfirst.program = tapfirst.home.with_name("as-nobody")
+    tapfirst.program.write_text(f'#!/bin/sh\ncd /\nexec {become} {program} "$@"\n')
+    tapfirst.program.chmod(0o755)
+    tapfirst.environment["PATH"] = "/usr/local/bin:/usr/bin:/bin"
+    for each in (tapfirst.home.parent, tapfirst.home):
+        os.chown(each, NOBODY, NOBODY)
