@@ -8,7 +8,7 @@ mod launch;
 mod logging;
 mod terminal;
 
-use std::process::ExitCode;
+use std::{io, process::ExitCode};
 
 use anstream::eprintln;
 use clap::Parser;
@@ -37,8 +37,17 @@ fn main() -> ExitCode {
     match command.execute() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("{BAD}error:{BAD:#} {}", safe(&error.to_string()));
+            eprintln!("{BAD}error:{BAD:#} {}", safe(&in_words(&error)));
             ExitCode::FAILURE
         }
+    }
+}
+
+/// With the system's own reason, such as a missing file, unless the message has it already.
+fn in_words(error: &anyhow::Error) -> String {
+    let message = error.to_string();
+    match error.downcast_ref::<io::Error>().map(ToString::to_string) {
+        Some(reason) if !message.contains(&reason) => format!("{message} ({reason})"),
+        _ => message,
     }
 }

@@ -2,46 +2,83 @@
 
 use anstream::println;
 use anyhow::{Result, ensure};
+use tapfirst_engine::ModelService;
 use tapfirst_model::{ModelChoice, Provider};
 use tapfirst_server::api::{Key, NewKey};
 
 use crate::{
-    client::Client,
-    terminal::{entered, line},
+    client::{Client, escaped},
+    terminal::{Format, Table, entered, line},
 };
 
 #[derive(clap::Args)]
 pub struct Keys {
     #[command(subcommand)]
-    verb: Verb,
+    verb: Option<Verb>,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
 enum Verb {
+    /// List the services that have a saved key. Nothing shows a key
+    List,
     /// Save a model provider's key, from a hidden prompt or standard input. It replaces an earlier one
     #[command(alias = "set")]
-    Add {
-        /// anthropic, openai (or any compatible server), ollama or openrouter
-        provider: Provider,
-        /// The server that the key is for, if not the provider's own. It is sent nowhere else
-        #[arg(long, value_name = "URL")]
-        base_url: Option<String>,
-    },
+    Add(Service),
+    /// Delete a saved key
+    Remove(Service),
+}
+
+#[derive(clap::Args)]
+struct Service {
+    /// anthropic, openai (or any compatible server), ollama or openrouter
+    provider: Provider,
+    /// The server that the key is for, if not the provider's own. It is sent nowhere else
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
 }
 
 impl Keys {
     pub async fn run(self) -> Result<()> {
-        let (client, Verb::Add { provider, base_url }) = (Client::new().await?, self.verb);
-        let service = base_url.as_deref().map_or_else(|| provider.to_string(), line);
-        let [key] = entered([&format!("Key for {service}")])?;
-        let has_name = provider.key_variable().is_some_and(|name| key.contains(name));
-        ensure!(
-            !has_name && !key.contains(['"', '\'']),
-            "give the key alone, without a variable's name or quotes"
-        );
-        let model = ModelChoice { provider, name: String::new(), base_url, context_window: None };
-        client.put::<()>("/api/keys", &NewKey { model, key: Key(key) }).await?;
-        println!("Saved the key for {service}. `tapfirst doctor` tries it with the model that you chose.");
-        Ok(())
+        let client = Client::new().await?;
+        match self.verb.unwrap_or(Verb::List) {
+            Verb::List => {
+                let empty = "No saved keys. `tapfirst key add PROVIDER` saves one.";
+                let table = Table { headings: ["PROVIDER", "SERVER"], empty };
+                self.format.list(&client.get::<Vec<ModelService>>("/api/keys").await?, table, |service| {
+                    [service.provider.to_string(), service.base_url.clone().unwrap_or("its own".into())]
+                })
+            }
+            Verb::Add(service) => {
+                let (name, Service { provider, base_url }) = (service.name(), service);
+                let [key] = entered([&format!("Key for {name}")])?;
+                let has_variable = provider.key_variable().is_some_and(|variable| key.contains(variable));
+                ensure!(
+                    !has_variable && !key.contains(['"', '\'']),
+                    "give the key alone, without a variable's name or quotes"
+                );
+                let model = ModelChoice { provider, name: String::new(), base_url, context_window: None };
+                client.put::<()>("/api/keys", &NewKey { model, key: Key(key) }).await?;
+                self.format.print(&name, |name| {
+                    println!(
+                        "Saved the key for {name}. `tapfirst doctor` tries it with the model that you chose."
+                    );
+                })
+            }
+            Verb::Remove(service) => {
+                let server = service.base_url.as_ref().map(|url| format!("&base_url={}", escaped(url)));
+                client
+                    .delete(&format!("/api/keys?provider={}{}", service.provider, server.unwrap_or_default()))
+                    .await?;
+                self.format.print(&service.name(), |name| println!("Removed the key for {name}."))
+            }
+        }
+    }
+}
+
+impl Service {
+    fn name(&self) -> String {
+        self.base_url.as_deref().map_or_else(|| self.provider.to_string(), line)
     }
 }

@@ -97,7 +97,8 @@ pub enum Command {
     /// List, add, change and remove goals that run on a schedule
     #[command(alias = "routines")]
     Routine(routine::Routines),
-    /// Save a model provider's key
+    /// List, save and remove model providers' keys
+    #[command(alias = "keys")]
     Key(key::Keys),
     /// Show what models have cost, by month, agent and task
     Spending(spending::ShowSpending),

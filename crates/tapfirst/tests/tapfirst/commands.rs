@@ -24,11 +24,13 @@ fn a_rule_takes_a_pasted_address_and_outlives_the_server() {
 #[test]
 fn bad_input_names_its_cause_and_remedy() {
     let tapfirst = for_scripts();
-    let cases: [(&[&str], &str); 15] = [
+    let cases: [(&[&str], &str); 17] = [
         (&["rule", "add", "allow", "--kind", "purchase"], "always ask"),
         (&["rule", "add", "deny", "--kind", "buying"], "maybe_purchase"),
         (&["rule", "add", "deny", "--kind", "send", "--site", "not a site"], "give a domain"),
         (&["rule", "add", "deny", "--kind", "send", "--agent", "nobody"], "no agent named nobody"),
+        (&["app", "import", "/nowhere.json"], "No such file"),
+        (&["key", "remove", "openai"], "tapfirst key list"),
         (&["rule", "remove", "r_none"], "tapfirst rule list"),
         (&["answer", "../quit", "deny"], "no card ../quit"),
         (&["answer", "c_none", "maybe"], "once, task, always, deny"),
@@ -145,7 +147,7 @@ fn a_routine_takes_times_and_days_as_people_write_them() {
         ("6 PM", "weekends", "0 18 * * 0,6"),
     ] {
         let changed = tapfirst.json(&["routine", "change", "news", "--at", at, "--on", on]);
-        assert_eq!(changed["routine"]["schedule"], schedule);
+        assert_eq!(changed["schedule"], schedule);
     }
     tapfirst.run(&["routine", "change", "news", "--at", "7.5"]).refused("such as 7:30");
     tapfirst.run(&["routine", "change", "news", "--at", "7", "--on", "t"]).refused("such as mon,thu");
@@ -184,4 +186,23 @@ fn bash_completes_commands_options_and_their_words() {
         let output = bash.args(["-c", complete]).arg(file.path()).args(typed.split(' ')).output().unwrap();
         assert_eq!(String::from_utf8_lossy(&output.stdout), offered);
     }
+}
+
+#[test]
+fn a_key_is_saved_listed_and_removed_for_its_own_server() {
+    let (tapfirst, server) = (for_scripts(), ["openai", "--base-url", "https://models.example/v1"]);
+    let add = |key: &str| {
+        let mut adding = tapfirst.spawn(&[&["key", "add"][..], &server].concat());
+        adding.write(key);
+        adding.finish()
+    };
+    add("export OPENAI_API_KEY=scripted-key\n").refused("the key alone");
+    add("scripted-key\n").ok();
+    assert_eq!(
+        tapfirst.json(&["key"]),
+        json!([{ "provider": "openai", "base_url": "https://models.example" }])
+    );
+    tapfirst.run(&["key", "remove", "openai"]).refused("no key is saved");
+    tapfirst.run(&[&["key", "remove"][..], &server].concat()).ok();
+    assert_eq!(tapfirst.json(&["key", "list"]), json!([]));
 }
