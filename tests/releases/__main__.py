@@ -48,7 +48,8 @@ rule add deny --kind app --tool tickets__post_note
 routine add "Morning news" --goal "Read the news" --at 7:30 --on weekdays --agent clerk --monthly-limit 1
 routine pause "Morning news"
 """
-LISTS = "agents agents/clerk/folders apps devices keys prices routines rules secrets settings tasks tokens activity"
+LISTS = """agents agents/clerk/folders apps devices keys prices routines rules secrets settings tasks tokens
+activity"""
 NOT_KEPT = ("home/.", "data/port", "data/server.", "data/start.lock", "data/tapfirst.db-shm")
 
 
