@@ -117,15 +117,6 @@ use_browser() {
   export TAPFIRST_CHROMIUM
 }
 
-# Unless TAPFIRST_BIN names a binary, builds one and installs what the tests need.
-use_debug_binary() {
-  [ -z "${TAPFIRST_BIN:-}" ] || return 0
-  need_compiler
-  "$root/scripts/prepare"
-  cargo build --manifest-path "$root/Cargo.toml" --locked
-  export TAPFIRST_BIN=$target/debug/tapfirst
-}
-
 # Runs a command, and shows its output only if it fails.
 quietly() {
   local output
@@ -136,14 +127,15 @@ quietly() {
   }
 }
 
-# Becomes a Python module that uses tests/harness, on TAPFIRST_BIN or else a new release build.
+# Becomes a Python module that uses tests/harness, on TAPFIRST_BIN or else a new build.
+# Its arguments are debug or release, the module, and the module's own.
 on_harness() {
   if [ -z "${TAPFIRST_BIN:-}" ]; then
     need_compiler
     "$root/scripts/prepare"
-    cargo build --manifest-path "$root/Cargo.toml" --release --locked
-    export TAPFIRST_BIN=$target/release/tapfirst
+    cargo build --manifest-path "$root/Cargo.toml" --profile "${1/debug/dev}" --locked
+    export TAPFIRST_BIN=$target/$1/tapfirst
   fi >&2
   use_browser
-  PYTHONPATH=$root:$root/tests exec "$venv/bin/python" -m "$@"
+  PYTHONPATH=$root:$root/tests exec "$venv/bin/python" -m "${@:2}"
 }

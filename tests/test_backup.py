@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from harness.http_api import api, sign_in
+from harness.api import Api
 from harness.installation import BINARY
 from harness.terminal import Terminal
 
@@ -37,7 +37,7 @@ def test_backup_restores_whole(world, tapfirst, site, backup):
     tapfirst.command("agent", "add", "clerk", "--monthly-limit", "3")
     tapfirst.command("price", "set", "ollama:own", "--input", "0", "--output", "0")
     tapfirst.set("monthly-limit", "12,50")
-    token = sign_in(tapfirst)
+    device = Api(tapfirst)
     run = world.run("Sign in")
     run.open(site.page("<script>document.cookie = 'session=alice; max-age=1000'</script>"))
     assert run.finish() == 0
@@ -62,7 +62,7 @@ def test_backup_restores_whole(world, tapfirst, site, backup):
     assert tapfirst.without_server("restore", str(backup)).returncode == 0
 
     assert ([tapfirst.json(*command.split()) for command in LISTS], tapfirst.events("model_called")) == before
-    assert api(tapfirst, "/api/cards", token) == []
+    assert device.get("/api/cards") == []
     assert (letter.read_text(), letter.stat().st_mode & 0o777) == ("Dear all", 0o750)
     assert (files / "link").readlink() == tapfirst.log and (files / "empty").is_dir()
     assert (tapfirst.data / "sealing.key").stat().st_mode & 0o077 == 0
@@ -146,9 +146,9 @@ def test_damaged_or_newer_backup_is_refused_and_changes_nothing(tapfirst, site, 
 
 
 def test_only_the_owner_at_a_terminal_backs_up_or_restores(tapfirst, backup):
-    token = sign_in(tapfirst)
+    device = Api(tapfirst)
     with pytest.raises(urllib.error.HTTPError, match="400"):
-        api(tapfirst, "/api/backup", token, {"file": str(backup)})
+        device.post("/api/backup", file=str(backup))
     tapfirst.quit()
     del tapfirst.environment["TAPFIRST_ALLOW_SCRIPTS"]
     assert "only from a terminal" in tapfirst.error("backup", str(backup)) and not backup.exists()

@@ -10,8 +10,8 @@ from contextlib import closing
 
 import pytest
 
+from harness.api import Api
 from harness.connected import RemoteApp
-from harness.http_api import api, fetch
 from harness.pages import DELETE_FORM, message_form, send
 from harness.scripted_model import ScriptedModel
 from releases import APP_KEY, FOLDER, MODEL_KEY, PASSWORD, PLACE, SIGN_IN_FORM, world_in_place
@@ -50,16 +50,17 @@ def test_all_that_it_showed_is_shown_again(tapfirst, expected, source):
     if source == "backup":
         shutil.rmtree(tapfirst.data)
         assert tapfirst.without_server("restore", str(PLACE / "backup.tar.gz")).returncode == 0
+    device = Api(tapfirst, expected["token"])
     for path, then in expected["shown"].items():
-        assert then and cut_to(then, api(tapfirst, path, expected["token"])) == then, path
+        assert then and cut_to(then, device.get(path)) == then, path
     assert len(expected["pictures"]) > 1
     for path, digest in expected["pictures"].items():
-        assert hashlib.sha256(fetch(tapfirst, path, expected["token"])).hexdigest() == digest
+        assert hashlib.sha256(device.read("GET", path)).hexdigest() == digest
     assert (tapfirst.data / "agents/default/files/list.txt").read_text() == "Tea\n"
     # The agent's token is known, and still no owner's.
     for token, status in [(expected["agent_token"], 403), ("another", 401)]:
         with pytest.raises(urllib.error.HTTPError) as refusal:
-            api(tapfirst, "/api/cards", token)
+            Api(tapfirst, token).get("/api/cards")
         assert refusal.value.code == status
 
 

@@ -13,11 +13,14 @@ from harness.waiting import PATIENCE
 class Api:
     """A status of 400 or more raises `urllib.error.HTTPError`."""
 
-    def __init__(self, tapfirst: Installation) -> None:
+    def __init__(self, tapfirst: Installation, token: str = "") -> None:
+        """Without a token, it signs in as a new device."""
+        tapfirst.start()
         self._tapfirst = tapfirst
-        self.token = ""
-        code = tapfirst.json("device", "pair")["url"].split("sign-in=")[1]
-        self.token = self.post("/api/sign-in", code=code, name="Script")["token"]
+        self.token = token
+        if not token:
+            code = tapfirst.json("device", "pair")["url"].split("sign-in=")[1]
+            self.token = self.post("/api/sign-in", code=code, name="Script")["token"]
 
     def open(self, method: str, path: str, body: Any = None) -> HTTPResponse:
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}

@@ -11,9 +11,9 @@ import tarfile
 from pathlib import Path
 from typing import Any
 
+from harness.api import Api
 from harness.apps import SCRIPTS
 from harness.connected import RemoteApp, tool
-from harness.http_api import api, fetch, sign_in
 from harness.installation import Installation
 from harness.pages import ORDER_FORM, message_form, send
 from harness.run import Run
@@ -124,24 +124,24 @@ def crash_at_a_card(world: World) -> str:
     return str(tapfirst.latest_task()["id"])
 
 
-def shown(tapfirst: Installation, token: str) -> dict[str, Any]:
+def shown(tapfirst: Installation, device: Api) -> dict[str, Any]:
     """What the API answers, by path, less what changes with the date."""
     paths = [f"/api/{name}" for name in LISTS.split()]
     paths += [
         f"/api/tasks/{task['id']}/{part}" for task in tapfirst.json("tasks") for part in ("journal", "cards")
     ]
-    answers = {path: api(tapfirst, path, token) for path in paths}
-    for device in answers["/api/devices"]:
-        del device["last_seen"]
+    answers = {path: device.get(path) for path in paths}
+    for each in answers["/api/devices"]:
+        del each["last_seen"]
     spending = tapfirst.json("spending")
     del spending["months"]
     return answers | {f"/api/spending?month={spending['month']}": spending}
 
 
-def pictures(tapfirst: Installation, token: str, task: str) -> dict[str, str]:
-    records = [*api(tapfirst, f"/api/tasks/{task}/cards", token), *tapfirst.json("journal", task)]
+def pictures(device: Api, task: str) -> dict[str, str]:
+    records = [*device.get(f"/api/tasks/{task}/cards"), *device.get(f"/api/tasks/{task}/journal")]
     paths = [f"/api/pictures/{each['picture']}" for each in records if each.get("picture")]
-    return {path: hashlib.sha256(fetch(tapfirst, path, token)).hexdigest() for path in paths}
+    return {path: hashlib.sha256(device.read("GET", path)).hexdigest() for path in paths}
 
 
 def pack(expected: dict[str, Any]) -> bytes:
@@ -165,7 +165,7 @@ def main() -> None:
         tapfirst = world.tapfirst
         configure(tapfirst)
         connect_apps(world)
-        token, agent_token = sign_in(tapfirst), tapfirst.json("token", "add", "--agent", "clerk")["token"]
+        device, agent_token = Api(tapfirst), tapfirst.json("token", "add", "--agent", "clerk")["token"]
         tasks = {
             "browsed": browse(world),
             "changed_files": change_files(world),
@@ -175,11 +175,11 @@ def main() -> None:
         tapfirst.quit()
         shutil.rmtree(tapfirst.data / "agents/default/profile")
         expected = {
-            "token": token,
+            "token": device.token,
             "agent_token": agent_token,
             "tasks": tasks,
-            "shown": shown(tapfirst, token),
-            "pictures": pictures(tapfirst, token, tasks["browsed"]),
+            "shown": shown(tapfirst, device),
+            "pictures": pictures(device, tasks["browsed"]),
         }
         tapfirst.command("backup", str(PLACE / "backup.tar.gz"))
         archive = FOLDER / f"{tapfirst.command('--version').split()[1]}.tar.gz"
