@@ -39,6 +39,9 @@ def trusted_site(stage: Stage) -> Site:
 def errand(stage: Stage, agent: Client, site: Site, clicks: int) -> None:
     """Opens a page, clicks in it, types a message and sends it."""
     outline = agent.call("browser_navigate", url=site.origin)
+    if "Still loading" in outline:  # Ten browsers that start at once take their time.
+        agent.call("browser_wait_for", text="New message")
+        outline = agent.call("browser_snapshot")
     for _ in range(clicks):
         agent.call("browser_click", target=ref_in(outline, "button", "Count"))
     agent.call(
