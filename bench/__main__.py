@@ -17,6 +17,8 @@ def options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--rounds", type=int, default=7, help="timings of each step (default: 7)")
     parser.add_argument("--only", nargs="+", choices=TOOLS, default=list(TOOLS), help="the tools to time")
+    groups = [group.name.lower() for group in steps.Group]
+    parser.add_argument("--steps", nargs="+", choices=groups, default=groups, help="the steps to time")
     for set_by_the_script in ("--peers", "--tapfirst", "--chromium"):
         parser.add_argument(set_by_the_script, type=Path, required=True, help=argparse.SUPPRESS)
     parsed = parser.parse_args()
@@ -42,10 +44,10 @@ def main() -> None:
         chromium = quiet_chromium(chosen.chromium, Path(folder))
         origin = pages.serve(chosen.peers / "pages")
         setup = Setup(chosen.peers.resolve(), chosen.tapfirst.resolve(), chromium, origin)
-        everyone = []
+        everyone, groups = [], [steps.Group[name.upper()] for name in chosen.steps]
         for name in chosen.only:
             print(f"Timing {name}", file=sys.stderr)
-            everyone.append(steps.measure(TOOLS[name], setup, chosen.rounds))
+            everyone.append(steps.measure(TOOLS[name], setup, chosen.rounds, groups))
     print(f"Milliseconds until an observation shows the effect, medians of {chosen.rounds}.")
     print(f"{machine(chosen.chromium)}; load average {load:.1f} at the start.\n")
     print("\n".join(table.markdown(everyone)))

@@ -6,14 +6,22 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from pathlib import Path
 
 from bench import processes
-from bench.pages import FIELDS, LARGE, LARGE_PASSAGE, LARGE_QUERY
+from bench.pages import BUSY_PATHS, FIELDS, LARGE, LARGE_PASSAGE, LARGE_QUERY
 from bench.tools import McpTool, Setup, Tool
 
 # Takes the tool and the outline of the page that it is on, and returns the next observation.
 Action = Callable[[Tool, str], str]
+
+
+class Group(IntEnum):
+    PLAIN = auto()
+    # The page's own delay sets the time, so a ratio would say little.
+    DELAYED = auto()
+    BUSY = auto()
 
 
 @dataclass(frozen=True)
@@ -24,8 +32,7 @@ class Step:
     effect: str
     # What a tool may search for, where the effect lies beyond its first observation.
     query: str | None = None
-    # The page's own delay sets the time, so a ratio would say little.
-    delayed: bool = False
+    group: Group = Group.PLAIN
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,8 @@ class Sample:
     ms: float
     missed_at_first: bool
     bytes_read: int
+    # From the effect, by the page's own clock, until the observation that shows it has been read.
+    lag_ms: float | None
 
 
 @dataclass
@@ -62,6 +71,10 @@ def start(tool: Tool, outline: str) -> str:
     return go("/small")(tool, outline)
 
 
+def open_and_press(path: str) -> Action:
+    return lambda tool, outline: press("Toggle")(tool, go(path)(tool, outline))
+
+
 def fill_and_submit(tool: Tool, outline: str) -> str:
     tool.fill({ref(outline, "textbox", name): f"value of {name}" for name in FIELDS})
     return press("Submit")(tool, outline)
@@ -75,9 +88,19 @@ WARM_STEPS = [
     Step("Click", "/small", press("Toggle"), "EffectShown"),
     Step("Click that posts", "/small", press("Save"), "Received1Values"),
     Step("Ten fields and submit", "/form", fill_and_submit, "Received10Values"),
-    Step("Effect after a 150 ms timer", "/small", press("Timer150"), "EffectShown", delayed=True),
-    Step("Effect after a 300 ms fetch", "/small", press("Fetch300"), "EffectShown", delayed=True),
-    Step("Effect after a 1,500 ms fetch", "/small", press("Fetch1500"), "EffectShown", delayed=True),
+    Step("Effect after a 150 ms timer", "/small", press("Timer150"), "EffectShown", group=Group.DELAYED),
+    Step("Effect after a 300 ms fetch", "/small", press("Fetch300"), "EffectShown", group=Group.DELAYED),
+    Step("Effect after a 1,500 ms fetch", "/small", press("Fetch1500"), "EffectShown", group=Group.DELAYED),
+    *(
+        Step(
+            f"Open and click, with {activity}",
+            "/small",
+            open_and_press(path),
+            "EffectShown",
+            group=Group.BUSY,
+        )
+        for activity, path in BUSY_PATHS.items()
+    ),
     LARGE_PAGE,
 ]
 
@@ -94,7 +117,9 @@ def timed(tool: Tool, step: Step, outline: str) -> Sample:
         time.sleep(0.01)
         seen.append(tool.observe())
     ms = (time.perf_counter() - began) * 1000
-    return Sample(ms, missed, sum(len(text.encode()) for text in seen))
+    happened = re.search(r"EffectShown at (\d+)", seen[-1])
+    lag = time.time() * 1000 - int(happened[1]) if happened else None
+    return Sample(ms, missed, sum(len(text.encode()) for text in seen), lag)
 
 
 @contextlib.contextmanager
@@ -109,21 +134,22 @@ def fresh(kind: type[Tool], setup: Setup) -> Iterator[Tool]:
             processes.end_descendants()
 
 
-def measure(kind: type[Tool], setup: Setup, rounds: int) -> Results:
+def measure(kind: type[Tool], setup: Setup, rounds: int, groups: list[Group]) -> Results:
     """Every step gets one more round than asked, and the first is dropped as a warm-up."""
     results = Results(kind)
     cold = []
-    for _ in range(rounds + 1):
-        with fresh(kind, setup) as tool:
-            cold.append(timed(tool, COLD_START, ""))
-    results.samples[COLD_START] = cold[1:]
+    if COLD_START.group in groups:
+        for _ in range(rounds + 1):
+            with fresh(kind, setup) as tool:
+                cold.append(timed(tool, COLD_START, ""))
+        results.samples[COLD_START] = cold[1:]
 
     with fresh(kind, setup) as tool:
         results.version = tool.version()
         tool.start()
         if isinstance(tool, McpTool):
             results.tool_list_bytes = tool.tool_list_bytes()
-        for step in WARM_STEPS:
+        for step in (step for step in WARM_STEPS if step.group in groups):
             samples = []
             for _ in range(rounds + 1):
                 outline = tool.navigate(setup.origin + step.page)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from statistics import geometric_mean, median
 
-from bench.steps import LARGE_PAGE, Results, Step
+from bench.steps import LARGE_PAGE, Group, Results, Step
 from bench.tools import McpTool, Tapfirst
 
 
@@ -26,11 +26,24 @@ def ratios(everyone: list[Results]) -> dict[Step, float]:
     peers = [results for results in everyone if results is not ours and issubclass(results.tool, McpTool)]
     if not ours or not peers:
         return {}
-    steps = (step for step in ours.samples if not step.delayed)
+    steps = (step for step in ours.samples if step.group is Group.PLAIN)
     return {step: min(ms(peer, step) for peer in peers) / ms(ours, step) for step in steps}
 
 
+def lags(results: Results) -> dict[str, str]:
+    delayed = (samples for step, samples in results.samples.items() if step.group is Group.DELAYED)
+    found = [sample.lag_ms for samples in delayed for sample in samples if sample.lag_ms is not None]
+    if not found:
+        return {}
+    return {
+        "From a delayed effect until it is seen": f"{median(found):,.0f}",
+        "The same, at worst": f"{max(found):,.0f}",
+    }
+
+
 def sizes(results: Results) -> dict[str, str]:
+    if LARGE_PAGE not in results.samples:
+        return {}
     read = median(sample.bytes_read for sample in results.samples[LARGE_PAGE])
     own = sum(process.proportional_mb for process in results.processes_at_end if not process.is_browser)
     tool_list = results.tool_list_bytes
@@ -46,10 +59,10 @@ def markdown(everyone: list[Results]) -> Iterator[str]:
     yield row(["", *(results.tool.title for results in everyone), "Fastest MCP peer ÷ tapfirst"])
     yield row(["---", *["---:"] * (len(everyone) + 1)])
     yield row(["Version", *(results.version for results in everyone), ""])
-    for step in sorted(everyone[0].samples, key=lambda step: step.delayed):
+    for step in sorted(everyone[0].samples, key=lambda step: step.group):
         ratio = f"{faster[step]:.2f}" if step in faster else ""
         yield row([step.title, *(timing(results, step) for results in everyone), ratio])
-    columns = [sizes(results) for results in everyone]
+    columns = [lags(results) | sizes(results) for results in everyone]
     for title in columns[0]:
         yield row([title, *(column[title] for column in columns), ""])
     yield ""
@@ -58,5 +71,5 @@ def markdown(everyone: list[Results]) -> Iterator[str]:
         yield f"The geometric mean of the ratios is {geometric_mean(faster.values()):.2f}."
     for results in everyone:
         for process in results.processes_at_end:
-            if results.tool is Tapfirst and "serve" in process.arguments:
+            if results.tool is Tapfirst and LARGE_PAGE in results.samples and "serve" in process.arguments:
                 yield f"After the large pages the tapfirst server has {process.resident_mb:.0f} MB resident."
