@@ -123,7 +123,15 @@ impl Action<'_> {
     }
 
     pub fn is_held(&self, state: &State) -> bool {
-        self.tabs(state).flat_map(|tab| &tab.holds).any(|hold| hold.since >= self.started)
+        self.holds(state).any(|lapses| lapses.is_none())
+    }
+
+    /// For each of the action's holds, when it is no longer worth waiting for.
+    pub fn holds<'s>(&'s self, state: &'s State) -> impl Iterator<Item = Option<Instant>> {
+        self.tabs(state).flat_map(|tab| {
+            let own = tab.holds.iter().filter(|hold| hold.since >= self.started);
+            own.map(|hold| hold.lapses(&tab.traffic))
+        })
     }
 
     /// Limits count from here: the given time, or the release of a hold after it.

@@ -8,6 +8,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use serde::Deserialize;
 use serde_json::json;
 use tapfirst_gate::TaskId;
 use tokio::{net::unix::OwnedReadHalf, sync::Notify, time::timeout};
@@ -22,10 +23,18 @@ use crate::{
     targets,
 };
 
+/// The page scripts use what this version was the first to have.
+const OLDEST: u32 = 126;
 const START_LIMIT: Duration = Duration::from_secs(60);
 const SAVE_LIMIT: Duration = Duration::from_secs(10);
 /// Desks are kept after their window closes, so that its references are not given out again.
 const DESK_LIMIT: usize = 1024;
+
+#[derive(Deserialize)]
+struct Version {
+    /// As in `Chrome/126.0.6478.55`.
+    product: String,
+}
 
 #[derive(Clone)]
 pub struct Browser(pub(crate) Arc<Shared>);
@@ -59,7 +68,10 @@ impl Browser {
         });
         tokio::spawn(listen(shared.cdp.clone(), messages, Arc::downgrade(&shared)));
         let problem = match timeout(START_LIMIT, shared.connect()).await {
-            Ok(Ok(())) => return Ok(Self(shared)),
+            Ok(Ok(Some(version @ ..OLDEST))) => {
+                format!("it is version {version}, and tapfirst needs {OLDEST} or later")
+            }
+            Ok(Ok(_)) => return Ok(Self(shared)),
             Ok(Err(BrowserError::Exited)) => "it exited at once".into(),
             Ok(Err(error)) => error.to_string(),
             Err(_) => "it gave no answer".into(),
@@ -95,12 +107,15 @@ impl fmt::Debug for Browser {
 }
 
 impl Shared {
-    async fn connect(&self) -> Result<()> {
+    /// Returns Chromium's major version, if it gives one.
+    async fn connect(&self) -> Result<Option<u32>> {
+        let named = self.cdp.ask::<Version>(Session::BROWSER, "Browser.getVersion", json!({}));
         let labelled = self.cdp.run(Session::BROWSER, "Fetch.enable", json!({}));
         let saved = self.accept_downloads(None);
         let attached = self.cdp.run(Session::BROWSER, "Target.setAutoAttach", targets::auto_attach());
-        tokio::try_join!(labelled, saved, attached)?;
-        self.when(None, |state| (!state.tabs.is_empty()).then_some(())).await.ok_or(BrowserError::Exited)
+        let (Version { product }, ..) = tokio::try_join!(named, labelled, saved, attached)?;
+        self.when(None, |state| (!state.tabs.is_empty()).then_some(())).await.ok_or(BrowserError::Exited)?;
+        Ok(product.split(['/', '.']).nth(1).and_then(|major| major.parse().ok()))
     }
 
     async fn end(&self, grace: Duration) -> String {

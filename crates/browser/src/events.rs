@@ -15,6 +15,7 @@ use crate::{
     state::{
         Arrival, Chooser, Dialog, Document, Frame, FrameId, Health, Loading, Navigation, State, Tab, World,
     },
+    traffic::Sign,
 };
 
 /// The members that the `Page` events about one frame have between them.
@@ -82,6 +83,7 @@ struct BindingCalled {
 enum Report {
     Missed(String),
     Background(String),
+    Polling(String),
     External(String),
     Paste,
     Secret { field: u32, value: String },
@@ -324,7 +326,8 @@ fn on_report(state: &mut State, session: &Session, call: BindingCalled) -> serde
     let id = tab.id;
     match from_str(&call.payload)? {
         Report::Missed(cover) => tab.missed = Some(cover),
-        Report::Background(url) => tab.traffic.expect_background(url),
+        Report::Background(url) => tab.traffic.expect(url, Sign::Background),
+        Report::Polling(url) => tab.traffic.expect(url, Sign::Polling),
         Report::External(url) => {
             state.note(id, format!("{} is for another program, and was not opened.", quote(&url)))
         }

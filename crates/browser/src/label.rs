@@ -19,7 +19,7 @@ use crate::{
     Browser, Picture, Window,
     browser::Shared,
     cdp::Session,
-    state::{Document, FrameId, Navigation, Profile, State, Tab, TabId, serial},
+    state::{Document, FrameId, Navigation, Profile, State, Tab, TabId},
 };
 
 pub const LABEL_HEADER: &str = "tapfirst-label";
@@ -37,7 +37,6 @@ const OWNER_REACH: Duration = Duration::from_secs(3);
 const UNLOAD_REACH: Duration = Duration::from_secs(3);
 
 const REPORT_PATIENCE: Duration = Duration::from_secs(1);
-const BRIEF_HOLD: Duration = Duration::from_millis(250);
 
 const SOCKET_LOOKS: u32 = 100;
 
@@ -74,7 +73,9 @@ pub struct Label {
     /// It follows the owner's own input during a take-over.
     pub by_owner: bool,
     pub profile: Profile,
-    shared: Weak<Shared>,
+    /// Chromium's own id for the request.
+    pub(crate) request: Option<Arc<str>>,
+    pub(crate) shared: Weak<Shared>,
 }
 
 /// A tab at one moment.
@@ -107,6 +108,7 @@ pub(crate) struct Ticket {
     scene: Option<Scene>,
     resource: Resource,
     redirected: bool,
+    request: Option<Arc<str>>,
     /// When it left the page, if it is a write.
     written: Option<Instant>,
     used: AtomicBool,
@@ -120,7 +122,7 @@ pub(crate) struct Paused {
     #[serde(default)]
     frame_id: FrameId,
     resource_type: String,
-    network_id: Option<String>,
+    network_id: Option<Arc<str>>,
     redirected_request_id: Option<String>,
 }
 
@@ -255,13 +257,9 @@ impl Shared {
             by_owner: scene.as_ref().is_some_and(|scene| scene.by_owner),
             profile: scene.as_ref().map_or(Profile::Agent, |scene| scene.profile),
             task: scene.and_then(|scene| scene.task),
+            request: None,
             shared: Arc::downgrade(self),
         }
-    }
-
-    /// Lets the page's hooks keep its own time-outs from a held request.
-    fn announce_holds(&self, tab: &Tab) {
-        self.tell_frames(tab, "holding", json!([!tab.holds.is_empty()]));
     }
 }
 
@@ -282,7 +280,8 @@ fn issue(state: &mut State, paused: &Paused) -> Ticket {
         }
     }
     let written = paused.writes().then(Instant::now);
-    Ticket { scene, resource, redirected, written, used: AtomicBool::new(false) }
+    let request = paused.network_id.clone();
+    Ticket { scene, resource, redirected, request, written, used: AtomicBool::new(false) }
 }
 
 impl Browser {
@@ -292,7 +291,8 @@ impl Browser {
         let ticket = state.tickets.get(id)?;
         let scene = ticket.scene.clone();
         let first_use = !ticket.used.swap(true, Ordering::Relaxed);
-        Some(Label { first_use, redirected: ticket.redirected, ..self.0.label(scene, ticket.resource) })
+        let (redirected, request) = (ticket.redirected, ticket.request.clone());
+        Some(Label { first_use, redirected, request, ..self.0.label(scene, ticket.resource) })
     }
 
     /// For a request without the header: the most recently used tab that has a frame of this origin.
@@ -347,6 +347,7 @@ impl Label {
             touched: true,
             by_owner: false,
             profile: Profile::Agent,
+            request: None,
             shared: Weak::new(),
         }
     }
@@ -357,62 +358,15 @@ impl Label {
         let (shared, id) = (self.shared.upgrade()?, self.tab?);
         let scene = shared.change(|state| {
             if let Some(tab) = state.tabs.get_mut(&id) {
-                tab.traffic.on_message_delivered();
+                tab.traffic.messages.on_delivered();
             }
             Some(Scene::of(state, state.open_or_closed(id)?))
         })?;
         Some(shared.label(Some(scene), self.resource))
     }
 
-    /// Says that the request waits for the owner. The action that caused it waits as long as the hold lives.
-    pub fn hold(&self) -> Hold {
-        let hold = Hold { shared: self.shared.clone(), tab: self.tab, id: serial() };
-        let navigation = matches!(self.resource, Resource::Page | Resource::Frame);
-        hold.edit(|tab| tab.holds.push(Holding { id: hold.id, since: Instant::now(), navigation }));
-        hold
-    }
-
     /// The tab as a JPEG, also while its navigation is held.
     pub async fn picture(&self) -> Option<Picture> {
         self.shared.upgrade()?.glimpse(self.tab?).await
-    }
-}
-
-pub(crate) struct Holding {
-    id: u64,
-    pub since: Instant,
-    pub navigation: bool,
-}
-
-#[must_use = "the hold ends when this is dropped"]
-#[derive(Debug)]
-pub struct Hold {
-    shared: Weak<Shared>,
-    tab: Option<TabId>,
-    id: u64,
-}
-
-impl Hold {
-    fn edit(&self, edit: impl FnOnce(&mut Tab)) {
-        let (Some(shared), Some(id)) = (self.shared.upgrade(), self.tab) else { return };
-        shared.change(|state| {
-            if let Some(tab) = state.tabs.get_mut(&id) {
-                edit(tab);
-                shared.announce_holds(tab);
-            }
-        });
-    }
-}
-
-impl Drop for Hold {
-    fn drop(&mut self) {
-        self.edit(|tab| {
-            let ended = tab.holds.extract_if(.., |holding| holding.id == self.id).next();
-            // A steady trickle of brief holds must not keep an action from ever returning.
-            if ended.is_some_and(|holding| holding.since.elapsed() > BRIEF_HOLD) {
-                tab.released = Some(Instant::now());
-            }
-            tab.traffic.on_release();
-        });
     }
 }

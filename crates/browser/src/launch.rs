@@ -117,6 +117,7 @@ impl Process {
             // Chromium makes a socket there, and gives up if its path is too long.
             .envs(env::var_os("TMPDIR").filter(|folder| folder.len() < 50).map(|folder| ("TMPDIR", folder)))
             .env("DBUS_SESSION_BUS_ADDRESS", "disabled:")
+            .env("GSETTINGS_BACKEND", "memory")
             // Chromium carries the lock, so it lasts exactly as long as the profile is in use.
             .stdout(lock)
             .stdin(OwnedFd::from(theirs))

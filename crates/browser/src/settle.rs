@@ -70,7 +70,8 @@ impl Action<'_> {
         if self.is_held(state) {
             return Ok(Busy::Held);
         }
-        let latest = self.tabs(state).filter_map(|tab| self.busy_until(state, tab)).max();
+        let latest = self.tabs(state).filter_map(|tab| self.busy_until(state, tab));
+        let latest = latest.chain(self.holds(state).flatten()).max();
         Ok(latest.filter(|until| *until > Instant::now()).map_or(Busy::No, Busy::Until))
     }
 
@@ -93,7 +94,7 @@ impl Action<'_> {
         let downloading =
             state.downloads.values().any(|file| file.tab == tab.id && file.since >= self.started);
         let opening = tab.opening.map(|(at, _)| at + START_PATIENCE);
-        let others = [tab.traffic.message_wait(), opening, downloading.then_some(limit)];
+        let others = [tab.traffic.messages.deadline(), opening, downloading.then_some(limit)];
         frames.chain(requests).chain(others.into_iter().flatten()).max().map(|until| until.min(limit))
     }
 

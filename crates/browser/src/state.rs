@@ -17,7 +17,8 @@ use url::{Origin, Url};
 use crate::{
     cdp::Session,
     downloads::Download,
-    label::{Holding, Performed, Ticket},
+    hold::Holding,
+    label::{Performed, Ticket},
     screen::Cast,
     secrets::Secrets,
     traffic::Traffic,

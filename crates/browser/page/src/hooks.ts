@@ -5,6 +5,12 @@ import { LISTENS, onSignal, signal } from "./signals";
 const SHORT_TIMER_MS = 500;
 /** Once one callback has used up this much waiting in an action, it is a clock or an animation. */
 const REPEAT_BUDGET_MS = 300;
+/** The same for a function that schedules itself as the page loads, where no click is waiting for its effect. */
+const CLOCK_BUDGET_MS = 100;
+/** For a clock that sets itself again only once its request is answered. */
+const REWIND_MS = 1000;
+const IDLE_MS = 10;
+const POLLER = /(^|_|long)poll|Poll/;
 /** Promise libraries run on timers without delay, which cost nothing. Only an endless chain of them is cut. */
 const DEPTH_LIMIT = 60;
 const BACKGROUND = Number.POSITIVE_INFINITY;
@@ -38,9 +44,30 @@ let action = 0;
 /** How many of the action's callbacks led to the code that is running. Infinite if the action did not. */
 let depth = 0;
 let inFrame = false;
+/** The kind of clock that is running and has not set itself again. */
+let clock: string | undefined;
+/** When each kind of clock made the request whose answer it is waiting for. */
+const unwound = new Map<string, number>();
+/** The functions that made the latest requests as the page loaded. One that is then scheduled is a poll. */
+let requesters: string[] = [];
 
 function inBackground(): boolean {
   return depth === BACKGROUND;
+}
+
+/** The names of the functions that are running. */
+function callers(): string[] {
+  const frames = String(new Error().stack).matchAll(/([\w$]+)(?: \[as [\w$]+\])? \(/g);
+  return Array.from(frames, ([, name = ""]) => name);
+}
+
+/** Tells the host if the request that is about to be made is none of the action's, or looks like a poll. */
+function announce(url: string): void {
+  if (clock) unwound.set(clock, now());
+  if (inBackground()) return void signal("background", url);
+  const names = callers();
+  if (action === 0) requesters = [...names, ...requesters].slice(0, 100);
+  if (names.some((name) => POLLER.test(name))) signal("polling", url);
 }
 
 function forget(entry: string): void {
@@ -49,7 +76,7 @@ function forget(entry: string): void {
 
 /** Keeps the depth for a few microtasks, so that code after `await sleep()` has it as well. */
 function leave(hops: number): void {
-  if (hops === 0) [depth, inFrame] = [0, false];
+  if (hops === 0) [depth, inFrame, clock] = [0, false, undefined];
   else soon(() => leave(hops - 1));
 }
 
@@ -58,28 +85,41 @@ function runAt(level: number, callback: unknown, args: unknown[]): void {
   try {
     Reflect.apply(callback as Callable, window, args);
   } finally {
-    leave(8);
+    leave(32);
   }
+}
+
+function isWorthAwaiting(name: string, key: string, cost: number): boolean {
+  const rewound = now() - (unwound.get(key) ?? -REWIND_MS) < REWIND_MS;
+  unwound.delete(key);
+  if (clock === key) clock = undefined;
+  const used = spent.get(key) ?? 0;
+  if (rewound || depth >= DEPTH_LIMIT || cost > SHORT_TIMER_MS || used >= REPEAT_BUDGET_MS) return false;
+  // Minified names are too often alike to say anything.
+  if (action > 0 || used + cost <= CLOCK_BUDGET_MS || name.length < 3) return true;
+  return !requesters.includes(name) && !callers().includes(name);
 }
 
 function schedule(call: Callable, [callback, ...rest]: unknown[], queue: Queue, cost: number): unknown {
   if (typeof callback !== "function") return call(callback, ...rest);
   const key = `${cost}:${sourceOf.call(callback).length}`;
-  const awaited = depth < DEPTH_LIMIT && cost <= SHORT_TIMER_MS && (spent.get(key) ?? 0) < REPEAT_BUDGET_MS;
+  const awaited = isWorthAwaiting(String(callback.name), key, cost);
   const [level, startedBy] = [depth + 1, action];
   const fire = (...args: unknown[]) => {
     const ours = awaited && startedBy === action;
     if (ours) spent.set(key, (spent.get(key) ?? 0) + cost);
     forget(entry);
     inFrame = queue === "frame";
+    clock = !ours && queue === "timer" && cost > 0 ? key : undefined;
     runAt(ours ? level : BACKGROUND, callback, args);
   };
-  const id = call(fire, ...rest);
+  // A page that draws nothing may never be told that it is idle, and a busy one never is.
+  const id = awaited && queue === "idle" ? call(fire, { timeout: IDLE_MS }) : call(fire, ...rest);
   const entry = `${queue}${id}`;
   if (awaited) {
     pending.add(entry);
-    // A frame that is out of sight is never painted, and a busy one is never idle.
-    if (queue === "idle" || (queue === "frame" && window !== top)) later(() => forget(entry), SHORT_TIMER_MS);
+    // A frame that is out of sight is never painted.
+    if (queue === "frame" && window !== top) later(() => forget(entry), SHORT_TIMER_MS);
   }
   return id;
 }
@@ -90,10 +130,7 @@ function watchTimers(): void {
   );
   // A frame that asks for the next one is an animation, and soon given up on.
   wrap(window, "requestAnimationFrame", (call, args) => schedule(call, args, "frame", inFrame ? 100 : 12));
-  wrap(window, "requestIdleCallback", (call, args) => {
-    const timeout = (args[1] as IdleRequestOptions | undefined)?.timeout;
-    return schedule(call, args, "idle", Math.min(timeout || 20, 20));
-  });
+  wrap(window, "requestIdleCallback", (call, args) => schedule(call, args, "idle", 2 * IDLE_MS));
   wrap(window, "setInterval", (call, [callback, ...rest]) => {
     if (typeof callback !== "function") return call(callback, ...rest);
     return call((...args: unknown[]) => runAt(BACKGROUND, callback, args), ...rest);
@@ -130,7 +167,7 @@ function spared(sentAt: number): boolean {
 function watchFetch(): void {
   wrap(window, "fetch", (call, args) => {
     const [input, init] = args as [RequestInfo | URL, RequestInit | undefined];
-    if (inBackground()) signal("background", input instanceof Request ? input.url : String(input));
+    announce(input instanceof Request ? input.url : String(input));
     const theirs = init?.signal ?? (input instanceof Request ? input.signal : undefined);
     if (!theirs || theirs.aborted) return call(...args);
     const send = async () => {
@@ -152,7 +189,7 @@ function watchXhr(): void {
   const unanswered = new Map<XMLHttpRequest, number>();
   const { prototype } = XMLHttpRequest;
   wrap(prototype, "open", (call, args) => {
-    if (inBackground()) signal("background", String(args[1]));
+    announce(String(args[1]));
     return call(...args);
   });
   wrap(prototype, "send", (call, args, self) => {
@@ -172,6 +209,19 @@ function watchXhr(): void {
   onSignal("released", () => {
     held = false;
     releasedAt = now();
+  });
+}
+
+/** Heartbeats, and receipts for what the site streams, are not the action's messages. */
+function watchSockets(): void {
+  let lastToSend = 0;
+  wrap(WebSocket.prototype, "send", (call, args, self) => {
+    const socket = self as WebSocket;
+    if (socket.readyState !== WebSocket.OPEN) return call(...args);
+    const isReceipt = window.event?.target === socket && window.event.type === "message";
+    if (inBackground() || (isReceipt && lastToSend !== action)) signal("background", socket.url);
+    else lastToSend = action;
+    return call(...args);
   });
 }
 
@@ -217,6 +267,7 @@ watchShadows();
 watchTimers();
 watchFetch();
 watchXhr();
+watchSockets();
 watchListeners();
 // Nobody could close the print dialog, which stops the page.
 wrap(window, "print", () => undefined);

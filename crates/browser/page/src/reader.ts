@@ -23,7 +23,7 @@ import {
 import { painted, settled, watchIdle } from "./settle";
 import * as shadow from "./shadow";
 import { type Asks, asksOf, fillSecret } from "./sign-in";
-import { LISTENS, onSignal, signal } from "./signals";
+import { LISTENS, signal } from "./signals";
 
 function noteListener(event: Event): void {
   const [target] = event.composedPath();
@@ -167,8 +167,4 @@ if (!Object.hasOwn(globalThis, "tapfirst")) {
   watchReveals();
   shadow.watchClosedRoots();
   navigation.addEventListener("navigate", stayInBrowser);
-  onSignal("background", ({ detail }) => {
-    const url = typeof detail === "string" && URL.parse(detail, document.baseURI);
-    if (url) report({ background: url.href });
-  });
 }

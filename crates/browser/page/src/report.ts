@@ -5,6 +5,7 @@ type Report =
   /** A click was about to land on this other thing, and was swallowed. */
   | { missed: string }
   | { background: string }
+  | { polling: string }
   /** The page tried to hand this address to another program. */
   | { external: string }
   | { secret: { field: number; value: string } };

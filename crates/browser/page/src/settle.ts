@@ -1,16 +1,26 @@
 // Waiting for the timers and tasks that an action left behind in this frame.
 
-import { onSignal, signal } from "./signals";
+import { report } from "./report";
+import { onSignal, type Signal, signal } from "./signals";
 
 declare const scheduler: { postTask(task: () => void, options: { priority: string }): Promise<void> };
 
 let waiting: (() => void)[] = [];
+
+function onAddress(name: Signal, tell: (address: string) => void): void {
+  onSignal(name, ({ detail }) => {
+    const url = typeof detail === "string" && URL.parse(detail, document.baseURI);
+    if (url) tell(url.href);
+  });
+}
 
 export function watchIdle(): void {
   onSignal("idle", () => {
     for (const wake of waiting) wake();
     waiting = [];
   });
+  onAddress("background", (background) => report({ background }));
+  onAddress("polling", (polling) => report({ polling }));
 }
 
 /** Resolves when `start` calls back, or after the limit. */

@@ -13,6 +13,8 @@ export type Signal =
   | "background"
   /** The page may be making a closed shadow root. */
   | "shadow"
+  /** The address in the detail is requested by a function that is named as a poll. */
+  | "polling"
   | "held"
   | "released"
   /** Asks for a `LISTENS` event on each element that was given a pointer listener. */

@@ -4,11 +4,12 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    body::to_bytes,
+    body::{Body, to_bytes},
     extract::{FromRequestParts, Request, State, WebSocketUpgrade, ws::WebSocket},
     http::{HeaderMap, StatusCode},
     response::{Html, IntoResponse, Redirect, Response},
 };
+use futures_util::StreamExt;
 use hyper::server::conn::http1;
 use hyper_util::{rt::TokioIo, service::TowerToHyperService};
 use parking_lot::Mutex;
@@ -21,7 +22,7 @@ use tempfile::TempDir;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
-    sync::oneshot,
+    sync::{Notify, oneshot},
     time::{sleep, timeout},
 };
 use url::Url;
@@ -44,6 +45,8 @@ pub struct Server {
     pub seen: Mutex<Vec<Seen>>,
     /// The first line of each tunnel that was asked for.
     pub tunnels: Mutex<Vec<String>>,
+    /// Answers the long polls.
+    news: Notify,
     cards: Mutex<Vec<oneshot::Sender<bool>>>,
 }
 
@@ -255,6 +258,19 @@ async fn respond(server: &Server, seen: &Seen) -> Response {
     match seen.path.split('/').skip(1).collect::<Vec<_>>()[..] {
         ["wait", millis] => sleep(Duration::from_millis(millis.parse().unwrap())).await,
         ["never"] => std::future::pending().await,
+        ["allowed"] => {
+            let hold = seen.label.as_ref().unwrap().hold();
+            hold.sent();
+            server.news.notified().await;
+        }
+        ["news"] => server.news.notify_waiters(),
+        ["stream", kind] => {
+            let ticks = futures_util::stream::iter(0..).then(async |tick: u64| {
+                sleep(Duration::from_millis(30 * tick.min(1))).await;
+                Ok::<_, std::io::Error>("data: tick\n\n")
+            });
+            return ([("content-type", format!("text/{kind}"))], Body::from_stream(ticks)).into_response();
+        }
         ["held"] if !server.ask(seen.label.as_ref().unwrap()).await => {
             return StatusCode::NO_CONTENT.into_response();
         }

@@ -22,7 +22,7 @@ async fn the_first_observation_shows_what_timers_and_requests_did() {
         ),
         ("chain", "setTimeout(() => fetch('/wait/100').then(() => setTimeout(show, 100, 'chain')), 100)"),
         ("script", "import('/late.js')"),
-        ("idle", "requestIdleCallback(() => show('idle'), {timeout: 100})"),
+        ("idle", "requestIdleCallback(() => show('idle'))"),
         (
             "many",
             "let n = 0; for (let i = 0; i < 300; i++) setTimeout(() => ++n == 300 && setTimeout(show, 100, 'many'))",
@@ -71,6 +71,60 @@ async fn clocks_and_polls_are_not_waited_for_and_a_request_without_end_is_named(
     hides(&rig.click(&seen, "Calm").await, "Still loading");
     shows(&rig.click(&seen, "Stuck").await, "Still loading: \"http://shop.localhost/never\".");
     hides(&rig.click(&seen, "Calm").await, "Still loading");
+    rig.end().await;
+}
+
+#[tokio::test]
+async fn a_page_that_polls_streams_and_animates_still_shows_each_effect_at_once() {
+    let rig = Rig::new().await;
+    let seen = rig
+        .open(&format!(
+            "<button onclick=\"setTimeout(show, 150, 'timer')\">Timer</button>
+            <button onclick=\"fetch('/wait/300').then(() => show('fetch'))\">Fetch</button>{SHOW}<script>
+            (function tick() {{ setTimeout(tick, 150) }})(); (function draw() {{ requestAnimationFrame(draw) }})();
+            (function refresh() {{ fetch('//other.localhost/wait/50').then(() => setTimeout(refresh, 20)) }})();
+            new EventSource('//other.localhost/stream/event-stream');
+            fetch('//other.localhost/stream/plain').then(reply => reply.body.pipeTo(new WritableStream));
+            const socket = new WebSocket('ws://chat.localhost/socket');
+            socket.onopen = () => setInterval(() => socket.send('ping'), 20);
+            fetch('/wait/200').then(() => show('load'))</script>"
+        ))
+        .await;
+    shows(&seen, "Shown load");
+    for effect in ["Timer", "Fetch"] {
+        let after = rig.click(&seen, effect).await;
+        shows(&after, &format!("Shown {}", effect.to_lowercase()));
+        hides(&after, "Still loading");
+    }
+    rig.end().await;
+}
+
+#[tokio::test]
+async fn a_stream_that_a_click_began_is_shown_as_far_as_it_came_and_named() {
+    let rig = Rig::new().await;
+    let read = "fetch('/stream/event-stream').then(reply => reply.body.pipeTo(new WritableStream({write: () => show('part')})))";
+    let seen =
+        rig.click(&rig.open(&format!("<button onclick=\"{read}\">Ask</button>{SHOW}")).await, "Ask").await;
+    shows(&seen, "Shown part");
+    shows(&seen, "Still loading: \"http://shop.localhost/stream/event-stream\"");
+    rig.end().await;
+}
+
+#[tokio::test]
+async fn an_allowed_long_poll_by_post_keeps_no_action_waiting() {
+    let rig = Rig::new().await;
+    let seen = rig
+        .open(&format!(
+            "<button onclick=\"fetch('/news').then(() => setTimeout(() => {{}}, 400))\">Say</button>{SHOW}<script>
+            (async function poll() {{ for (let n = 1; ; show(n++)) await fetch('/allowed', {{method: 'POST'}}) }})()</script>"
+        ))
+        .await;
+    for round in 1..=2 {
+        until(|| (rig.all("/allowed").len() == round).then_some(())).await;
+        let click = tokio::time::timeout(Duration::from_secs(60), rig.click(&seen, "Say"));
+        click.await.expect("the click waited for the poll's next round");
+        rig.wait(&format!("Shown {round}")).await;
+    }
     rig.end().await;
 }
 

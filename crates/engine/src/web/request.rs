@@ -60,7 +60,8 @@ async fn decide(sender: Sender, held: Held) {
                 drop(held.pass(pass).await);
             }
         }
-        Fate::Released(allowed, _hold) => {
+        Fate::Released(allowed, hold) => {
+            hold.iter().for_each(Hold::sent);
             sender.fetches(held.url());
             allowed.send(async |attempt| held.release(attempt).await).await;
         }
