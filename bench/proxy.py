@@ -1,6 +1,6 @@
 """What the proxy adds to a page of 100 resources, and the server's memory during a large download.
 
-    python3 -m bench.proxy
+    bench/measure proxy
 
 TAPFIRST_BIN and TAPFIRST_CHROMIUM name the programs. It needs Node and openssl.
 

@@ -12,7 +12,10 @@ const PADDING = "padding ".repeat(1250);
 const KINDS = {
   css: ["text/css", `p { margin: 1px } /* ${PADDING} */`],
   js: ["text/javascript", `window.scripts = (window.scripts ?? 0) + 1; // ${PADDING}`],
-  svg: ["image/svg+xml", `<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"><!-- ${PADDING} --></svg>`],
+  svg: [
+    "image/svg+xml",
+    `<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"><!-- ${PADDING} --></svg>`,
+  ],
 };
 const MEGABYTE = Buffer.alloc(1e6);
 let loads = 0;
@@ -35,7 +38,8 @@ function page(delay) {
 async function answer(request, response) {
   const { pathname, searchParams } = new URL(request.url, "http://site");
   const delay = Number(searchParams.get("delay"));
-  const send = ([type, body]) => response.writeHead(200, { "content-type": type, "content-length": body.length }).end(body);
+  const send = ([type, body]) =>
+    response.writeHead(200, { "content-type": type, "content-length": body.length }).end(body);
   if (delay) await sleep(delay);
   if (pathname === "/") return send(["text/html", page(delay)]);
   if (pathname === "/took") console.log(searchParams.get("ms"));
@@ -46,6 +50,9 @@ async function answer(request, response) {
 }
 
 const [key, cert] = process.argv.slice(2).map((path) => readFileSync(path));
-const servers = [createServer({ keepAliveTimeout: 60_000 }, answer), createSecureServer({ key, cert }, answer)];
+const servers = [
+  createServer({ keepAliveTimeout: 60_000 }, answer),
+  createSecureServer({ key, cert }, answer),
+];
 await Promise.all(servers.map((server) => once(server.listen(0, "127.0.0.1"), "listening")));
 console.log(servers.map((server) => server.address().port).join(" "));

@@ -477,9 +477,9 @@ mod tests {
     fn a_body_is_a_stream_by_its_type_or_by_its_small_pieces() {
         let mut traffic = loading_page();
         for (path, kind, pieces, streams) in [
-            ("/ticks", "text/plain", &[20, 20, 20][..], true),
-            ("/events", "text/event-stream", &[9000], true),
-            ("/large", "application/json", &[900, 900, 60_000, 900, 60_000], false),
+            ("/ticks", "text/plain", vec![20, 20, 20], true),
+            ("/events", "text/event-stream", vec![9000], true),
+            ("/large", "application/json", vec![900, 900, 60_000, 900, 60_000], false),
         ] {
             get(&mut traffic, path);
             traffic.on_head(path, kind);
