@@ -45,7 +45,9 @@ impl Task {
         let verdict = judge(&self.engine.gate.read(), action, &self.standing.lock(), Instant::now());
         let permit = match verdict {
             Verdict::Allow(permit) => Ok(permit),
-            Verdict::Ask(question) => self.ask(question, display, gives_up).await,
+            Verdict::Ask(question) => {
+                self.ask(question, display, gives_up).await.and_then(|permit| self.unless_refused(permit))
+            }
             Verdict::Refuse(refusal) => Err(No::because(refusal)),
         };
         let record = |permit: &Permit| {
@@ -74,27 +76,31 @@ impl Task {
         let repeat_of =
             |action: &Action| self.engine.store.repeat_of(&action.likeness, own).map_err(No::because);
         let decided = async {
-            let (question, was_repeat) = {
+            let question = {
                 let _one_at_a_time = block_in_place(|| self.engine.changing.lock());
                 action.repeat = repeat_of(&action)?;
-                let is_repeat = action.repeat.is_some();
                 let verdict = judge(&self.engine.gate.read(), action, &self.standing.lock(), Instant::now());
                 match verdict {
                     Verdict::Allow(permit) => return spend(permit),
-                    Verdict::Ask(question) => (question, is_repeat),
+                    Verdict::Ask(question) => question,
                     Verdict::Refuse(refusal) => return Err(No::because(refusal)),
                 }
             };
             let permit = self.ask_patiently(question, display, gives_up).await?;
             // A card can wait for long. Its yes does not reach past what has happened since.
             let _one_at_a_time = block_in_place(|| self.engine.changing.lock());
-            if !was_repeat && repeat_of(permit.action())?.is_some() {
+            if permit.action().has_become_duplicate(repeat_of(permit.action())?) {
                 return Err(No::because("the same thing was sent while its card waited"));
             }
-            let refusal = self.engine.gate.read().refuses(permit.action(), &self.standing.lock());
-            refusal.map_or_else(|| spend(permit), |refusal| Err(No::because(refusal)))
+            spend(self.unless_refused(permit)?)
         };
         decided.await.inspect_err(|no| self.report(no, &act))
+    }
+
+    /// A Deny rule or a Stop that came while the card waited outweighs its yes.
+    fn unless_refused(&self, permit: Permit) -> Result<Permit, No> {
+        let refusal = self.engine.gate.read().refuses(permit.action(), &self.standing.lock());
+        refusal.map_or(Ok(permit), |refusal| Err(No::because(refusal)))
     }
 
     /// An unattended task's card outlives its page. The yes then waits for the same action to be prepared again.

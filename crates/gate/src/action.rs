@@ -96,6 +96,13 @@ pub enum Repeat {
     OutcomeUnknown,
 }
 
+impl Repeat {
+    /// Running a command or pressing a key once more is no double submission, unless the last try was cut short.
+    fn counts_for(self, kind: Kind) -> bool {
+        self == Self::OutcomeUnknown || !matches!(kind, Kind::Outside | Kind::Desktop)
+    }
+}
+
 /// What is known of a call of an app's tool, beyond what any action has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AppCall {
@@ -174,6 +181,16 @@ impl Action {
         ];
         let others = others.into_iter().filter(|(kind, concerns)| *concerns && *kind != self.kind);
         others.map(|(kind, _)| kind).chain([self.kind])
+    }
+
+    /// Whether it has become a possible duplicate since it was judged, given how the same change stands `now`.
+    /// The owner's yes was then given without that warning.
+    pub fn has_become_duplicate(&self, now: Option<Repeat>) -> bool {
+        self.duplicate().is_none() && now.is_some_and(|repeat| repeat.counts_for(self.kind))
+    }
+
+    pub(crate) fn duplicate(&self) -> Option<Repeat> {
+        self.repeat.filter(|repeat| repeat.counts_for(self.kind))
     }
 
     /// Whether anyone would notice the effect afterwards.

@@ -116,7 +116,7 @@ impl Gate {
         match line {
             Line::Allow(grounds) => Verdict::Allow(Permit::new(task.task.clone(), action, grounds, now)),
             Line::Ask(why, answers) => {
-                let repeated = action.repeat.map(repeat_warning).filter(|warning| *warning != why);
+                let repeated = action.duplicate().map(repeat_warning).filter(|warning| *warning != why);
                 Verdict::Ask(Question {
                     gate: self.id,
                     task: task.task.clone(),
@@ -298,7 +298,8 @@ fn extra_care(action: &Action, task: &Standing, rule: Option<&Rule>) -> Option<L
     let by_rule =
         rule.filter(|rule| rule.effect == Effect::Ask).map(|rule| Why::Rule { rule: rule.id.clone() });
     let unreviewed = action.app.is_some_and(|call| call.unreviewed);
-    let why = action.repeat.map(repeat_warning).or(by_rule).or(unreviewed.then_some(Why::UnreviewedTool));
+    let why =
+        action.duplicate().map(repeat_warning).or(by_rule).or(unreviewed.then_some(Why::UnreviewedTool));
     why.or((task.ask_first && action.is_change()).then_some(Why::AskFirst))
         .map(|why| Line::Ask(why, THIS_TIME_ONLY))
 }

@@ -95,7 +95,7 @@ impl Standing {
     }
 
     pub(crate) fn has_renewal(&self, action: &Action, now: Instant) -> bool {
-        action.repeat.is_none()
+        action.duplicate().is_none()
             && action.app.is_none_or(|call| !call.unreviewed)
             && self.yeses.get(&action.likeness).is_some_and(|until| until.is_some_and(|until| now < until))
     }

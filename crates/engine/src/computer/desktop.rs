@@ -6,11 +6,10 @@ use futures_util::FutureExt;
 use tapfirst_browser::Picture;
 use tapfirst_classify::{Control, Field, mask_card_numbers, types_card_number};
 use tapfirst_desktop::{Aim, Chord, Desktop, DesktopError, Input, calls_tapfirst};
-use tapfirst_gate::{Action, Digest, Gate, Kind, Standing};
+use tapfirst_gate::{Action, Digest, Gate, Kind};
 use tapfirst_store::{Act, Outcome, Part, Void};
 use tokio::task::{block_in_place, spawn_blocking};
 
-use super::outside::without_plain_repeat;
 use crate::{
     proposal::{Display, No, Proposal},
     task::Task,
@@ -114,13 +113,12 @@ impl Task {
             display: display(act, vec![Field::new("window", "Window", window), detail], picture),
         };
 
-        let judge =
-            |gate: &Gate, action, task: &Standing, now| gate.judge(without_plain_repeat(action), task, now);
         let last_check = |_: &_| match block_in_place(|| desktop.return_to(&aim)) {
             Err(DesktopError::Changed) => Err(No::Void(Void::WindowChanged)),
             ready => ready.map_err(No::because),
         };
-        let begun = self.begin_change(proposal, judge, window_changes(&desktop, &aim), last_check).await?;
+        let begun =
+            self.begin_change(proposal, Gate::judge, window_changes(&desktop, &aim), last_check).await?;
         if !text.is_empty() {
             self.words.lock().agent_typed(&text);
         }

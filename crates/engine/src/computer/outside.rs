@@ -4,7 +4,7 @@ use std::{env, ffi::OsString, ops::ControlFlow, path::PathBuf, sync::Arc, time::
 
 use tapfirst_classify::{Field, mask_card_numbers};
 use tapfirst_computer::{Ending, Limit, OutsideCommand};
-use tapfirst_gate::{Action, Digest, Gate, Kind, Repeat, Standing};
+use tapfirst_gate::{Action, Digest, Gate, Kind};
 use tapfirst_model::Provider;
 use tapfirst_snapshot::{Coverage, Pulse, Recording, Snapshots};
 use tapfirst_store::{Act, Outcome, Part};
@@ -49,11 +49,6 @@ impl Order {
     }
 }
 
-/// Running a command or pressing a key once more is no double submission, unless the last try was cut short.
-pub(super) fn without_plain_repeat(action: Action) -> Action {
-    Action { repeat: action.repeat.filter(|repeat| *repeat == Repeat::OutcomeUnknown), ..action }
-}
-
 impl Task {
     /// Returns what the command printed. The agent has been told how it ended.
     pub(crate) async fn run_outside(self: &Arc<Self>, line: String) -> Result<String, No> {
@@ -63,10 +58,8 @@ impl Task {
             No::because(error)
         })?;
         let order = Order { line, folder, coverage };
-        let judge =
-            |gate: &Gate, action, task: &Standing, now| gate.judge(without_plain_repeat(action), task, now);
         let begun = self
-            .begin_change(self.proposal_to_run(&order), judge, std::future::pending(), |_| Ok(()))
+            .begin_change(self.proposal_to_run(&order), Gate::judge, std::future::pending(), |_| Ok(()))
             .await?;
         self.standing.lock().private = true;
         // On its own, since Stop drops this call, and what the command has changed must still be recorded.

@@ -86,6 +86,21 @@ fn a_possible_duplicate_asks_whatever_the_rules_say() {
 }
 
 #[test]
+fn a_command_or_key_is_a_duplicate_only_if_its_last_try_was_cut_short() {
+    let (done, unknown) = (Some(Repeat::JustSucceeded), Some(Repeat::OutcomeUnknown));
+    let again = |kind, repeat| Action { repeat, ..action(kind, "a.example") };
+    let mut bench = Bench::new();
+    bench.rule(Effect::Allow, Scope::of_kind(Kind::Outside)).allows(again(Kind::Outside, done));
+    assert_eq!(bench.asks(again(Kind::Outside, unknown)).why(), [Why::MayHaveHappened]);
+    assert_eq!(bench.asks(again(Kind::Desktop, done)).why(), [Why::Desktop]);
+
+    assert!(!again(Kind::Outside, None).has_become_duplicate(done));
+    assert!(again(Kind::Outside, done).has_become_duplicate(unknown));
+    assert!(again(Kind::Send, None).has_become_duplicate(done));
+    assert!(!again(Kind::Send, done).has_become_duplicate(unknown), "its card had the warning");
+}
+
+#[test]
 fn ask_first_asks_for_changes_only() {
     let mut bench = Bench::new();
     bench.rule(Effect::Allow, scope(Kind::Send, "a.example")).task.ask_first = true;
