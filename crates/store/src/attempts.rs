@@ -83,7 +83,9 @@ impl Store {
         let last: Option<(Option<String>, i64, bool)> = self.read(|connection| {
             connection
                 .prepare_cached(
-                    "SELECT outcome, at, task IS ?2 FROM attempts
+                    "SELECT outcome, at,
+                         EXISTS (SELECT 1 FROM attempts WHERE likeness = ?1 AND task = ?2 AND outcome = 'accepted')
+                     FROM attempts
                      WHERE likeness = ?1 AND coalesce(outcome, '') NOT IN ('rejected', 'not_sent')
                      ORDER BY id DESC LIMIT 1",
                 )?
