@@ -23,6 +23,8 @@ mod screen;
 mod secrets;
 mod spending;
 #[cfg(test)]
+mod state_machine;
+#[cfg(test)]
 mod stop_races;
 mod task;
 mod tasks;
