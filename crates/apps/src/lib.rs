@@ -17,5 +17,5 @@ pub use app::{App, AppName, Arguments, BadAppName, Files, Host, Tool};
 pub use call::{Call, Description, Image, Reply, WayBack};
 pub use error::AppError;
 pub use import::{Imported, import};
-pub use mail::{MailAccount, MailOAuth};
+pub use mail::{MailAccount, MailOAuth, show_mail};
 pub use source::{AppSource, Local, OAuthClient, Remote};

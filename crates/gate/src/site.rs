@@ -16,17 +16,20 @@ pub struct Site(String);
 pub struct SiteError(String);
 
 impl Site {
-    /// The site of a web or WebSocket address. Other schemes have none.
+    /// The site of a web or WebSocket address. Other schemes have none, and nor has a name that nobody could
+    /// register: once stored, it would read back as another site or not at all.
     pub fn of(url: &Url) -> Option<Self> {
         if !matches!(url.scheme(), "http" | "https" | "ws" | "wss") {
             return None;
         }
         let port = url.port_or_known_default()?;
         Some(Self(match url.host()? {
-            Host::Domain(name) => match name.trim_end_matches('.') {
-                name if name.contains('.') => psl::domain_str(name).unwrap_or(name).into(),
-                name => format!("{name}:{port}"),
-            },
+            Host::Domain(name) => {
+                let name =
+                    Some(name.strip_suffix('.').unwrap_or(name)).filter(|name| !name.ends_with('.'))?;
+                let name = Some(psl::domain_str(name).unwrap_or(name)).filter(|name| is_plain(name))?;
+                if name.contains('.') { name.into() } else { format!("{name}:{port}") }
+            }
             address => format!("{address}:{port}"),
         }))
     }
@@ -53,6 +56,11 @@ impl Site {
     }
 }
 
+fn is_plain(name: &str) -> bool {
+    let fits = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    name.split('.').all(|label| !label.is_empty() && label.chars().all(fits))
+}
+
 /// Reads a site as people give it: a domain, a host and port, or a pasted address.
 impl FromStr for Site {
     type Err = SiteError;
@@ -68,7 +76,6 @@ impl FromStr for Site {
         };
         url.as_ref()
             .and_then(Self::of)
-            .filter(|site| !site.0.contains(['*', ',', ';']) && !site.0.starts_with(['.', ':']))
             // A name with a masked secret in it must not turn into some other site.
             .filter(|site| !bare.contains('•') || !site.0.contains("xn--"))
             .ok_or_else(|| SiteError(text.into()))

@@ -65,6 +65,8 @@ fn escape(bytes: &[u8]) -> Option<(Meaning, usize)> {
         [b'%' | b'\\', b'u', ..] => unicode(bytes)?,
         [b'%', rest @ ..] => return Some((Meaning::Byte(hex(rest.get(..2)?)?.try_into().ok()?), 3)),
         [b'\\', b'x', rest @ ..] => (char::from_u32(hex(rest.get(..2)?)?)?, 4),
+        [b'\\', b'b', ..] => ('\u{8}', 2),
+        [b'\\', b'f', ..] => ('\u{C}', 2),
         [b'\\', b't', ..] => ('\t', 2),
         [b'\\', b'n', ..] => ('\n', 2),
         [b'\\', b'r', ..] => ('\r', 2),

@@ -24,7 +24,17 @@ pub(super) fn parse(fetched: &Fetched) -> Message<'_> {
     let parser = MessageParser::default();
     let parsed =
         if parts > MOST_PARTS { parser.parse_headers(&fetched.raw) } else { parser.parse(&fetched.raw) };
-    parsed.unwrap_or_default()
+    // The default message has no part, so that asking for its subject would panic.
+    parsed.or_else(|| parser.parse(b"Subject:\r\n\r\n")).unwrap_or_default()
+}
+
+/// The subject, the text and the attachments' names, for the fuzzer, which has no server to fetch from.
+#[doc(hidden)]
+pub fn show_mail(raw: Vec<u8>) -> (String, String, Vec<String>) {
+    let fetched = Fetched { raw, is_read: false, is_cut: false };
+    let message = parse(&fetched);
+    let Shown { subject, text, .. } = Shown::of(&message);
+    (subject, text, message.attachments().map(file_name).collect())
 }
 
 /// Long messages are read where they hold up no other task.

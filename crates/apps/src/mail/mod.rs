@@ -27,6 +27,7 @@ use std::{
 
 pub use account::{MailAccount, MailOAuth};
 use async_trait::async_trait;
+pub use message::show_mail;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tapfirst_classify::{Change, Field, Verb};
