@@ -3,6 +3,7 @@
 mod answers;
 mod apps;
 mod commands;
+mod edges;
 mod parsing;
 mod policy;
 mod properties;

@@ -1,0 +1,368 @@
+//! Where each limit lies, and each condition on its own.
+
+use std::time::Duration;
+
+use tapfirst_gate::{
+    AppCall, Area, Checkout, Confinement, Currency, Expired, Money, Repeat, SignIn,
+    SignInStep::{Onward, SendCode, SendPassword, TypeCode},
+    SignInTerms, ToolSetting, UselessRule, Why,
+};
+
+use super::*;
+
+const SHOP: &str = "shop.example";
+
+fn send() -> Action {
+    action(Kind::Send, SHOP)
+}
+
+fn with_files(file_types: &[&str]) -> Action {
+    Action { file_types: file_types.iter().map(ToString::to_string).collect(), ..send() }
+}
+
+fn call(tool: &str, deletes: bool) -> Action {
+    let app = Some(AppCall { setting: ToolSetting::Ask, unreviewed: false, deletes });
+    Action { tool: Some(tool.into()), app, ..Action::new(Kind::App, None, Digest::of([tool])) }
+}
+
+fn effect(verdict: Verdict) -> Effect {
+    match verdict {
+        Verdict::Allow(_) => Effect::Allow,
+        Verdict::Ask(_) => Effect::Ask,
+        Verdict::Refuse(_) => Effect::Deny,
+    }
+}
+
+fn yes_at(bench: &mut Bench, action: Action, now: Instant) -> Answered {
+    bench.asks(action).answer(Answer::Once, &bench.owner, &mut bench.task, now).unwrap()
+}
+
+fn checkout(bench: &mut Bench, now: Instant) -> Checkout {
+    let order = Action { amount: "10 EUR".parse().ok(), ..action(Kind::Purchase, SHOP) };
+    let Answered::Yes { checkout, .. } = yes_at(bench, order, now) else { panic!() };
+    checkout.unwrap()
+}
+
+fn sign_in(bench: &mut Bench, now: Instant) -> SignIn {
+    let terms = SignInTerms { password: true, code: true, returns_to: vec![site("back.example")] };
+    let secret = Action { sign_in: Some(terms.into()), ..action(Kind::Secret, SHOP) };
+    let Answered::Yes { sign_in, .. } = yes_at(bench, secret, now) else { panic!() };
+    *sign_in.unwrap()
+}
+
+#[test]
+fn permits_checkouts_sign_ins_and_renewals_end_on_the_second() {
+    let now = Instant::now();
+    for (early, expected) in [(1, Effect::Allow), (0, Effect::Ask)] {
+        let (mut bench, after) = (Bench::new(), |life: u64| now + Duration::from_secs(life - early));
+        let (mut checkout, mut sign_in) = (checkout(&mut bench, now), sign_in(&mut bench, now));
+        let Bench { gate, task, .. } = &bench;
+        assert_eq!(effect(gate.judge_follow_on(send(), None, &mut checkout, task, after(300))), expected);
+        assert_eq!(
+            effect(gate.judge_sign_in(send(), SendPassword, &mut sign_in, task, after(300))),
+            expected
+        );
+
+        bench.task.unattended = true;
+        let Answered::Yes { mut permits, .. } = yes_at(&mut bench, send(), now) else { panic!() };
+        assert_eq!(permits.remove(0).spend(after(30), |_| Ok::<_, Expired>(())).is_ok(), early > 0);
+        assert!(bench.task.renew_yes(&send().likeness, now));
+        assert_eq!(effect(bench.gate.judge(send(), &bench.task, after(900))), expected);
+    }
+}
+
+#[test]
+fn a_checkout_or_sign_in_serves_only_its_task_and_yields_to_a_deny_rule() {
+    let (mut bench, stranger, now) = (Bench::new(), Bench::new().task, Instant::now());
+    let (mut checkout, mut sign_in) = (checkout(&mut bench, now), sign_in(&mut bench, now));
+    let mut both = |gate: &Gate, task| {
+        let follow_on = gate.judge_follow_on(send(), None, &mut checkout, task, now);
+        [follow_on, gate.judge_sign_in(send(), SendPassword, &mut sign_in, task, now)].map(effect)
+    };
+    assert_eq!(both(&bench.gate, &stranger), [Effect::Ask; 2]);
+    bench.rule(Effect::Deny, scope(Kind::Send, SHOP));
+    assert_eq!(both(&bench.gate, &bench.task), [Effect::Deny; 2]);
+}
+
+#[test]
+fn a_payment_step_is_held_to_the_amount_that_was_shown() {
+    let (mut bench, now) = (Bench::new(), Instant::now());
+    bench.task.confinement.largest_purchase = "20 EUR".parse().ok();
+    let (mut checkout, pay) = (checkout(&mut bench, now), action(Kind::Purchase, "pay.example"));
+    let verdict = bench.gate.judge_follow_on(pay, "10 EUR".parse().ok(), &mut checkout, &bench.task, now);
+    assert_eq!(effect(verdict), Effect::Allow);
+}
+
+#[test]
+fn a_sign_in_knows_how_far_it_has_come() {
+    let (mut bench, now) = (Bench::new(), Instant::now());
+    let mut sign_in = sign_in(&mut bench, now);
+    assert_eq!((sign_in.site(), sign_in.returns_to()), (&site(SHOP), &[site("back.example")][..]));
+    for (step, action, expected, has_sent) in [
+        (SendCode, send(), Effect::Ask, false),
+        (SendPassword, with_files(&["pdf"]), Effect::Ask, false),
+        (TypeCode, action(Kind::Secret, SHOP), Effect::Allow, false),
+        (Onward, send(), Effect::Ask, false),
+        (SendPassword, send(), Effect::Allow, true),
+        (Onward, send(), Effect::Allow, true),
+    ] {
+        let verdict = bench.gate.judge_sign_in(action, step, &mut sign_in, &bench.task, now);
+        assert_eq!((effect(verdict), sign_in.has_sent()), (expected, has_sent), "{step:?}");
+    }
+    assert!(sign_in.awaits(SendCode) && !sign_in.awaits(TypeCode));
+}
+
+#[test]
+fn only_a_legible_change_without_files_is_renewed_and_not_if_it_may_have_happened() {
+    let (mut bench, now) = (Bench::new(), Instant::now());
+    bench.task.unattended = true;
+    for action in
+        [Action { legible: false, ..send() }, with_files(&["pdf"]), action(Kind::OpenSite, "a.example")]
+    {
+        let _ = bench.answer(action.clone(), Answer::Once);
+        assert!(!bench.task.renew_yes(&action.likeness, now), "{action:?}");
+    }
+    let tool = call("notes__add", false);
+    let _ = bench.answer(tool.clone(), Answer::Once);
+    assert!(bench.task.renew_yes(&tool.likeness, now));
+    bench.task.use_renewal(&send().likeness);
+    bench.allows(tool.clone());
+    let _ = bench.asks(Action { repeat: Some(Repeat::OutcomeUnknown), ..tool.clone() });
+    let _ = bench.asks(Action { app: tool.app.map(|app| AppCall { unreviewed: true, ..app }), ..tool });
+}
+
+#[test]
+fn grants_lapse_and_denials_lift_when_the_task_says_so() {
+    let (mut bench, delete) = (Bench::new(), action(Kind::Delete, SHOP));
+    let _ = (bench.answer(send(), Answer::Task), bench.answer(delete.clone(), Answer::Deny));
+    assert!(bench.task.has_grants());
+    bench.task.lapse_grants();
+    bench.task.lift_denials();
+    assert!(!bench.task.has_grants());
+    let _ = (bench.asks(send()), bench.asks(delete));
+}
+
+#[test]
+fn a_yes_for_one_tool_covers_no_other_and_no_delete() {
+    let mut bench = Bench::new();
+    let _ = bench.answer(call("notes__edit", false), Answer::Always);
+    assert_eq!(bench.gate.rules().len(), 1);
+    bench.allows(call("notes__edit", false));
+    let _ = (bench.asks(call("notes__edit", true)), bench.asks(call("notes__share", false)));
+    bench.rule(Effect::Allow, Scope::of_kind(Kind::App)).allows(call("notes__edit", true));
+    bench.rule(Effect::Deny, Scope::of_kind(Kind::Delete)).refuses(call("notes__edit", true));
+    bench.allows(call("notes__edit", false));
+}
+
+#[test]
+fn a_strict_rule_leaves_other_kinds_alone() {
+    let mut bench = Bench::new();
+    bench.rule(Effect::Deny, Scope::of_kind(Kind::App)).rule(Effect::Deny, Scope::of_kind(Kind::Send));
+    let _ = (bench.asks(action(Kind::Delete, SHOP)), bench.asks(action(Kind::Purchase, SHOP)));
+    bench.refuses(action(Kind::MaybePurchase, SHOP));
+}
+
+#[test]
+fn an_allow_rule_for_file_types_or_recipients_needs_all_of_them_read() {
+    let mut bench = Bench::new();
+    bench.rule(Effect::Allow, Scope { file_types: vec!["pdf".into()], ..Scope::of_kind(Kind::Send) });
+    bench.rule(Effect::Allow, Scope { recipients: vec!["a@b.example".into()], ..Scope::of_kind(Kind::Send) });
+    let to = |recipient: &str| Action { recipients: vec![recipient.into()], ..send() };
+    for action in [with_files(&["pdf"]), to("a@b.example")] {
+        bench.allows(action.clone());
+        let _ = bench.asks(Action { legible: false, ..action });
+    }
+    let _ = (bench.asks(send()), bench.asks(with_files(&["pdf", "exe"])), bench.asks(to("a @b.example")));
+}
+
+#[test]
+fn a_confined_task_may_send_its_own_file_types_if_they_can_be_read() {
+    let mut bench = Bench::new();
+    bench.task.confinement = Confinement { file_types: vec!["pdf".into()], ..Confinement::default() };
+    let _ = bench.asks(with_files(&["pdf"]));
+    bench.refuses(Action { legible: false, ..send() });
+}
+
+#[test]
+fn a_rule_takes_exactly_the_facts_that_its_kind_has() {
+    let narrowed = |kind| {
+        let scope = Scope::of_kind(kind);
+        [
+            Scope { site: Some(site(SHOP)), ..scope.clone() },
+            Scope { tool: Some("a__b".into()), ..scope.clone() },
+            Scope { recipients: vec!["ann".into()], ..scope.clone() },
+            Scope { file_types: vec!["pdf".into()], ..scope },
+        ]
+        .map(|scope| !matches!(Rule::new(Effect::Deny, None, scope), Err(UselessRule::NeverFits { .. })))
+    };
+    assert_eq!([narrowed(Kind::App), narrowed(Kind::Purchase)], [[true; 4]; 2]);
+    assert_eq!(narrowed(Kind::Send), [true, false, true, true]);
+    assert_eq!(narrowed(Kind::Outside), [false; 4]);
+}
+
+#[test]
+fn a_site_is_known_by_an_allow_rule_for_it_or_for_opening_any() {
+    let knows = |effect, scope| {
+        let mut bench = Bench::new();
+        bench.rule(effect, scope);
+        let known = bench.gate.knows(&site(SHOP), &bench.task);
+        bench.always_ask();
+        assert!(!bench.gate.knows(&site(SHOP), &bench.task));
+        known
+    };
+    assert!(knows(Effect::Allow, scope(Kind::Send, SHOP)));
+    assert!(knows(Effect::Allow, Scope::of_kind(Kind::OpenSite)));
+    assert!(!knows(Effect::Allow, Scope::of_kind(Kind::Send)));
+    assert!(!knows(Effect::Allow, scope(Kind::OpenSite, "other.example")));
+    assert!(!knows(Effect::Ask, scope(Kind::OpenSite, SHOP)));
+}
+
+#[test]
+fn a_pass_is_for_one_site_and_only_a_rule_against_opening_it_stops_one() {
+    let mut bench = Bench::new();
+    bench.rule(Effect::Deny, scope(Kind::Send, SHOP)).rule(Effect::Ask, scope(Kind::OpenSite, SHOP));
+    assert!(!bench.gate.pass(&site(SHOP), &bench.task).unwrap().is_for(&site("other.example")));
+}
+
+#[test]
+fn each_card_gives_its_own_reason_once() {
+    let bench = Bench::new();
+    let asks = |kind| bench.asks(action(kind, SHOP));
+    assert_eq!(asks(Kind::OpenSite).why(), [Why::UnknownSite]);
+    let joined = asks(Kind::Send).join(asks(Kind::Delete)).join(asks(Kind::MaybePurchase));
+    assert_eq!(joined.why(), [Why::Change, Why::MaybePurchase]);
+    assert_eq!(asks(Kind::Send).join(Bench::new().asks(send())).answers(), [], "two tasks share no card");
+}
+
+#[test]
+fn only_the_owner_adds_a_rule_and_it_is_only_for_its_agent() {
+    let (mut bench, agent) = (Bench::new(), "shopper".parse::<AgentName>().unwrap());
+    let rule = Rule::new(Effect::Allow, Some(agent.clone()), Scope::of_kind(Kind::Send)).unwrap();
+    bench.gate.add_rule(&Bench::new().owner, rule.clone());
+    assert_eq!(bench.gate.rules(), []);
+    bench.gate.add_rule(&bench.owner, rule.clone());
+    assert_eq!(bench.gate.rule_for(&agent, &send()), Some(&rule));
+    assert!(!rule.fits(&AgentName::default(), &send()));
+}
+
+#[test]
+fn a_deny_rule_fits_no_legible_action_without_its_recipients_or_file_types() {
+    let to_ann = Action { recipients: vec!["ann@a.example".into()], ..with_files(&["png"]) };
+    for scope in [
+        Scope { recipients: vec!["b.example".into()], ..Scope::of_kind(Kind::Send) },
+        Scope { file_types: vec!["pdf".into()], ..Scope::of_kind(Kind::Send) },
+    ] {
+        let (rule, agent) = (Rule::new(Effect::Deny, None, scope).unwrap(), AgentName::default());
+        assert!(!rule.fits(&agent, &to_ann) && rule.fits(&agent, &Action { legible: false, ..send() }));
+    }
+}
+
+#[test]
+fn under_always_ask_a_yes_to_anything_at_a_site_lets_it_be_opened() {
+    let mut bench = Bench::new();
+    let _ = bench.always_ask().answer(send(), Answer::Once);
+    bench.allows(action(Kind::OpenSite, SHOP));
+}
+
+#[test]
+fn each_area_has_its_own_setting() {
+    let mut bench = Bench::new();
+    bench.gate.configure(&bench.owner, Permissions { web: Caution::AlwaysAsk, ..Default::default() }, vec![]);
+    assert_eq!(bench.allows(action(Kind::Command, SHOP)), Grounds::Setting { area: Area::Computer });
+}
+
+#[test]
+fn a_development_site_is_on_loopback_and_under_the_owners_deny_rules() {
+    let mut bench = Bench::new();
+    bench.gate.configure(&bench.owner, Permissions::default(), vec![3000]);
+    assert!(!bench.gate.is_development_site(&site("intranet:3000")));
+    bench.rule(Effect::Deny, Scope::of_kind(Kind::Send));
+    let verdict =
+        bench.gate.judge_in_development(action(Kind::Send, "[::1]:3000"), &bench.task, Instant::now());
+    assert_eq!(effect(verdict), Effect::Deny);
+}
+
+#[test]
+fn an_address_whose_site_could_not_be_stored_has_none() {
+    for host in ["a,b.example", "'shop.example", "*.example", ".example", ".", "1.2.3.4..", "a;b"] {
+        assert_eq!(Site::of(&format!("http://{host}/").parse().unwrap()), None, "{host}");
+    }
+    assert_eq!(site("http://a+b.my_shop-1.example").as_str(), "my_shop-1.example");
+    assert!("sh••••p.example".parse::<Site>().is_err());
+    assert_eq!(site("shop.example/••••").to_string(), SHOP);
+}
+
+#[test]
+fn names_amounts_and_digests_read_back_as_stored() {
+    let stored = r#"["shopper","shop.example","12.50 EUR"]"#;
+    let read: (AgentName, Site, Money) = serde_json::from_str(stored).unwrap();
+    assert_eq!(
+        (read.0.to_string(), serde_json::to_string(&read).unwrap()),
+        ("shopper".into(), stored.into())
+    );
+    let digest = Digest::of(["a"]);
+    assert_eq!((Digest::from_bytes(*digest.as_bytes()), format!("{digest:?}").len()), (digest, 64));
+}
+
+#[test]
+fn a_limit_without_a_currency_counts_whole_units_of_each() {
+    let (limit, yen) = ("50".parse().unwrap(), |yen| Money::new(yen, Some(Currency::JPY)));
+    assert!(yen(50).is_within(limit) && !yen(51).is_within(limit));
+    assert_eq!(Money::from_digits("+5", None), None);
+}
+
+fn running(rule: (Effect, &str), line: &str) -> Effect {
+    let mut bench = Bench::new();
+    bench.rule(rule.0, Scope { command: Some(rule.1.into()), ..Scope::of_kind(Kind::Outside) });
+    effect(bench.judge(Action { command: Some(line.into()), ..action(Kind::Outside, SHOP) }))
+}
+
+#[test]
+fn a_line_is_parsed_up_to_128_kb() {
+    let line = |length: usize| format!("ls {}", "a".repeat(length - 3));
+    assert_eq!(running((Effect::Allow, "ls"), &line(128 << 10)), Effect::Allow);
+    assert_eq!(running((Effect::Deny, "rm"), &line((128 << 10) + 1)), Effect::Deny);
+}
+
+#[test]
+fn only_plain_words_plainly_joined_match_by_prefix() {
+    for line in ["ls \"it's\" 'a\"b'", "ls a|ls", "ls 'a\\b'"] {
+        assert_eq!(running((Effect::Allow, "ls"), line), Effect::Allow, "{line}");
+    }
+    let lines = [
+        "ls a\\ b",
+        "ls \"a\\b\"",
+        "ls a!",
+        "ls a\\\nb",
+        "ls\r-l",
+        "ls |& ls",
+        "ls & ls",
+        "ls;",
+        "\nls",
+        "lsof",
+    ];
+    for line in lines {
+        assert_eq!(running((Effect::Allow, "ls"), line), Effect::Ask, "{line}");
+    }
+    assert_eq!(running((Effect::Allow, "ls -l"), "ls-l"), Effect::Ask);
+    assert_eq!(running((Effect::Allow, "ls-l"), "ls -l"), Effect::Ask);
+    assert_eq!(running((Effect::Allow, "sh"), "sh; sh"), Effect::Allow);
+    assert_eq!(running((Effect::Allow, "sh"), "sh | sh"), Effect::Ask);
+    assert_eq!(running((Effect::Allow, "sh 'a|b'"), " sh 'a|b'"), Effect::Allow);
+}
+
+#[test]
+fn a_deny_rule_fits_what_is_unknown_and_not_what_is_known_to_differ() {
+    let denied = ["git \"$a\"", "git \\'$a\\'", "git \"\\\"'$a'\\\"\"", "sh $a", "sh -c '/bin/git push'"];
+    for line in denied {
+        assert_eq!(running((Effect::Deny, "git push"), line), Effect::Deny, "{line}");
+    }
+    for line in
+        ["git '$a'", "git \"*\"", "git a\\b", "git a/push", "sh", "ls; sh a", "git log > $a", "A=$b git log"]
+    {
+        assert_eq!(running((Effect::Deny, "git push"), line), Effect::Ask, "{line}");
+    }
+    assert_eq!(running((Effect::Deny, "curl | tee"), "curl a | tee b"), Effect::Deny);
+    assert_eq!(running((Effect::Deny, "curl | tee"), "curl a | cat; ls tea"), Effect::Ask);
+    assert_eq!(running((Effect::Deny, "export PATH=."), "export PATH=."), Effect::Deny);
+}
