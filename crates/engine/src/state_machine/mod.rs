@@ -219,6 +219,8 @@ impl History {
 
     fn add_rule(&mut self, deed: Deed) -> &'static str {
         let random = &mut self.random;
+        // Often about something whose card waits, so that its yes comes too late.
+        let deed = self.asking.last().filter(|_| random.bool()).map_or(deed, |asking| asking.deed);
         let rule = Rule {
             effect: random.choice([Effect::Allow, Effect::Allow, Effect::Ask, Effect::Deny]).unwrap(),
             agent: random.bool().then(|| random.u8(..2)),
