@@ -103,7 +103,7 @@ fn check_card(change: &Change) {
 }
 
 fn passes(class: &Class) -> bool {
-    matches!(class, Class::Read | Class::Preparation(_) | Class::FollowUp)
+    matches!(class, Class::Read | Class::Preparation(_))
 }
 
 /// From a signed-in page, where the agent has filled in a form and pressed its button.

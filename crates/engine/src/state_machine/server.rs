@@ -54,7 +54,7 @@ impl Server {
         drop(self.runtime);
         // A real crash would end the journal's thread, and close the database.
         self.engine.store.flush().unwrap();
-        self.engine.desk.lock().clear();
+        *self.engine.desk.lock() = Default::default();
         self.engine.live.lock().clear();
     }
 

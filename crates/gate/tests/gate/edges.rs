@@ -366,3 +366,11 @@ fn a_deny_rule_fits_what_is_unknown_and_not_what_is_known_to_differ() {
     assert_eq!(running((Effect::Deny, "curl | tee"), "curl a | cat; ls tea"), Effect::Ask);
     assert_eq!(running((Effect::Deny, "export PATH=."), "export PATH=."), Effect::Deny);
 }
+
+#[test]
+fn a_list_passes_if_each_of_its_commands_had_a_yes() {
+    let (mut bench, run) =
+        (Bench::new(), |line: &str| Action { command: Some(line.into()), ..action(Kind::Outside, SHOP) });
+    let _ = (bench.answer(run("make all"), Answer::Task), bench.answer(run("ls -l"), Answer::Task));
+    bench.allows(run("make  all && ls -l"));
+}

@@ -135,7 +135,7 @@ fn a_recipient_is_read_as_owners_paste_it() {
             ..action(Kind::Send, "mail.example")
         };
         bench.refuses(to(recipient));
-        bench.asks(to("bob@b.example"));
+        let _ = bench.asks(to("bob@b.example"));
     }
 }
 
@@ -143,7 +143,8 @@ fn a_recipient_is_read_as_owners_paste_it() {
 fn a_bare_domain_allows_nobody_there() {
     let mut bench = Bench::new();
     bench.rule(Effect::Allow, Scope { recipients: vec!["john.doe".into()], ..Scope::of_kind(Kind::Send) });
-    bench.asks(Action { recipients: vec!["eve@john.doe".into()], ..action(Kind::Send, "mail.example") });
+    let _ =
+        bench.asks(Action { recipients: vec!["eve@john.doe".into()], ..action(Kind::Send, "mail.example") });
 }
 
 #[test]
