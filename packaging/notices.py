@@ -30,7 +30,9 @@ def cargo(*arguments: str) -> str:
 
 
 def linked_crates() -> list[Any]:
-    tree = cargo("tree", "--workspace", "--edges", "normal,no-proc-macro", "--prefix", "none")
+    # Cargo takes a feature only of a package that is named.
+    named = ("--package", "tapfirst", "--package", "tapfirst-proxy")
+    tree = cargo("tree", *named, "--edges", "normal,no-proc-macro", "--prefix", "none")
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
     crates = json.loads(cargo("metadata", "--format-version", "1"))["packages"]
     return [each for each in crates if each["source"] and (each["name"], f"v{each['version']}") in linked]
