@@ -41,12 +41,12 @@ impl Provider {
         match self {
             Self::Anthropic => "https://api.anthropic.com/v1",
             Self::Openai => "https://api.openai.com/v1",
-            Self::Ollama => "http://127.0.0.1:11434/v1",
+            Self::Ollama => "http://127.0.0.1:11434",
             Self::Openrouter => "https://openrouter.ai/api/v1",
         }
     }
 
-    pub(crate) fn context_window(self) -> u32 {
+    fn context_window(self) -> u32 {
         match self {
             Self::Anthropic => 200_000,
             Self::Openai | Self::Openrouter => 128_000,
@@ -74,6 +74,12 @@ pub struct ModelChoice {
     pub base_url: Option<String>,
     /// In tokens. Without it, a size that suits the provider's usual models.
     pub context_window: Option<u32>,
+}
+
+impl ModelChoice {
+    pub(crate) fn window(&self) -> u32 {
+        self.context_window.unwrap_or_else(|| self.provider.context_window())
+    }
 }
 
 impl FromStr for ModelChoice {

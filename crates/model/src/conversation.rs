@@ -6,13 +6,19 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::ToolCall;
+use crate::{ToolCall, prompt::Prompt};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Conversation {
     pub(crate) turns: Vec<Turn>,
-    /// A hash of the model, instructions and tools that the stored thoughts were made under.
-    pub(crate) setting: String,
+    /// The model that the stored thoughts come from.
+    #[serde(default)]
+    model: String,
+    /// A hash of the instructions and tools that they were made under.
+    setting: String,
+    /// The server wants a turn of the model between a result and the owner's role, as Mistral's do.
+    #[serde(default)]
+    pub(crate) alternates: bool,
     calls_made: u64,
     /// The latest result that says only what changed, by its call's ID, and its whole text.
     #[serde(default)]
@@ -51,9 +57,15 @@ pub(crate) enum Turn {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Thought {
-    Text(String),
-    Signature(String),
+    /// A block that is signed together with all that precedes it, and refused once any of that changes.
     Sealed(Value),
+    /// A block without which its turn is refused: Gemini's, through OpenRouter.
+    Lasting(Value),
+    /// The same from Gemini itself, which goes on the turn's first call.
+    Signature(Value),
+    Text(String),
+    /// Whether the turn's words are a remark on the way or the final answer.
+    Phase(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -134,8 +146,7 @@ impl Conversation {
             self.turns.iter().flat_map(Turn::steps).map(|step| step.call.id.clone()).collect();
         for call in calls.iter_mut() {
             while call.id.is_empty() || !taken.insert(call.id.clone()) {
-                self.calls_made += 1;
-                call.id = format!("call{:05}", self.calls_made);
+                call.id = next_id(&mut self.calls_made);
             }
         }
         if !text.trim().is_empty() || !calls.is_empty() {
@@ -144,19 +155,64 @@ impl Conversation {
         }
     }
 
-    pub(crate) fn continue_under(&mut self, setting: String) {
+    pub(crate) fn continue_under(&mut self, prompt: &Prompt) {
+        let model = format!("{} {:?}", prompt.choice, prompt.choice.base_url);
+        let model = blake3::hash(model.as_bytes()).to_string();
+        if self.model != model {
+            (self.model, self.alternates) = (model, false);
+            self.start_afresh();
+        }
+        let setting = prompt.fingerprint();
         if self.setting != setting {
             self.setting = setting;
             self.forget_thoughts();
         }
     }
 
-    /// Anthropic signs a thought together with all that precedes it, and rejects it once any of that changes.
-    pub(crate) fn forget_thoughts(&mut self) {
+    /// Gives up the reasoning that may go. Returns whether there was any.
+    pub(crate) fn forget_thoughts(&mut self) -> bool {
+        let before = self.tokens();
         for turn in &mut self.turns {
             if let Turn::Model { thoughts, .. } = turn {
-                thoughts.clear();
+                thoughts.retain(|thought| !matches!(thought, Thought::Sealed(_)));
+                for thought in thoughts {
+                    // That it was there still tells the server's kind.
+                    if let Thought::Text(text) = thought {
+                        text.clear();
+                    }
+                }
             }
+        }
+        self.tokens() != before
+    }
+
+    /// One model's thoughts mean nothing to another, and its IDs may be refused there.
+    fn start_afresh(&mut self) {
+        for turn in &mut self.turns {
+            if let Turn::Model { thoughts, steps, .. } = turn {
+                thoughts.clear();
+                let is_plain = |id: &str| {
+                    id.len() <= 40 && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+                };
+                for step in steps.iter_mut().filter(|step| !is_plain(&step.call.id)) {
+                    step.call.id = next_id(&mut self.calls_made);
+                }
+            }
+        }
+    }
+}
+
+/// Nine letters and digits, the one form that every provider takes.
+fn next_id(calls_made: &mut u64) -> String {
+    *calls_made += 1;
+    format!("call{calls_made:05}")
+}
+
+impl Thought {
+    pub fn block(&self) -> Option<&Value> {
+        match self {
+            Self::Sealed(block) | Self::Lasting(block) => Some(block),
+            _ => None,
         }
     }
 }

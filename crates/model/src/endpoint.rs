@@ -2,35 +2,11 @@
 
 use std::net::IpAddr;
 
-use genai::{
-    ModelIden, ServiceTarget,
-    adapter::AdapterKind,
-    resolver::{self, AuthData},
-};
+use reqwest::{Client, RequestBuilder, header::HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use url::{Host, Url};
 
-use crate::{ModelChoice, ModelError, Provider};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Wire {
-    /// Anthropic's Messages API.
-    Messages,
-    /// OpenAI's Chat Completions API, which compatible servers speak.
-    Chat,
-    /// OpenAI's Responses API, the only one over which its newer models call tools.
-    Responses,
-}
-
-impl Wire {
-    fn path(self) -> &'static str {
-        match self {
-            Self::Messages => "/messages",
-            Self::Chat => "/chat/completions",
-            Self::Responses => "/responses",
-        }
-    }
-}
+use crate::{ModelChoice, ModelError, Provider, wire::Wire};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Endpoint {
@@ -53,6 +29,7 @@ impl Endpoint {
         let wire = match provider {
             Provider::Anthropic => Wire::Messages,
             _ if path.ends_with(Wire::Responses.path()) => Wire::Responses,
+            Provider::Ollama if !path.ends_with(Wire::Chat.path()) => Wire::Ollama,
             Provider::Openai if hosted && !path.ends_with(Wire::Chat.path()) => Wire::Responses,
             _ => Wire::Chat,
         };
@@ -94,27 +71,16 @@ impl Endpoint {
         words.flat_map(|word| " ".chars().chain(word.chars())).skip(1).take(300).collect()
     }
 
-    /// Spells out the address and headers, so that `genai` neither guesses them nor reads the environment.
-    pub fn target(&self, name: &str) -> ServiceTarget {
-        let mut headers = Vec::new();
-        if self.wire == Wire::Messages {
-            headers.push(("anthropic-version", "2023-06-01".to_owned()));
+    pub fn post(&self, client: &Client) -> RequestBuilder {
+        let request = client.post(self.url.clone());
+        let key = self.key.as_ref().map(ExposeSecret::expose_secret);
+        if self.wire != Wire::Messages {
+            return key.into_iter().fold(request, RequestBuilder::bearer_auth);
         }
-        headers.extend(self.key.as_ref().map(|key| match self.wire {
-            Wire::Messages => ("x-api-key", key.expose_secret().to_owned()),
-            Wire::Chat | Wire::Responses => ("authorization", format!("Bearer {}", key.expose_secret())),
-        }));
-        let adapter = match self.wire {
-            Wire::Messages => AdapterKind::Anthropic,
-            // Plain Chat Completions. The `OpenAI` adapter adds cache options that only OpenAI knows.
-            Wire::Chat => AdapterKind::OpenRouter,
-            Wire::Responses => AdapterKind::OpenAIResp,
-        };
-        ServiceTarget {
-            endpoint: resolver::Endpoint::from_owned(format!("{}/", self.server())),
-            auth: AuthData::RequestOverride { url: self.url.to_string(), headers: headers.into() },
-            model: ModelIden::new(adapter, name.to_owned()),
-        }
+        let request = request.header("anthropic-version", "2023-06-01");
+        let Some(mut key) = key.and_then(|key| HeaderValue::from_str(key).ok()) else { return request };
+        key.set_sensitive(true);
+        request.header("x-api-key", key)
     }
 }
 
@@ -142,6 +108,8 @@ fn full_path(base: &str, wire: Wire) -> String {
     };
     if base.ends_with(wire.path()) {
         base.to_owned()
+    } else if wire == Wire::Ollama {
+        format!("{}{}", base.trim_end_matches("/v1").trim_end_matches("/api"), wire.path())
     } else if base.split('/').any(is_version) {
         format!("{base}{}", wire.path())
     } else {

@@ -3,18 +3,21 @@
 //! A model only proposes: this crate turns a [`Conversation`] into a request and the streamed answer into a
 //! [`Reply`], and performs nothing.
 
-mod chat_frames;
 mod choice;
 mod conversation;
+mod draft;
 mod endpoint;
 mod error;
+mod exchange;
 mod meter;
 mod model;
+mod prompt;
+mod refusal;
 mod reply;
-mod request;
 mod shrink;
-mod stream;
+mod tool;
 mod untrusted;
+mod wire;
 
 pub use choice::{ModelChoice, Provider};
 pub use conversation::{Conversation, Picture, ToolResult};
@@ -22,4 +25,4 @@ pub use error::ModelError;
 pub use meter::{Meter, Settle};
 pub use model::Model;
 pub use reply::{Progress, Reply, ToolCall, Usage};
-pub use request::ToolSpec;
+pub use tool::ToolSpec;

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use futures_util::future::BoxFuture;
 
-use crate::{ModelError, Usage, request::Request, shrink, stream::Draft};
+use crate::{ModelError, Usage, draft::Draft, prompt::Request, shrink};
 
 /// Is asked before each request, and told afterwards what it used.
 pub trait Meter: Debug + Send + Sync {
@@ -41,7 +41,7 @@ impl Metered {
     /// A server that broke off or went silent may have read the request. One that refused it did not.
     pub fn failed(&mut self, error: &ModelError) {
         let may_have_run = matches!(error, ModelError::Dropped { .. } | ModelError::Silent { .. });
-        self.turned_away = !may_have_run && self.draft.is_empty();
+        self.turned_away = !may_have_run && self.draft.is_empty() && self.draft.counted.input == 0;
     }
 
     pub fn usage(&self) -> Usage {

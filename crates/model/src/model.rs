@@ -1,31 +1,20 @@
 //! Calls a model, and tries again where that can help.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
-use futures_util::StreamExt;
+use parking_lot::Mutex;
 use secrecy::SecretString;
-use tracing::{Dispatch, instrument::WithSubscriber, subscriber::NoSubscriber};
 
 use crate::{
     Conversation, Meter, ModelChoice, ModelError, Progress, Reply, ToolSpec, Usage,
-    chat_frames::ChatFrames,
-    endpoint::{Endpoint, Wire},
+    draft::Answer,
+    endpoint::Endpoint,
+    exchange::Line,
     meter::Metered,
-    request::{Prompt, Request},
-    stream::Draft,
+    prompt::{Prompt, Request},
     untrusted,
+    wire::Wire,
 };
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-const HOSTED_IDLE_TIMEOUT: Duration = Duration::from_secs(180);
-/// The owner's own server may need minutes to load a model and read a prompt.
-const OWN_IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 
 const MAX_ATTEMPTS: u32 = 6;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -35,17 +24,23 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const ASK_TOKENS: u32 = 1_024;
 /// The least that every provider accepts.
 const CHECK_TOKENS: u32 = 16;
+/// A server that refuses even this as a reply's limit needs a shorter request instead.
+const SHORTEST_REPLY: u32 = 2_048;
 
 #[derive(Clone, Debug)]
 pub struct Model {
     choice: ModelChoice,
-    endpoint: Endpoint,
-    client: genai::Client,
-    /// `genai` logs what servers say, which can quote the key or the conversation, so it runs under this.
-    no_log: Dispatch,
-    /// The size of request that last went through after the server found a larger one too long.
-    ceiling: Arc<AtomicUsize>,
+    line: Line,
+    /// As they were when a request last went through.
+    room: Arc<Mutex<Room>>,
     meter: Option<Arc<dyn Meter>>,
+}
+
+/// How the context window is divided, in tokens.
+#[derive(Clone, Copy, Debug)]
+struct Room {
+    request: usize,
+    reply: u32,
 }
 
 impl Model {
@@ -53,21 +48,9 @@ impl Model {
         if choice.name.trim().is_empty() {
             return Err(ModelError::BadChoice(choice.to_string()));
         }
-        let endpoint = Endpoint::new(&choice, key)?;
-        let mut http = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(if endpoint.hosted { HOSTED_IDLE_TIMEOUT } else { OWN_IDLE_TIMEOUT });
-        if endpoint.is_loopback() {
-            http = http.no_proxy();
-        }
-        let http = http.build().map_err(|error| ModelError::NoHttps(error.to_string()))?;
-        let client = genai::Client::builder().with_reqwest(http).build();
-        let client = client.map_err(|error| ModelError::NoHttps(error.to_string()))?;
-        let no_log = Dispatch::new(NoSubscriber::default());
-        let ceiling = Arc::new(AtomicUsize::new(usize::MAX));
-        Ok(Self { choice, endpoint, client, no_log, ceiling, meter: None })
+        let line = Line::to(Endpoint::new(&choice, key)?)?;
+        let room = Arc::new(Mutex::new(Room::of(choice.window(), line.endpoint.wire)));
+        Ok(Self { choice, line, room, meter: None })
     }
 
     pub fn metered(self, meter: Arc<dyn Meter>) -> Self {
@@ -100,47 +83,31 @@ impl Model {
         on: &mut (dyn FnMut(Progress) + Send),
     ) -> Result<Reply, ModelError> {
         let system = format!("{instructions}\n\n{}", untrusted::EXPLANATION);
-        let prompt = Prompt::new(&self.choice, self.endpoint.wire, system, tools);
-        conversation.continue_under(prompt.fingerprint());
-        let (room, max_tokens) = self.limits();
-        let mut room = room.min(self.ceiling.load(Ordering::Relaxed));
-        conversation.fit(room.saturating_sub(prompt.tokens()));
+        let prompt = Prompt::new(&self.choice, self.line.endpoint.wire, system, tools);
+        conversation.continue_under(&prompt);
+        let mut room = *self.room.lock();
+        conversation.fit(room.request.saturating_sub(prompt.tokens()));
 
         let mut usage = Usage::default();
         let mut failures = 0;
-        let Draft { thoughts, text, mut calls, .. } = loop {
-            let error = match self.attempt(prompt.request(conversation, max_tokens), &mut usage, on).await {
-                Ok(draft) => break draft,
+        let Answer { thoughts, text, mut calls } = loop {
+            let error = match self.attempt(prompt.request(conversation, room.reply), &mut usage, on).await {
+                Ok(answer) => break answer,
                 Err(error) => error,
             };
             failures += 1;
             let wait = match error {
                 _ if failures == MAX_ATTEMPTS => None,
-                ModelError::TooLong => {
-                    let before = conversation.tokens();
-                    conversation.fit(before / 3 * 2);
-                    room = prompt.tokens() + before / 3 * 2;
-                    (conversation.tokens() < before).then_some(Duration::ZERO)
-                }
-                ModelError::NoPictures { .. } => conversation.drop_screenshots().then_some(Duration::ZERO),
+                _ if adapt(&error, &prompt, conversation, &mut room) => Some(Duration::ZERO),
                 _ => wait_after(&error, failures),
             };
             let Some(wait) = wait else { return Err(error) };
             on(Progress::Retrying { reason: reason(&error).to_owned(), wait });
             tokio::time::sleep(wait).await;
         };
-        self.ceiling.store(room, Ordering::Relaxed);
+        *self.room.lock() = room;
         conversation.model_says(thoughts, &text, &mut calls);
         Ok(Reply { text, calls, usage })
-    }
-
-    /// Divides the context window into tokens for the request and for the reply.
-    fn limits(&self) -> (usize, u32) {
-        let window = self.choice.context_window.unwrap_or_else(|| self.choice.provider.context_window());
-        // Many compatible servers reject a higher limit.
-        let most = if self.endpoint.wire == Wire::Chat { 8_192 } else { 16_384 };
-        let reply = (window / 4).clamp(CHECK_TOKENS, most);
-        (window.saturating_sub(reply) as usize, reply)
     }
 
     async fn ask_within(
@@ -151,10 +118,10 @@ impl Model {
     ) -> Result<Reply, ModelError> {
         let mut conversation = Conversation::default();
         conversation.owner_says(question);
-        let prompt = Prompt::new(&self.choice, self.endpoint.wire, instructions.to_owned(), &[]);
+        let prompt = Prompt::new(&self.choice, self.line.endpoint.wire, instructions.to_owned(), &[]);
         let mut usage = Usage::default();
-        let draft = self.attempt(prompt.request(&conversation, max_tokens), &mut usage, &mut |_| {}).await?;
-        Ok(Reply { text: draft.text, calls: Vec::new(), usage })
+        let answer = self.attempt(prompt.request(&conversation, max_tokens), &mut usage, &mut |_| {}).await?;
+        Ok(Reply { text: answer.text, calls: Vec::new(), usage })
     }
 
     async fn attempt(
@@ -162,36 +129,43 @@ impl Model {
         request: Request,
         usage: &mut Usage,
         on: &mut (dyn FnMut(Progress) + Send),
-    ) -> Result<Draft, ModelError> {
+    ) -> Result<Answer, ModelError> {
         let mut call = Metered::reserve(self.meter.as_deref(), &request).await?;
-        let streamed = self.stream(request, &mut call.draft, on).await;
+        let streamed = self.line.exchange(&self.choice, &request.body, &mut call.draft, on).await;
         let streamed = streamed.inspect_err(|error| call.failed(error));
         *usage += call.usage();
-        let mut draft = call.finish();
+        let draft = call.finish();
         streamed?;
-        draft.verify(self.endpoint.server())?;
-        Ok(draft)
+        draft.finish(self.line.endpoint.server())
     }
+}
 
-    async fn stream(
-        &self,
-        Request { chat, mut options, .. }: Request,
-        draft: &mut Draft,
-        on: &mut (dyn FnMut(Progress) + Send),
-    ) -> Result<(), ModelError> {
-        let explain = |error| ModelError::from_genai(error, &self.choice, &self.endpoint);
-        let frames = (self.endpoint.wire == Wire::Chat).then(Arc::<ChatFrames>::default);
-        options.raw_frame_sink = frames.clone().map(|frames| frames as _);
-        let target = self.endpoint.target(&self.choice.name);
-        let mut events =
-            self.client.exec_chat_stream(target, chat, Some(&options)).await.map_err(explain)?.stream;
-        while let Some(event) = events.next().with_subscriber(self.no_log.clone()).await {
-            draft.add(event.map_err(explain)?, on)?;
+impl Room {
+    fn of(window: u32, wire: Wire) -> Self {
+        // Many compatible servers reject a higher limit.
+        let most = if wire == Wire::Chat { 8_192 } else { 16_384 };
+        let reply = (window / 4).clamp(CHECK_TOKENS, most);
+        Self { request: window.saturating_sub(reply) as usize, reply }
+    }
+}
+
+/// Changes what the server objected to. Returns whether the next request will differ.
+fn adapt(error: &ModelError, prompt: &Prompt, conversation: &mut Conversation, room: &mut Room) -> bool {
+    match error {
+        ModelError::ReplyLimit { .. } if room.reply > SHORTEST_REPLY => {
+            room.reply = SHORTEST_REPLY.max(room.reply / 2);
+            true
         }
-        if let Some(frames) = frames {
-            frames.complete(draft);
+        ModelError::TooLong | ModelError::ReplyLimit { .. } => {
+            let before = conversation.tokens();
+            conversation.fit(before / 3 * 2);
+            room.request = prompt.tokens() + before / 3 * 2;
+            conversation.tokens() < before
         }
-        Ok(())
+        ModelError::NoPictures { .. } => conversation.drop_screenshots(),
+        ModelError::StaleThoughts { .. } => conversation.forget_thoughts(),
+        ModelError::OutOfTurn { .. } => !std::mem::replace(&mut conversation.alternates, true),
+        _ => false,
     }
 }
 
@@ -221,6 +195,9 @@ fn reason(error: &ModelError) -> &'static str {
         ModelError::Silent { .. } => "The model went silent",
         ModelError::TooLong => "The conversation was too long for the model, and was shortened",
         ModelError::NoPictures { .. } => "The model cannot take screenshots, so they were left out",
+        ModelError::ReplyLimit { .. } | ModelError::StaleThoughts { .. } | ModelError::OutOfTurn { .. } => {
+            "The model's server wants the request in another form"
+        }
         ModelError::UnreadableCall => "The model wrote a tool call that cannot be read",
         _ => "The model's reply broke off",
     }

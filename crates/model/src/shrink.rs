@@ -135,10 +135,10 @@ impl Turn {
 }
 
 impl Thought {
-    fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         match self {
-            Self::Text(text) | Self::Signature(text) => text.len(),
-            Self::Sealed(block) => block.to_string().len(),
+            Self::Text(text) | Self::Phase(text) => text.len(),
+            Self::Sealed(block) | Self::Lasting(block) | Self::Signature(block) => block.to_string().len(),
         }
     }
 }

@@ -5,4 +5,6 @@ mod failures;
 mod formats;
 mod history;
 mod llama;
+mod providers;
+mod schemas;
 mod scripted;

@@ -23,8 +23,10 @@ pub enum Format {
     Messages,
     Chat,
     Responses,
+    Ollama,
 }
 
+/// Those that come as server-sent events.
 pub const FORMATS: [Format; 3] = [Format::Messages, Format::Chat, Format::Responses];
 
 pub enum Answer {
@@ -68,6 +70,7 @@ impl Server {
             Format::Messages => (Provider::Anthropic, ""),
             Format::Chat => (Provider::Openai, ""),
             Format::Responses => (Provider::Openai, "/v1/responses"),
+            Format::Ollama => (Provider::Ollama, "/v1"),
         };
         let base_url = Some(format!("http://{}{path}", self.address));
         ModelChoice { provider, name: "scripted".into(), base_url, context_window: None }
@@ -83,11 +86,11 @@ impl Server {
     }
 
     pub fn then_says(&self, text: &str) -> &Self {
-        self.then(Answer::Frames(self.format.frames(text, None, false)))
+        self.then(self.format.answer(self.format.frames(text, None, false)))
     }
 
     pub fn then_calls(&self, name: &str, arguments: &str) -> &Self {
-        self.then(Answer::Frames(self.format.frames("", Some((name, arguments)), false)))
+        self.then(self.format.answer(self.format.frames("", Some((name, arguments)), false)))
     }
 
     pub fn seen(&self) -> Vec<Seen> {
@@ -134,6 +137,17 @@ impl IntoResponse for Answer {
 }
 
 impl Format {
+    pub fn answer(self, frames: Vec<Value>) -> Answer {
+        match self {
+            Self::Ollama => Answer::Status(
+                200,
+                HeaderMap::new(),
+                frames.iter().map(|frame| format!("{frame}\n")).collect(),
+            ),
+            _ => Answer::Frames(frames),
+        }
+    }
+
     /// A whole answer: text word by word, arguments in two pieces, 100 tokens in (60 cached) and 7 out.
     pub fn frames(self, text: &str, call: Option<(&str, &str)>, cut_off: bool) -> Vec<Value> {
         let words: Vec<_> = text.split_inclusive(' ').collect();
@@ -143,6 +157,7 @@ impl Format {
             Self::Messages => messages(&words, call, cut_off),
             Self::Chat => chat(&words, call, cut_off),
             Self::Responses => responses(&words, call, cut_off),
+            Self::Ollama => ollama(&words, call, cut_off),
         }
     }
 }
@@ -204,6 +219,20 @@ fn responses(words: &[&str], call: Call, cut_off: bool) -> Vec<Value> {
         json!({ "input_tokens": 100, "output_tokens": 7, "input_tokens_details": { "cached_tokens": 60 } });
     let response = json!({ "id": "r1", "status": status, "model": "scripted", "output": [], "usage": usage });
     frames.push(json!({ "type": format!("response.{status}"), "response": response }));
+    frames
+}
+
+fn ollama(words: &[&str], call: Call, cut_off: bool) -> Vec<Value> {
+    let mut frames: Vec<_> =
+        words.iter().map(|word| json!({ "message": { "content": word }, "done": false })).collect();
+    if let Some((name, pieces)) = call {
+        let arguments: Value = serde_json::from_str(&pieces.concat()).unwrap();
+        frames.push(json!({ "message": { "tool_calls": [{ "function": { "name": name, "arguments": arguments } }] } }));
+    }
+    frames.push(json!({
+        "done": true, "done_reason": if cut_off { "length" } else { "stop" },
+        "prompt_eval_count": 100, "prompt_eval_cached_count": 60, "eval_count": 7,
+    }));
     frames
 }
 

@@ -1,0 +1,137 @@
+//! Sends one request, and reads its answer frame by frame.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use reqwest::Response;
+use serde_json::Value;
+use sse_stream::SseStream;
+
+use crate::{
+    ModelChoice, ModelError, Progress,
+    draft::{Draft, Stop},
+    endpoint::Endpoint,
+    refusal::Refusal,
+    wire::{self, Wire},
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// A model that thinks may send nothing meanwhile. Five minutes is what OpenAI's own agent waits.
+const HOSTED_IDLE_TIMEOUT: Duration = Duration::from_secs(300);
+/// The owner's own server may need minutes to load a model and read a prompt.
+const OWN_IDLE_TIMEOUT: Duration = Duration::from_secs(600);
+/// Each token comes in a frame of a few hundred bytes.
+const LONGEST_STREAM: usize = 64 << 20;
+const LONGEST_REFUSAL: usize = 64 << 10;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Line {
+    pub endpoint: Endpoint,
+    client: reqwest::Client,
+}
+
+impl Line {
+    pub fn to(endpoint: Endpoint) -> Result<Self, ModelError> {
+        let mut client = reqwest::Client::builder()
+            .user_agent(concat!("tapfirst/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(if endpoint.hosted { HOSTED_IDLE_TIMEOUT } else { OWN_IDLE_TIMEOUT });
+        if endpoint.is_loopback() {
+            client = client.no_proxy();
+        }
+        Ok(Self { endpoint, client: client.build().map_err(|error| ModelError::NoHttps(error.to_string()))? })
+    }
+
+    pub async fn exchange(
+        &self,
+        choice: &ModelChoice,
+        body: &Value,
+        draft: &mut Draft,
+        on: &mut (dyn FnMut(Progress) + Send),
+    ) -> Result<(), ModelError> {
+        let sending = self.endpoint.post(&self.client).json(body).send();
+        let response = sending.await.map_err(|error| self.broken(error))?;
+        if !response.status().is_success() {
+            return Err(refusal(response).await.explain(choice, &self.endpoint));
+        }
+        let mut events = std::pin::pin!(SseStream::from_bytes_stream(self.bytes_of(response)));
+        while !draft.has_ended
+            && let Some(event) = events.try_next().await.map_err(|error| self.unreadable(error))?
+        {
+            let frame = match event.data.as_deref().unwrap_or_default().trim() {
+                "" => continue,
+                "[DONE]" if self.endpoint.wire == Wire::Chat => {
+                    draft.end(Stop::Finished);
+                    continue;
+                }
+                "[DONE]" => break,
+                data => serde_json::from_str(data).map_err(|_| self.dropped("a part of it is not JSON"))?,
+            };
+            if let Some(failure) = wire::failure_in(&frame) {
+                return Err(Refusal::in_stream(failure).explain(choice, &self.endpoint));
+            }
+            let shown = draft.text.len();
+            self.endpoint.wire.read(event.event.as_deref().unwrap_or_default(), &frame, draft);
+            if let Some(more) = draft.text.get(shown..).filter(|more| !more.is_empty()) {
+                on(Progress::Text(more));
+            }
+            if draft.is_too_long() {
+                return Err(ModelError::CutOff);
+            }
+        }
+        Ok(())
+    }
+
+    /// The answer as server-sent events, the last one closed. Ollama's lines of JSON become one each.
+    fn bytes_of(&self, response: Response) -> impl Stream<Item = Result<Bytes, ModelError>> {
+        const NEXT: &[u8] = b"\n\ndata:";
+        let (is_lines, mut room) = (self.endpoint.wire == Wire::Ollama, LONGEST_STREAM);
+        let body = response.bytes_stream().map(move |read| {
+            let bytes = read.map_err(|error| self.broken(error))?;
+            room = room.checked_sub(bytes.len()).ok_or(ModelError::CutOff)?;
+            Ok(if is_lines {
+                Vec::from_iter(bytes.split(|byte| *byte == b'\n')).join(NEXT).into()
+            } else {
+                bytes
+            })
+        });
+        let start = is_lines.then_some(Ok(Bytes::from_static(b"data:")));
+        stream::iter(start).chain(body).chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]))
+    }
+
+    fn broken(&self, error: reqwest::Error) -> ModelError {
+        let (server, error) = (self.endpoint.server(), error.without_url());
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        let cause = self.endpoint.quote(&causes.last().map(ToString::to_string).unwrap_or_default());
+        match error {
+            _ if error.is_connect() => ModelError::Unreachable { server, cause },
+            _ if error.is_timeout() => ModelError::Silent { server },
+            _ => ModelError::Dropped { server, cause },
+        }
+    }
+
+    fn unreadable(&self, error: sse_stream::Error) -> ModelError {
+        let own = match error {
+            sse_stream::Error::Body(error) => error.downcast().ok(),
+            _ => None,
+        };
+        own.map_or_else(|| self.dropped("it is not a stream of events"), |own| *own)
+    }
+
+    fn dropped(&self, cause: &str) -> ModelError {
+        ModelError::Dropped { server: self.endpoint.server(), cause: cause.into() }
+    }
+}
+
+async fn refusal(mut response: Response) -> Refusal {
+    let mut body = Vec::new();
+    while body.len() < LONGEST_REFUSAL
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        body.extend(chunk);
+    }
+    Refusal::new(response.status().as_u16(), response.headers(), String::from_utf8_lossy(&body).into())
+}
