@@ -53,9 +53,13 @@ class Outgoing:
     ) -> AuthResult:
         return AuthResult(success=given == LoginPassword(ADDRESS.encode(), PASSWORD.encode()), handled=False)
 
-    async def auth_XOAUTH2(self, _server: SMTP, words: list[str]) -> AuthResult:
+    async def auth_XOAUTH2(self, server: SMTP, words: list[str]) -> AuthResult:
         expected = f"user={ADDRESS}\x01auth=Bearer {self.token}\x01\x01".encode()
-        return AuthResult(success=base64.b64decode(words[1]) == expected, handled=False)
+        if base64.b64decode(words[1]) == expected:
+            return AuthResult(success=True)
+        # As Gmail does, before its refusal.
+        await server.challenge_auth('{"status":"400","schemes":"Bearer"}')
+        return AuthResult(success=False, handled=False)
 
     async def handle_DATA(self, server: SMTP, session: Session, envelope: Envelope) -> str:
         if not session.authenticated:

@@ -57,6 +57,10 @@ struct KnownProvider {
     /// It files a copy of what its SMTP server sends.
     #[serde(default)]
     keeps_sent: bool,
+    #[serde(default)]
+    takes_no_password: bool,
+    #[serde(default)]
+    takes_short_user: bool,
     oauth: Option<MailOAuth>,
 }
 
@@ -67,6 +71,8 @@ static PROVIDERS: LazyLock<Vec<KnownProvider>> =
 pub(super) struct Settings {
     pub from: Mailbox,
     pub user: String,
+    /// Tried if IMAP refuses the address: iCloud knows many accounts only by the part before the `@`.
+    pub short_user: Option<String>,
     pub proof: Proof,
     pub imap: Server,
     pub smtp: Server,
@@ -117,6 +123,7 @@ impl MailAccount {
         };
         let imap = IMAP.server(self.imap.as_ref().or(known.map(|known| &known.imap)).ok_or_else(unknown)?)?;
         let smtp = SMTP.server(self.smtp.as_ref().or(known.map(|known| &known.smtp)).ok_or_else(unknown)?)?;
+        let takes_short_user = self.user.is_none() && known.is_some_and(|known| known.takes_short_user);
         // What a provider does, and who may be given its tokens, goes by the servers in use.
         let known =
             PROVIDERS.iter().find(|known| SMTP.server(&known.smtp).is_ok_and(|own| own.host == smtp.host));
@@ -129,6 +136,7 @@ impl MailAccount {
         }
         Ok(Settings {
             proof: self.proof(known, &user)?,
+            short_user: takes_short_user.then(|| email.user().into()),
             from: Mailbox::new(self.sender_name.clone(), email),
             user,
             imap,
@@ -141,6 +149,10 @@ impl MailAccount {
     fn proof(&self, known: Option<&KnownProvider>, user: &str) -> Result<Proof> {
         let service = self.oauth.clone().or_else(|| known?.oauth.clone());
         match (&self.password, &self.client, service) {
+            (Some(_), None, _) if known.is_some_and(|known| known.takes_no_password) => Err(AppError::Invalid(
+                "this provider takes no passwords, not even app passwords; register an OAuth client there, and give its id"
+                    .into(),
+            )),
             (Some(password), None, _) => Ok(Proof::Password(password.clone())),
             (
                 None,
@@ -225,13 +237,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_address_and_a_password_are_enough_for_each_known_provider() {
+    fn an_address_and_a_password_are_enough_for_each_known_provider_that_takes_one() {
         assert!(PROVIDERS.len() > 10);
         for known in PROVIDERS.iter() {
             let (domain, provider) =
                 known.domains.first().map_or(("own.example", Some(&known.name)), |domain| (domain, None));
             let given = json!({"address": format!("a@{domain}"), "password": "secret", "provider": provider});
-            let settings = serde_json::from_value::<MailAccount>(given).unwrap().settings().unwrap();
+            let settings = serde_json::from_value::<MailAccount>(given).unwrap().settings();
+            if known.takes_no_password {
+                assert!(settings.is_err_and(|error| error.to_string().contains("OAuth client")));
+                continue;
+            }
+            let settings = settings.unwrap();
             assert!(known.imap.ends_with(&settings.imap.host) && known.smtp.ends_with(&settings.smtp.host));
             assert_eq!(settings.keeps_sent, known.keeps_sent);
         }

@@ -97,7 +97,14 @@ async fn transfer(imap: &mut Imap, ids: &[MessageId], to: &str) -> Result<Vec<Me
     imap.messages(ids, Access::Write, 1).await?;
     let uids = uid_set(ids.iter().map(|id| id.uid));
     if imap.can("MOVE") {
-        return imap.file(Command::new(format!("UID MOVE {uids}")).folder(to), to, ids.len()).await;
+        let moved = imap.file(Command::new(format!("UID MOVE {uids}")).folder(to), to, ids.len()).await;
+        // Unlike COPY, a MOVE that is refused may have got part of the way (RFC 6851).
+        return moved.map_err(|error| match error {
+            AppError::Rejected(why) if ids.len() > 1 => {
+                AppError::Unknown(format!("{why}, and some may have moved"))
+            }
+            error => error,
+        });
     }
     let copies = imap.file(Command::new(format!("UID COPY {uids}")).folder(to), to, ids.len()).await?;
     for command in [format!("UID STORE {uids} +FLAGS.SILENT (\\Deleted)"), format!("UID EXPUNGE {uids}")] {

@@ -17,7 +17,9 @@ pub(super) const INBOX: &str = "INBOX";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
+    Archive,
     Drafts,
+    Junk,
     Sent,
     Trash,
 }
@@ -56,11 +58,13 @@ pub(super) enum Access {
 }
 
 impl Role {
-    const ALL: [Self; 3] = [Self::Drafts, Self::Sent, Self::Trash];
+    const ALL: [Self; 5] = [Self::Archive, Self::Drafts, Self::Junk, Self::Sent, Self::Trash];
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::Archive => "Archive",
             Self::Drafts => "Drafts",
+            Self::Junk => "Junk",
             Self::Sent => "Sent",
             Self::Trash => "Trash",
         }
@@ -68,7 +72,9 @@ impl Role {
 
     fn attribute(self) -> NameAttribute<'static> {
         match self {
+            Self::Archive => NameAttribute::Archive,
             Self::Drafts => NameAttribute::Drafts,
+            Self::Junk => NameAttribute::Junk,
             Self::Sent => NameAttribute::Sent,
             Self::Trash => NameAttribute::Trash,
         }
@@ -89,13 +95,16 @@ impl Command {
 
 impl Imap {
     pub async fn folders(&mut self) -> Result<Vec<Folder>> {
-        let mut folders = Vec::new();
+        let (mut folders, is_gmail) = (Vec::new(), self.can("X-GM-EXT-1"));
         let note = |response: &Response| {
             if let Response::MailboxData(MailboxDatum::List(listed)) = response
                 && !listed.name_attributes.contains(&NameAttribute::NoSelect)
             {
                 let role =
                     Role::ALL.into_iter().find(|role| listed.name_attributes.contains(&role.attribute()));
+                // Gmail has no archive: moving a mail to All Mail takes it out of the inbox.
+                let is_all_mail = is_gmail && listed.name_attributes.contains(&NameAttribute::All);
+                let role = role.or(is_all_mail.then_some(Role::Archive));
                 folders.push(Folder { name: utf7::IMAP.decode_lossy(listed.name.as_bytes()), role });
             }
         };

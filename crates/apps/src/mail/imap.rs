@@ -87,7 +87,16 @@ impl Authenticator for Once {
 
 impl Imap {
     pub async fn open(settings: &Settings, key: &Key) -> std::result::Result<Self, SignInError> {
-        let (server, user) = (&settings.imap, &settings.user);
+        match (Self::open_as(&settings.user, settings, key).await, &settings.short_user) {
+            (Err(refusal @ SignInError::Refused(_)), Some(user)) => {
+                Self::open_as(user, settings, key).await.map_err(|_| refusal)
+            }
+            (opened, _) => opened,
+        }
+    }
+
+    async fn open_as(user: &str, settings: &Settings, key: &Key) -> std::result::Result<Self, SignInError> {
+        let server = &settings.imap;
         let signing_in = async {
             let client = connect(server).await?;
             let signed_in = match key {
@@ -130,6 +139,12 @@ impl Imap {
 
     pub fn can(&self, capability: &str) -> bool {
         self.capabilities.iter().any(|own| own == capability)
+    }
+
+    /// How many messages one command may cover (RFC 9738). Past it, a search skips the rest and still says OK.
+    pub fn message_limit(&self) -> u32 {
+        let stated = self.capabilities.iter().find_map(|own| own.strip_prefix("MESSAGELIMIT=")?.parse().ok());
+        stated.filter(|limit| *limit > 0).unwrap_or(u32::MAX)
     }
 
     pub async fn is_alive(&mut self) -> bool {

@@ -1,5 +1,7 @@
 //! Searching on the server, from the newest message back, only as far as one page takes.
 
+use std::cell::LazyCell;
+
 use jiff::civil::Date;
 use serde::Deserialize;
 
@@ -37,38 +39,65 @@ pub(super) struct Search {
     cursor: Option<u32>,
 }
 
+#[derive(Clone)]
+struct Term {
+    key: Key,
+    text: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Key {
+    Text,
+    From,
+    To,
+    Subject,
+}
+
+/// How far the server goes along with a search.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Charset {
+    Any,
+    /// As at Microsoft. It is asked for the ASCII start of each term, and the rest is checked here.
+    AsciiOnly,
+}
+
 impl Search {
     pub async fn run(self, imap: &mut Imap) -> Result<String> {
-        let (criteria, sought) = (self.criteria()?, self.sought());
+        let (terms, mut charset) = (self.terms()?, Charset::Any);
         let folder = match self.folder.as_deref().filter(|name| !name.is_empty()) {
             Some(name) => imap.find_folder(name).await?.name,
             None => INBOX.into(),
         };
         let opened = imap.open_folder(&folder, Access::Read).await?;
         let limit = self.limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_PAGE);
-        let bytes = if sought.is_empty() { START_BYTES } else { TEXT_BYTES };
+        let bytes = if terms.iter().any(Term::may_be_hidden) { TEXT_BYTES } else { START_BYTES };
         let (mut top, mut stretch) = (opened.count, FIRST_STRETCH);
         let mut below = self.cursor.filter(|cursor| *cursor > 0).unwrap_or(u32::MAX);
         let (mut entries, mut found, mut fetched) = (Vec::new(), Vec::new(), 0);
         while entries.len() < limit && fetched < MOST_FETCHED && below > 1 && (top > 0 || !found.is_empty()) {
             if found.is_empty() {
-                let bottom = top.saturating_sub(stretch);
+                let bottom = top.saturating_sub(stretch.min(imap.message_limit()));
                 let older = if below == u32::MAX { String::new() } else { format!(" UID 1:{}", below - 1) };
                 let range = format!("{}:{top}{older}", bottom + 1);
-                found = imap.search(criteria.clone().after(&range)).await?;
+                let criteria = self.criteria(&terms, charset).after(&range);
+                let is_ascii = criteria.is_ascii();
+                found = match imap.search(criteria).await {
+                    Err(AppError::Rejected(_)) if !is_ascii => {
+                        charset = Charset::AsciiOnly;
+                        continue;
+                    }
+                    found => found?,
+                };
                 (top, stretch) = (bottom, LONGEST_STRETCH.min(stretch * 4));
                 continue;
             }
             let batch: Vec<u32> = found.drain(..found.len().min(limit - entries.len())).collect();
             (below, fetched) = (batch.last().copied().unwrap_or_default(), fetched + batch.len());
             let messages = imap.fetch(batch.into_iter(), bytes).await?;
-            let (folder, sought) = (folder.clone(), sought.clone());
+            let (folder, terms) = (folder.clone(), terms.clone());
             let describe = move |(uid, message)| {
-                entry(
-                    &MessageId { folder: folder.clone(), validity: opened.validity, uid },
-                    &message,
-                    &sought,
-                )
+                let id = MessageId { folder: folder.clone(), validity: opened.validity, uid };
+                entry(&id, &message, &terms, charset)
             };
             entries.extend(
                 aside(move || messages.into_iter().rev().filter_map(describe).collect::<Vec<_>>()).await?,
@@ -84,47 +113,83 @@ impl Search {
         Ok([vec![head], entries, vec![foot]].concat().join("\n\n"))
     }
 
-    fn criteria(&self) -> Result<Command> {
-        let words = self.text.iter().flat_map(|text| text.split_whitespace()).map(|word| ("TEXT", word));
-        let headers = [("FROM", &self.from), ("TO", &self.to), ("SUBJECT", &self.subject)];
+    fn terms(&self) -> Result<Vec<Term>> {
+        let words = self.text.iter().flat_map(|text| text.split_whitespace()).map(|word| (Key::Text, word));
+        let headers = [(Key::From, &self.from), (Key::To, &self.to), (Key::Subject, &self.subject)];
         let headers = headers.into_iter().filter_map(|(key, text)| Some((key, text.as_deref()?.trim())));
-        let texts: Vec<(&str, &str)> = words.chain(headers).filter(|(_, text)| !text.is_empty()).collect();
-        if texts.iter().map(|(_, text)| text.len()).sum::<usize>() > LONGEST_QUERY
-            || texts.iter().any(|(_, text)| text.contains(char::is_control))
+        let given = words.chain(headers).filter(|(_, text)| !text.is_empty());
+        let terms: Vec<Term> = given.map(|(key, text)| Term { key, text: text.into() }).collect();
+        if terms.iter().map(|term| term.text.len()).sum::<usize>() > LONGEST_QUERY
+            || terms.iter().any(|term| term.text.contains(char::is_control))
         {
             return Err(AppError::Invalid(format!(
                 "a search takes one line of at most {LONGEST_QUERY} bytes"
             )));
         }
-        let start = Command::default().words(match self.unread {
+        Ok(terms)
+    }
+
+    fn criteria(&self, terms: &[Term], charset: Charset) -> Command {
+        let mut criteria = Command::default().words(match self.unread {
             Some(true) => "UNDELETED UNSEEN",
             _ => "UNDELETED",
         });
-        let mut criteria =
-            texts.into_iter().fold(start, |criteria, (key, text)| criteria.words(key).text(text));
+        for Term { key, text } in terms {
+            let text = match charset {
+                Charset::Any => text,
+                Charset::AsciiOnly => text.split(|c: char| !c.is_ascii()).next().unwrap_or_default(),
+            };
+            if !text.is_empty() {
+                criteria = criteria.words(key.name()).text(text);
+            }
+        }
         for (key, day) in [("SINCE", self.since), ("BEFORE", self.before)] {
             if let Some(day) = day {
                 criteria = criteria.words(key).words(day.strftime("%d-%b-%Y"));
             }
         }
-        Ok(criteria)
+        criteria
     }
+}
 
-    fn sought(&self) -> Vec<String> {
-        let words = self.text.iter().flat_map(|text| text.split_whitespace());
-        words.chain(self.subject.as_deref().map(str::trim)).map(str::to_lowercase).collect()
+impl Term {
+    fn may_be_hidden(&self) -> bool {
+        matches!(self.key, Key::Text | Key::Subject)
+    }
+}
+
+impl Key {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Text => "TEXT",
+            Self::From => "FROM",
+            Self::To => "TO",
+            Self::Subject => "SUBJECT",
+        }
     }
 }
 
 /// Nothing for a message that may have matched by what is hidden: searches could spell that out.
-fn entry(id: &MessageId, fetched: &Fetched, sought: &[String]) -> Option<String> {
+fn entry(id: &MessageId, fetched: &Fetched, terms: &[Term], charset: Charset) -> Option<String> {
     let message = parse(fetched);
     let Shown { subject, text, hides } = Shown::of(&message);
     let (from, to) = (people(message.from()), people(message.to()));
-    if hides || message.attachments().filter_map(|part| part.message()).any(|inner| Shown::of(inner).hides) {
-        let seen = format!("{from}\n{to}\n{subject}\n{text}").to_lowercase();
-        sought.iter().all(|words| seen.contains(words)).then_some(())?;
-    }
+    let hides =
+        hides || message.attachments().filter_map(|part| part.message()).any(|inner| Shown::of(inner).hides);
+    let mut doubted = terms.iter().filter(|term| {
+        hides && term.may_be_hidden() || charset == Charset::AsciiOnly && !term.text.is_ascii()
+    });
+    let all = LazyCell::new(|| format!("{from}\n{to}\n{subject}\n{text}").to_lowercase());
+    let shows = |term: &Term| {
+        let sought = term.text.to_lowercase();
+        match term.key {
+            Key::Text => all.contains(&sought),
+            Key::From => from.to_lowercase().contains(&sought),
+            Key::To => to.to_lowercase().contains(&sought),
+            Key::Subject => subject.to_lowercase().contains(&sought),
+        }
+    };
+    doubted.all(shows).then_some(())?;
     let state = if fetched.is_read { "" } else { ", unread" };
     let preview: String = line(&text).chars().take(PREVIEW_CHARS).collect();
     let date = date(&message);

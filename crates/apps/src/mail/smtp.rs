@@ -44,18 +44,18 @@ impl Smtp {
         };
         let signing_in = async {
             let mut connection = connecting.await.map_err(|error| server.unreachable(error))?;
-            let is_open_to_this_computer = server.security == Security::Plain
-                && connection.server_info().get_auth_mechanism(mechanisms).is_none();
-            if !is_open_to_this_computer {
+            if connection.server_info().get_auth_mechanism(mechanisms).is_some() {
                 let credentials = Credentials::new(settings.user.clone(), secret.clone());
-                connection.auth(mechanisms, &credentials).await.map_err(|error| {
-                    match error.is_permanent() {
-                        true => {
-                            SignInError::Refused(format!("{} said {:.200}", server.host, error.to_string()))
-                        }
-                        false => server.unreachable(error).into(),
+                connection.auth(mechanisms, &credentials).await.map_err(|error| match key {
+                    // Gmail turns a token down with a further challenge, which lettre takes for a fault of ours.
+                    Key::Token(_) if error.is_client() => SignInError::Refused(error.to_string()),
+                    _ if error.is_permanent() => {
+                        SignInError::Refused(format!("{} said {:.200}", server.host, error.to_string()))
                     }
+                    _ => server.unreachable(error).into(),
                 })?;
+            } else if server.security != Security::Plain {
+                return Err(server.unreachable("it does not offer this way of signing in").into());
             }
             Ok(Self { connection, patience })
         };
