@@ -1,6 +1,6 @@
 //! Web Push: tells the owner's devices that a card waits or a routine has news, and nothing about either.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{collections::HashSet, ops::Range, sync::Arc, time::Duration};
 
 use axum::http::{Request, StatusCode, header};
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
@@ -28,8 +28,17 @@ use crate::{
 };
 
 const KEY_NAME: &str = "the key for notifications";
-/// How long a push service keeps a message for a device that is off.
-const KEPT: Duration = Duration::from_secs(60 * 60);
+/// How long a push service keeps a message for a device that is off. A card waits through the night.
+const KEPT: Duration = Duration::from_secs(24 * 60 * 60);
+/// Apple wants a token used for at least an hour, and none may last over a day. This is in seconds.
+const TOKEN_PERIOD: i64 = 6 * 60 * 60;
+/// Push services insist on a contact, and Apple refuses the private names that most installations have.
+const CONTACT: &str = "mailto:tapfirst@example.com";
+/// Before each further attempt, unless the service asks for longer.
+const WAITS: [Duration; 3] = [Duration::from_secs(2), Duration::from_secs(20), Duration::from_secs(120)];
+const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+/// Where the encrypted body states its record size, which must exceed the record. The library makes the two equal.
+const RECORD_SIZE: Range<usize> = 16..20;
 const PATIENCE: Duration = Duration::from_secs(20);
 
 /// A subscription that has been checked.
@@ -106,10 +115,8 @@ impl Installation {
         let client = client.build().map_err(ApiError::internal)?;
         let key = self.signing_key()?;
         let sends = subscriptions.iter().map(async |subscription| {
-            let request = self.message(&subscription.try_into()?, &key, text)?;
-            // An endpoint is a secret of the device, so it stays out of the log.
-            let failed = |error: reqwest::Error| ApiError::internal(error.without_url());
-            match client.execute(request.try_into().map_err(failed)?).await.map_err(failed)?.status() {
+            let request = message(&subscription.try_into()?, &key, text)?;
+            match deliver(&client, request).await? {
                 StatusCode::NOT_FOUND | StatusCode::GONE => {
                     self.engine.store().forget_push_endpoint(&subscription.endpoint)?;
                     self.announce_access();
@@ -121,28 +128,6 @@ impl Installation {
         });
         join_all(sends).await.into_iter().for_each(warn_of);
         Ok(())
-    }
-
-    /// Encrypted for the device (RFC 8291) and signed for its push service (RFC 8292).
-    fn message(&self, recipient: &Recipient, key: &SigningKey, text: &str) -> Result<Request<Vec<u8>>> {
-        // Push services insist on a contact, and some refuse a loopback address as one.
-        let contact =
-            if self.names.is_remote() { self.names.main.as_str() } else { "mailto:tapfirst@example.com" };
-        let claims = json!({
-            "aud": recipient.endpoint.origin().ascii_serialization(),
-            "exp": Timestamp::now().as_second().saturating_add_unsigned(KEPT.as_secs()),
-            "sub": contact,
-        });
-        let parts = [json!({"typ": "JWT", "alg": "ES256"}), claims];
-        let signed = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
-        let signature: Signature = key.sign(signed.as_bytes());
-        let signature = BASE64_URL_SAFE_NO_PAD.encode(signature.to_bytes());
-        let vapid = format!("vapid t={signed}.{signature}, k={}", public_part(key));
-
-        let mut request = recipient.message.build(text).map_err(ApiError::internal)?;
-        request.headers_mut().insert(header::AUTHORIZATION, vapid.parse().map_err(ApiError::internal)?);
-        request.headers_mut().insert("urgency", header::HeaderValue::from_static("high"));
-        Ok(request)
     }
 
     fn signing_key(&self) -> Result<SigningKey> {
@@ -158,6 +143,44 @@ impl Installation {
         };
         let bytes = BASE64_URL_SAFE_NO_PAD.decode(sealed.expose_secret()).map_err(ApiError::internal)?;
         SigningKey::from_slice(&bytes).map_err(ApiError::internal)
+    }
+}
+
+/// Encrypted for the device (RFC 8291) and signed for its push service (RFC 8292).
+fn message(recipient: &Recipient, key: &SigningKey, text: &str) -> Result<Request<Vec<u8>>> {
+    // The signature depends on nothing else, so the token stays the same for a period.
+    let expires = (Timestamp::now().as_second() / TOKEN_PERIOD + 2) * TOKEN_PERIOD;
+    let claims =
+        json!({"aud": recipient.endpoint.origin().ascii_serialization(), "exp": expires, "sub": CONTACT});
+    let parts = [json!({"typ": "JWT", "alg": "ES256"}), claims];
+    let signed = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    let signature: Signature = key.sign(signed.as_bytes());
+    let signature = BASE64_URL_SAFE_NO_PAD.encode(signature.to_bytes());
+    let vapid = format!("vapid t={signed}.{signature}, k={}", public_part(key));
+
+    let mut request = recipient.message.build(text).map_err(ApiError::internal)?;
+    request.body_mut().splice(RECORD_SIZE, 4096_u32.to_be_bytes());
+    request.headers_mut().insert(header::AUTHORIZATION, vapid.parse().map_err(ApiError::internal)?);
+    request.headers_mut().insert("urgency", header::HeaderValue::from_static("high"));
+    Ok(request)
+}
+
+/// Tries again while the service is busy or out of reach. A device shows a message that comes twice only once.
+async fn deliver(client: &reqwest::Client, request: Request<Vec<u8>>) -> Result<StatusCode> {
+    // An endpoint is a secret of the device, so it stays out of the log.
+    let failed = |error: reqwest::Error| ApiError::internal(error.without_url());
+    let mut waits = WAITS.into_iter();
+    loop {
+        let answer = client.execute(request.clone().try_into().map_err(failed)?).await;
+        let status = answer.as_ref().map(reqwest::Response::status);
+        let is_final =
+            status.is_ok_and(|status| !status.is_server_error() && status != StatusCode::TOO_MANY_REQUESTS);
+        let Some(wait) = waits.next().filter(|_| !is_final) else {
+            return Ok(answer.map_err(failed)?.status());
+        };
+        let asked =
+            answer.ok().and_then(|it| it.headers().get(header::RETRY_AFTER)?.to_str().ok()?.parse().ok());
+        tokio::time::sleep(wait.max(Duration::from_secs(asked.unwrap_or(0))).min(LONGEST_WAIT)).await;
     }
 }
 

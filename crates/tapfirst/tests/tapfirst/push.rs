@@ -21,12 +21,15 @@ use crate::{
 };
 
 #[tokio::test]
-async fn a_waiting_card_is_pushed_signed_and_encrypted_and_an_expired_subscription_is_dropped() {
-    let pushed = Kept::default();
+async fn a_waiting_card_is_pushed_signed_and_encrypted_until_it_is_taken_and_an_expired_subscription_is_dropped()
+ {
+    let pushed = Kept::<(HeaderMap, Bytes)>::default();
     let kept = pushed.clone();
     let take = async move |Path(status): Path<u16>, headers: HeaderMap, body: Bytes| {
-        kept.lock().unwrap().push((headers, body));
-        StatusCode::from_u16(status).unwrap()
+        let mut kept = kept.lock().unwrap();
+        let is_busy = status == 201 && !kept.iter().any(|(_, earlier)| *earlier == body);
+        kept.push((headers, body));
+        StatusCode::from_u16(if is_busy { 429 } else { status }).unwrap()
     };
     let service = Served::new(Router::new().route("/{status}", post(take)));
     let (secret, auth) = (SecretKey::from_slice(&[7; 32]).unwrap(), [9; 16]);
@@ -47,7 +50,8 @@ async fn a_waiting_card_is_pushed_signed_and_encrypted_and_an_expired_subscripti
     let model = book.signer("Hello");
     let _run = tapfirst.spawn(&model.run(&book.goal()));
     let card = tapfirst.wait_for_card();
-    let (headers, body) = eventually("both pushes", || pushed.lock().unwrap().get(1).cloned());
+    let (headers, body) = eventually("the second try", || pushed.lock().unwrap().get(2).cloned());
+    assert_eq!((&body[16..20], &headers["ttl"]), (&4096_u32.to_be_bytes()[..], &"86400".parse().unwrap()));
     let message = web_push_native::decrypt(body.into(), &secret, &auth.into()).unwrap();
     assert_eq!(
         serde_json::from_slice::<Value>(&message).unwrap(),
@@ -63,6 +67,12 @@ async fn a_waiting_card_is_pushed_signed_and_encrypted_and_an_expired_subscripti
     let claims: Value =
         serde_json::from_slice(&BASE64.decode(signed.split_once('.').unwrap().1).unwrap()).unwrap();
     assert_eq!(claims["aud"], service.url);
+    // Apple's rules: a contact, a token that serves for hours, and none that lasts over a day.
+    let expires = claims["exp"].as_u64().unwrap();
+    let hours_left = (expires - std::time::UNIX_EPOCH.elapsed().unwrap().as_secs()) / 3600;
+    assert!(
+        text(&claims["sub"]).starts_with("mailto:") && expires % 3600 == 0 && (1..24).contains(&hours_left)
+    );
 
     let notifies =
         || tapfirst.list(&["device"]).iter().map(|device| device["notifies"] == true).collect::<Vec<_>>();
