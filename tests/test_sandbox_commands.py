@@ -114,6 +114,17 @@ def test_the_end_of_a_task_leaves_no_process(computer, tapfirst, agent, ending):
         tapfirst.crash()
 
 
+def test_a_frozen_sandbox_is_ended_with_all_in_it_and_the_next_command_runs(computer, agent):
+    agent.call("run_command", command=SLEEPERS)
+    until(lambda: len(computer.running("4711")) == 2, "the background processes")
+    # The first process, which keeps the limits, stands as still as when a command is stopped before its exec.
+    first = next(each for each in computer.running("4711")[0].parents() if each.parent().name() == "bwrap")
+    first.suspend()
+    assert "run the command again" in agent.result(agent.begin("run_command", command="echo one")).text
+    until(lambda: not computer.running("4711") and not first.is_running(), "the sandbox to end")
+    assert "two" in agent.call("run_command", command="echo two")
+
+
 def test_killing_exec_ends_its_command(computer):
     with computer.begin("echo ready; sleep 4711; true") as command:
         command.stdout.readline()

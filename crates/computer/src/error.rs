@@ -54,7 +54,10 @@ fn remedy(cause: &str) -> &'static str {
         GENERAL
     } else if ["/.dockerenv", "/run/.containerenv"].iter().any(|marker| Path::new(marker).exists()) {
         CONTAINER
-    } else if kernel("kernel/apparmor_restrict_unprivileged_userns").trim() == "1" {
+    } else if kernel("kernel/apparmor_restrict_unprivileged_userns").trim() == "1"
+        // This profile takes bubblewrap's capabilities from what it starts, also with that setting off.
+        || Path::new("/etc/apparmor.d/bwrap-userns-restrict").exists()
+    {
         APPARMOR
     } else if [kernel("user/max_user_namespaces"), kernel("kernel/unprivileged_userns_clone")]
         .contains(&"0\n".into())

@@ -34,7 +34,10 @@ use crate::{
     wire::{self, ENTER, OWN_FOLDER, Order, Reply, SOURCES},
 };
 
+const FIRST_ANSWER: Duration = Duration::from_secs(60);
 const STUCK: Duration = Duration::from_secs(8);
+/// Any order may come while a view is being made, and a view can have 50,000 mounts.
+const FOR_EACH_MOUNT: Duration = Duration::from_millis(2);
 
 /// What a sandbox is started with, and keeps to its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,6 +82,8 @@ pub struct Sandbox {
     bubblewrap: Mutex<Child>,
     bubblewrap_id: u32,
     view: Mutex<Option<Arc<View>>>,
+    /// How long its first process may take to answer.
+    patience: parking_lot::Mutex<Duration>,
 }
 
 impl Sandbox {
@@ -102,6 +107,7 @@ impl Sandbox {
             bubblewrap_id: bubblewrap.id().ok_or(ComputerError::Gone)?,
             bubblewrap: Mutex::new(bubblewrap),
             view: Mutex::default(),
+            patience: FIRST_ANSWER.into(),
         };
         match sandbox.ask(&prepare).await.and(sandbox.show(view).await) {
             Ok(()) => Ok(sandbox),
@@ -127,6 +133,7 @@ impl Sandbox {
         let mut shown = self.view.lock().await;
         if !shown.as_ref().is_some_and(|shown| Arc::ptr_eq(shown, view)) {
             *shown = None;
+            *self.patience.lock() = STUCK + FOR_EACH_MOUNT * view.steps.len() as u32;
             let mut steps = view.steps.clone();
             steps.insert(self.setup.folder.clone(), Step::Own);
             self.ask(&Order::Show(steps.into_iter().map(|(path, step)| (path.into(), step)).collect()))
@@ -224,7 +231,8 @@ impl Sandbox {
     /// A command can freeze the next one as it starts, and with it the sandbox's first process, which keeps the
     /// limits. Killing that process ends everything inside.
     async fn unless_stuck<T>(&self, reply: impl Future<Output = Result<T>>) -> Result<T> {
-        tokio::time::timeout(STUCK, reply).await.unwrap_or_else(|_| {
+        let patience = *self.patience.lock();
+        tokio::time::timeout(patience, reply).await.unwrap_or_else(|_| {
             let inside = fs::read_to_string(format!("/proc/{0}/task/{0}/children", self.bubblewrap_id))?;
             for first in inside.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)) {
                 kill_process(first, Signal::KILL)?;
@@ -243,7 +251,7 @@ impl Sandbox {
     }
 
     async fn ask(&self, order: &Order) -> Result<(Reply, Option<OwnedFd>)> {
-        self.order(order, &[])?.next().await
+        self.unless_stuck(self.order(order, &[])?.next()).await
     }
 
     fn order(&self, order: &Order, streams: &[BorrowedFd<'_>]) -> Result<Replies> {

@@ -4,6 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     ffi::OsString,
     fs,
+    io::{self, PipeReader, PipeWriter},
     os::unix::ffi::OsStrExt,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
@@ -13,7 +14,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::{PollFd, PollFlags, poll};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -96,6 +97,8 @@ pub struct Survey {
     search_path: Vec<PathBuf>,
     index: Arc<Mutex<Index>>,
     views: Mutex<HashMap<Folders, Made>>,
+    /// Closing it wakes the thread that keeps the index up, which then ends.
+    _alive: Option<PipeWriter>,
 }
 
 struct Made {
@@ -120,13 +123,17 @@ impl Survey {
         let home = home.and_then(|home| Some((home.into(), home.canonicalize().ok()?)));
         let index = Arc::new(Mutex::new(Index::new(data.into())));
         let kept = Arc::downgrade(&index);
-        thread::spawn(move || keep_up(&kept));
+        let alive = io::pipe().ok().map(|(ended, alive)| {
+            thread::spawn(move || keep_up(&kept, &ended));
+            alive
+        });
         Self {
             home: home.filter(|(_, real): &(PathBuf, PathBuf)| real.parent().is_some()),
             data: data.into(),
             search_path,
             index,
             views: Mutex::default(),
+            _alive: alive,
         }
     }
 
@@ -326,9 +333,9 @@ fn hidden_among<'a>(
 }
 
 /// Takes events as they come, since a queue that overflows means reading every folder again.
-fn keep_up(index: &Weak<Mutex<Index>>) {
+fn keep_up(index: &Weak<Mutex<Index>>, ended: &PipeReader) {
     while let Some(events) = index.upgrade().and_then(|index| index.lock().events()) {
-        poll(&mut [PollFd::new(&events, PollFlags::IN)], Some(&Timespec { tv_sec: 60, tv_nsec: 0 })).ok();
+        poll(&mut [PollFd::new(&events, PollFlags::IN), PollFd::new(ended, PollFlags::IN)], None).ok();
         thread::sleep(EVENTS_PAUSE);
         index.upgrade().inspect(|index| index.lock().take_events());
     }
