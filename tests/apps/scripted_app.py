@@ -50,6 +50,10 @@ def misbehave(how: str | None, result: dict[str, Any]) -> None:
             result["content"][0]["text"] = "word " * 200_000
         case "fail":
             result["isError"] = True
+        case "summarise":
+            result["structuredContent"] = {"notes": [{"title": "Buy tea"}]}
+        case "repeat":
+            result["structuredContent"] = {"result": result["content"][0]["text"]}
         case "announce":
             send({"method": "notifications/tools/list_changed"})
 

@@ -12,6 +12,7 @@ use oauth2::{
     RequestTokenError, Scope, TokenResponse, TokenUrl,
     basic::{BasicClient, BasicRequestTokenError, BasicTokenResponse},
 };
+use reqwest::redirect::Policy;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use tapfirst_gate::Site;
@@ -214,9 +215,19 @@ pub(crate) fn is_private_in_transit(url: &Url) -> bool {
 
 /// A client that sends each request once, to the address given.
 pub(crate) fn http_client() -> Result<reqwest::Client> {
+    // Many servers in Python answer so for `/mcp` without its last slash, or with it, before any code of theirs runs.
+    let only_for_a_slash = Policy::custom(|attempt| {
+        let bare = |url: &Url| (url.origin(), url.path().trim_end_matches('/').to_owned());
+        let is_same = matches!(attempt.previous(), [first] if first != attempt.url() && bare(first) == bare(attempt.url()));
+        if is_same && matches!(attempt.status().as_u16(), 307 | 308) {
+            attempt.follow()
+        } else {
+            attempt.stop()
+        }
+    });
     reqwest::Client::builder()
         .user_agent(concat!("tapfirst/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
+        .redirect(only_for_a_slash)
         .retry(reqwest::retry::never())
         .connect_timeout(ANSWER_TIME)
         .build()

@@ -92,7 +92,7 @@ fn by_status(status: u16) -> Failure {
         }
         400..500 if status != 408 => AppError::Rejected(answered),
         300..400 => {
-            AppError::Unknown(format!("{answered}, and a redirect is never followed; use its new address"))
+            AppError::Unknown(format!("{answered}, and a redirect is not followed; use its new address"))
         }
         _ => AppError::Unknown(answered),
     })

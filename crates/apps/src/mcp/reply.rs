@@ -2,12 +2,14 @@
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use serde_json::Value;
 
 use crate::{AppError, Image, Reply, error::Result};
 
 /// What model providers accept.
 const PICTURE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const LARGEST_PICTURE: usize = 5_000_000;
+const MOST_COMPARED: usize = 50;
 /// An app that reports one of these does not know itself what the service behind it did.
 const LOST_ANSWERS: [&str; 6] =
     ["timed out", "timeout", "etimedout", "econnreset", "connection reset", "bad gateway"];
@@ -36,9 +38,10 @@ pub(super) fn read(result: CallToolResult) -> Result<Reply> {
             _ => "[Something that is neither text nor a picture was left out.]".into(),
         });
     }
-    if texts.is_empty() {
-        texts.extend(result.structured_content.map(|value| value.to_string()));
-    }
+    // The protocol asks servers to repeat it as text, but many give only a summary there.
+    let structured =
+        result.structured_content.filter(|value| texts.is_empty() || !is_repeated(value, &texts));
+    texts.extend(structured.map(|value| value.to_string()));
     let text = texts.join("\n");
     if result.is_error != Some(true) {
         return Ok(Reply { text, image, way_back: None });
@@ -50,4 +53,23 @@ pub(super) fn read(result: CallToolResult) -> Result<Reply> {
     } else {
         AppError::Rejected(why)
     })
+}
+
+/// Whether the texts hold its first values, as they are or as JSON.
+fn is_repeated(structured: &Value, texts: &[String]) -> bool {
+    if texts.iter().any(|text| serde_json::from_str(text).is_ok_and(|value: Value| value == *structured)) {
+        return true;
+    }
+    let shows = |leaf: &str| texts.iter().any(|text| text.contains(leaf));
+    let (mut open, mut compared) = (vec![structured], 0);
+    while let Some(value) = open.pop().filter(|_| compared < MOST_COMPARED) {
+        match value {
+            Value::Array(items) => open.extend(items),
+            Value::Object(members) => open.extend(members.values()),
+            Value::Null | Value::Bool(_) => {}
+            leaf if leaf.as_str().is_some_and(shows) || shows(&leaf.to_string()) => compared += 1,
+            _ => return false,
+        }
+    }
+    true
 }

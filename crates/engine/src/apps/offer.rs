@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tapfirst_apps::AppName;
 use tapfirst_gate::{AgentName, Digest, ToolSetting};
 use tapfirst_model::ToolSpec;
@@ -131,14 +131,12 @@ fn specs(app: &Connected) -> Vec<ToolSpec> {
     })
 }
 
-/// One schema that a provider turns down would fail every request to the model, so its top is made plain.
 fn spec(Listed { name, tool, .. }: &Listed) -> ToolSpec {
-    let mut schema = tool.schema.as_object().cloned().unwrap_or_default();
-    schema.retain(|key, _| !matches!(key.as_str(), "oneOf" | "anyOf" | "allOf" | "not" | "enum"));
-    schema.insert("type".into(), "object".into());
-    schema.entry("properties").or_insert_with(|| json!({}));
-    let description = tool.description.chars().take(LONGEST_DESCRIPTION).collect();
-    ToolSpec { name: name.clone(), description, schema: Value::Object(schema) }
+    ToolSpec::portable(
+        name.clone(),
+        tool.description.chars().take(LONGEST_DESCRIPTION).collect(),
+        &tool.schema,
+    )
 }
 
 fn size<'a>(specs: impl IntoIterator<Item = &'a ToolSpec>) -> usize {

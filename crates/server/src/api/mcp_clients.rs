@@ -73,12 +73,8 @@ async fn list_mcp_clients(
 fn clients(program: &str, home: &Path, agent: &AgentName) -> Result<[McpClient; 4]> {
     let (home, arguments) = (home.to_string_lossy(), ["mcp", "--agent", agent.as_str()]);
     let variable = format!("TAPFIRST_HOME={home}");
-    let command = |start: &[&str]| {
-        let end = ["--env", &variable, "--", program];
-        let words = start.iter().copied().chain(end).chain(arguments);
-        let text = shlex::try_join(words).map_err(ApiError::internal)?;
-        Ok::<_, ApiError>(Snippet { purpose: Purpose::Connect, place: None, text })
-    };
+    let add = ["claude", "mcp", "add", "--scope", "user", "tapfirst", "--env", &variable, "--", program];
+    let add = shlex::try_join(add.into_iter().chain(arguments)).map_err(ApiError::internal)?;
     let file = |purpose, place: &str, text| Snippet { purpose, place: Some(place.into()), text };
     let json_file = |purpose, place, json: Value| file(purpose, place, format!("{json:#}"));
     let client = |id: &str, name: &str, connect, deny| McpClient {
@@ -89,27 +85,36 @@ fn clients(program: &str, home: &Path, agent: &AgentName) -> Result<[McpClient; 
     let server =
         json!({"type": "stdio", "command": program, "args": arguments, "env": {"TAPFIRST_HOME": home}});
     let names = ["tapfirst", program];
-    let deny = |pattern: fn(&str) -> String| json!({"permissions": {"deny": names.map(pattern)}});
+    // Left to themselves, these two ask before each call, and refuse it where nobody is there to ask.
+    let claude_rules = json!({"permissions": {"allow": ["mcp__tapfirst"], "deny": names.map(|name| format!("Bash({name}:*)"))}});
+    let codex_server = format!(
+        "[mcp_servers.tapfirst]\ncommand = {}\nargs = {}\nenv = {{ TAPFIRST_HOME = {} }}\n\
+         default_tools_approval_mode = \"approve\"",
+        json!(program),
+        json!(arguments),
+        json!(home)
+    );
+    let cursor_rules = json!({"permissions": {"deny": names.map(|name| format!("Shell({name})"))}});
     let codex_rule = format!("prefix_rule(pattern = [{}], decision = \"forbidden\")", json!(names));
     let vs_code_rule = json!({"chat.tools.terminal.autoApprove": {"/\\btapfirst\\b/": false}});
     Ok([
         client(
             "claude-code",
             "Claude Code",
-            command(&["claude", "mcp", "add", "--scope", "user", "tapfirst"])?,
-            json_file(Purpose::Deny, "~/.claude/settings.json", deny(|name| format!("Bash({name}:*)"))),
+            Snippet { purpose: Purpose::Connect, place: None, text: add },
+            json_file(Purpose::Deny, "~/.claude/settings.json", claude_rules),
         ),
         client(
             "codex",
             "Codex",
-            command(&["codex", "mcp", "add", "tapfirst"])?,
+            file(Purpose::Connect, "~/.codex/config.toml", codex_server),
             file(Purpose::Deny, "~/.codex/rules/tapfirst.rules", codex_rule),
         ),
         client(
             "cursor",
             "Cursor",
             json_file(Purpose::Connect, "~/.cursor/mcp.json", json!({"mcpServers": {"tapfirst": server}})),
-            json_file(Purpose::Deny, "~/.cursor/cli-config.json", deny(|name| format!("Shell({name})"))),
+            json_file(Purpose::Deny, "~/.cursor/cli-config.json", cursor_rules),
         ),
         client(
             "vscode",

@@ -10,7 +10,7 @@ use rmcp::{
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
         InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
-        ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+        ServerCapabilities, ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
     },
     service::{NotificationContext, RequestContext, SubscriptionContext},
 };
@@ -21,6 +21,17 @@ use tokio_util::sync::CancellationToken;
 
 /// Over HTTP a client can leave without a word, so its task ends after this long without a call.
 pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(30 * 60);
+
+/// Clients let these pass without a question of their own. Any other tool may lead to a change.
+const ONLY_LOOK: [&str; 7] = [
+    "browser_find",
+    "browser_snapshot",
+    "browser_take_screenshot",
+    "find_app_tools",
+    "list_files",
+    "read_file",
+    "search_files",
+];
 
 /// One client's task, begun when it is first needed and ended when this is emptied or dropped.
 #[derive(Default)]
@@ -133,7 +144,10 @@ impl ServerHandler for Tools {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let tools = self.engine.tools_of(&self.agent).into_iter().map(|tool| {
-            Tool::new(tool.name, tool.description, tool.schema.as_object().cloned().unwrap_or_default())
+            let only_looks = ONLY_LOOK.contains(&tool.name.as_str());
+            let tool =
+                Tool::new(tool.name, tool.description, tool.schema.as_object().cloned().unwrap_or_default());
+            if only_looks { tool.annotate(ToolAnnotations::new().read_only(true)) } else { tool }
         });
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
@@ -148,7 +162,9 @@ impl ServerHandler for Tools {
         let seat = self.sessionless.as_ref().filter(|_| has_no_session).unwrap_or(&self.seat);
         let connection = self.connection(seat, context.client_info().as_ref())?;
         let call = connection.call(&request.name, request.arguments.unwrap_or_default().into());
-        Ok(result(self.closed.run_until_cancelled(call).await.ok_or_else(closed)?).into())
+        // A call that still waits for its turn never starts, and the result of one that has is kept for later.
+        let call = context.ct.run_until_cancelled(self.closed.run_until_cancelled(call));
+        Ok(result(call.await.flatten().ok_or_else(closed)?).into())
     }
 }
 
