@@ -1,7 +1,7 @@
 //! Files that pages hand out. They land in the agent's folder and never replace what is there.
 
 use std::{
-    fs, io,
+    fs, io, mem,
     path::{Path, PathBuf},
     time::Instant,
 };
@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, json};
 
 use crate::{
+    Window,
     browser::Shared,
     cdp::Session,
     error::Result,
@@ -35,6 +36,19 @@ pub(crate) struct Begun {
 pub(crate) struct Progress {
     guid: String,
     state: String,
+}
+
+impl Window {
+    /// The names of the files that have landed since this was last asked.
+    pub fn take_new_downloads(&self) -> Vec<String> {
+        let mut state = self.shared.state.lock();
+        let (names, taken) = &mut state.desk(&self.task).downloaded;
+        names.iter().skip(mem::replace(taken, names.len())).cloned().collect()
+    }
+
+    pub fn has_downloaded(&self, name: &str) -> bool {
+        self.shared.state.lock().desk(&self.task).downloaded.0.iter().any(|known| known == name)
+    }
 }
 
 impl State {
@@ -81,6 +95,9 @@ impl Shared {
             .then(|| christen(&self.incoming().join(&progress.guid), &self.downloads, &name))
         {
             Some(Ok(name)) => {
+                if let Some(task) = state.open_or_closed(tab).and_then(|tab| tab.task.clone()) {
+                    state.desk(&task).downloaded.0.push(name.clone());
+                }
                 format!("Downloaded to {}", quote(&self.downloads.join(name).to_string_lossy()))
             }
             Some(Err(error)) => format!("The download of {} could not be saved: {error}", quote(&name)),

@@ -131,6 +131,8 @@ pub(crate) struct Desk {
     pub empty_context: Option<String>,
     pub viewport: Option<(u32, u32)>,
     pub notes: Vec<String>,
+    /// The names of its finished downloads, and how many of them have been taken as new.
+    pub downloaded: (Vec<String>, usize),
     /// Actions under way.
     pub actions: usize,
     pub takeovers: usize,

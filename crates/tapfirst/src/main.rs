@@ -32,6 +32,7 @@ struct Arguments {
 fn main() -> ExitCode {
     tapfirst_computer::enter_if_inside();
     tapfirst_computer::mind_if_asked();
+    tapfirst_pdf::read_if_asked();
     let command = Arguments::parse().command.unwrap_or_default();
     logging::start();
     match command.execute() {

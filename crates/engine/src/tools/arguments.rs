@@ -11,7 +11,9 @@ use tapfirst_desktop::Desktop;
 use super::{
     ToolError,
     computer::{EditFile, FileCall, ListFiles, ReadFile, RunCommand, SearchFiles, WriteFile},
-    desktop, tools,
+    desktop,
+    pdf::is_pdf,
+    tools,
 };
 use crate::apps::{CALL_TOOL, FIND_TOOLS, SEPARATOR};
 
@@ -33,6 +35,7 @@ pub(super) enum Call {
     },
     BrowserFind {
         text: String,
+        target: Option<Reference>,
     },
     BrowserClick {
         target: Reference,
@@ -165,13 +168,16 @@ pub(super) enum TabAction {
     Close,
 }
 
-/// An element's reference, however a model copies it from `[ref=e12]`, or a position as `x,y`.
+/// An element's reference, however a model copies it from `[ref=e12]`, a position as `x,y`, or a PDF's name.
 #[derive(Debug)]
 pub(super) struct Reference(pub String);
 
 impl<'de> Deserialize<'de> for Reference {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
+        if is_pdf(&text) {
+            return Ok(Self(text));
+        }
         let bare = text.rsplit("ref=").next().unwrap_or_default();
         Ok(Self(bare.trim_matches(|c: char| c.is_whitespace() || "[]()@".contains(c)).into()))
     }
@@ -291,7 +297,7 @@ impl Call {
             Self::BrowserNavigate { url } => ("Open", Words(url)),
             Self::BrowserNavigateBack {} => ("Go back", Nothing),
             Self::BrowserSnapshot { .. } => ("Read the page", Nothing),
-            Self::BrowserFind { text } => ("Look on the page for", Words(text)),
+            Self::BrowserFind { text, .. } => ("Look on the page for", Words(text)),
             Self::BrowserClick { target, .. } => ("Click", Element(target)),
             Self::BrowserHover { target } => ("Point at", Element(target)),
             Self::BrowserType { target, .. } => ("Type into", Element(target)),

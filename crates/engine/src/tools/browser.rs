@@ -10,6 +10,7 @@ use url::Url;
 use super::{
     ToolError, ToolOutput,
     arguments::{Call, TabAction},
+    pdf::{Excerpt, is_pdf},
     typing::Typing,
 };
 use crate::task::Task;
@@ -28,6 +29,7 @@ impl Task {
             Call::AskOwner { question, take_over } => return self.ask_owner(question, take_over).await,
             Call::ConfirmOutcome { reference } => return self.confirm_outcome(&reference.0).await,
             Call::RunCommand(call) => return self.run_command(call).await,
+            Call::ReadFile(call) if is_pdf(&call.path) => return self.read_pdf(call).await,
             Call::ReadFile(call) => return self.use_file(call).await,
             Call::WriteFile(call) => return self.use_file(call).await,
             Call::EditFile(call) => return self.use_file(call).await,
@@ -55,10 +57,19 @@ impl Task {
                     .await?
             }
             Call::BrowserNavigateBack {} => window().await?.back().await?,
+            Call::BrowserSnapshot { target: Some(name), part } if is_pdf(&name.0) => {
+                return Ok(self
+                    .read_download(&name.0, Excerpt::Part(part.unwrap_or(1).max(1)))
+                    .await?
+                    .into());
+            }
+            Call::BrowserFind { text, target: Some(name) } if is_pdf(&name.0) => {
+                return Ok(self.read_download(&name.0, Excerpt::Holding(&text)).await?.into());
+            }
             Call::BrowserSnapshot { target, part } => {
                 window().await?.snapshot(target.as_ref().map(|target| target.0.as_str()), part).await?
             }
-            Call::BrowserFind { text } => window().await?.find(&text).await?,
+            Call::BrowserFind { text, .. } => window().await?.find(&text).await?,
             Call::BrowserClick { target, double_click, button, modifiers } => {
                 window()
                     .await?
@@ -114,7 +125,7 @@ impl Task {
                 return Ok(String::from("Closed all tabs.").into());
             }
         };
-        Ok(observation.into())
+        Ok(self.with_new_pdf(observation).await)
     }
 
     async fn go_to(self: &Arc<Self>, url: &Url) -> Result<Observation, ToolError> {

@@ -13,7 +13,10 @@ use tapfirst_computer::{EntryKind, Files};
 use tapfirst_model::Picture;
 use tokio_util::sync::CancellationToken;
 
-use super::{ToolError, ToolOutput};
+use super::{
+    ToolError, ToolOutput,
+    pdf::{self, Excerpt},
+};
 use crate::{computer::Deed, task::Task};
 
 /// Linux takes no longer argument.
@@ -88,12 +91,26 @@ impl Task {
         self: &Arc<Self>,
         FileCall { path, job }: FileCall<Job>,
     ) -> Result<ToolOutput, ToolError> {
-        let command = format!("{} {}", Job::TOOL, shlex::try_quote(&path).unwrap_or_default());
-        let deed = Deed { title: Job::TITLE, tool: Job::TOOL, command: &command, details: job.details() };
-        self.may_use_sandbox(deed).await?;
+        self.may_use_file(&path, &job).await?;
         let run =
             |files: &Files, path: &Path| job.run(files, path, &Patience(Instant::now(), self.ended.clone()));
         self.with_files(path.as_ref(), run).await.map_err(ToolError::Mistake)
+    }
+
+    pub(super) async fn read_pdf(
+        self: &Arc<Self>,
+        FileCall { path, job }: FileCall<ReadFile>,
+    ) -> Result<ToolOutput, ToolError> {
+        self.may_use_file(&path, &job).await?;
+        let file = self.with_files(path.as_ref(), Files::read).await.map_err(ToolError::Mistake)?;
+        Ok(pdf::read(file, &path, Excerpt::FromLine(job.line.unwrap_or(1))).await?.into())
+    }
+
+    async fn may_use_file<Job: FileJob>(self: &Arc<Self>, path: &str, job: &Job) -> Result<(), ToolError> {
+        let command = format!("{} {}", Job::TOOL, shlex::try_quote(path).unwrap_or_default());
+        let deed = Deed { title: Job::TITLE, tool: Job::TOOL, command: &command, details: job.details() };
+        self.may_use_sandbox(deed).await?;
+        Ok(())
     }
 }
 

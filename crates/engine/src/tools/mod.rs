@@ -8,6 +8,7 @@ mod desktop;
 mod difference;
 mod outline;
 mod owner;
+mod pdf;
 mod receipt;
 mod secret;
 mod typing;
