@@ -374,3 +374,25 @@ fn a_list_passes_if_each_of_its_commands_had_a_yes() {
     let _ = (bench.answer(run("make all"), Answer::Task), bench.answer(run("ls -l"), Answer::Task));
     bench.allows(run("make  all && ls -l"));
 }
+
+#[test]
+fn a_command_rule_goes_by_whole_words_and_by_its_program() {
+    let fits = |effect, command: &str, line: &str| {
+        let scope = Scope { command: Some(command.into()), ..Scope::of_kind(Kind::Outside) };
+        let action = Action { command: Some(line.into()), ..action(Kind::Outside, SHOP) };
+        Rule::new(effect, None, scope).unwrap().fits(&AgentName::default(), &action)
+    };
+    assert!(!fits(Effect::Allow, "ls-l", "ls -l"));
+    assert!(fits(Effect::Allow, "node build.js", "node  build.js"));
+    assert!(!fits(Effect::Deny, "git push", "sh -c 'ls push'"));
+}
+
+#[test]
+fn an_unknown_argument_may_be_that_of_any_rule_for_its_program() {
+    let mut bench = Bench::new();
+    for command in ["git fetch", "git push"] {
+        bench.rule(Effect::Deny, Scope { command: Some(command.into()), ..Scope::of_kind(Kind::Outside) });
+    }
+    let unknown = Action { command: Some("git $verb".into()), ..action(Kind::Outside, SHOP) };
+    assert_eq!(bench.gate.rule_for(&AgentName::default(), &unknown), bench.gate.rules().last());
+}
