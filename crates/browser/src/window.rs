@@ -294,6 +294,11 @@ impl Action<'_> {
         if self.look(|tab| tab.is_stalled(&session))? {
             self.send([("Page.stopLoading", json!({}))]).await?;
         }
+        // A new tab's process may still be starting. If the page then got another, as an isolated one does,
+        // it would load unwatched. This is answered only after all that the tab was told at first.
+        if self.look(|tab| tab.previous.is_none())? {
+            self.send([("Page.enable", json!({}))]).await?;
+        }
         self.begin(false)?;
         self.record(Gesture { motion: Motion::Navigate, ..Gesture::default() })?;
         Ok(session)

@@ -275,6 +275,9 @@ async fn respond(server: &Server, seen: &Seen) -> Response {
             return StatusCode::NO_CONTENT.into_response();
         }
         ["redirect", to] => return Redirect::temporary(&format!("/{to}")).into_response(),
+        ["isolated"] => {
+            return ([("cross-origin-opener-policy", "same-origin")], Html("Alone")).into_response();
+        }
         ["gateway"] => return (StatusCode::BAD_GATEWAY, "The name was not found").into_response(),
         ["missing"] => return (StatusCode::NOT_FOUND, "Nothing here").into_response(),
         ["file"] => {

@@ -58,3 +58,12 @@ async fn the_empty_profile_has_no_cookies_and_keeps_none() {
     shows(&rig.go("/cookies").await, "session=yes");
     rig.end().await;
 }
+
+#[tokio::test]
+async fn a_new_tab_can_begin_with_a_page_that_gets_a_process_of_its_own() {
+    let rig = Rig::new().await;
+    for profile in [Profile::Agent, Profile::Empty].repeat(2) {
+        shows(&rig.window.navigate(&url("/isolated"), profile).await.unwrap(), "Alone");
+    }
+    rig.end().await;
+}
