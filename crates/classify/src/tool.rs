@@ -54,14 +54,17 @@ struct Said {
     all: Senses,
     /// Its first verb only reads.
     reads: bool,
+    /// That verb cannot mean anything else, as "open", "check" and "return" can.
+    only_gets: bool,
     names_secret: bool,
     names_money: bool,
     is_cut: bool,
 }
 
 impl Nature {
-    /// An app's claim that a tool only reads counts only if the name and the description agree.
-    pub fn of_tool(name: &str, description: &str, schema: &Value, claims_to_read: bool) -> Self {
+    /// An app's claim that a tool only reads counts only if the name and the description agree. Where it claims
+    /// nothing either way, each of them must say so by itself, and the name in a word with no other meaning.
+    pub fn of_tool(name: &str, description: &str, schema: &Value, claims_to_read: Option<bool>) -> Self {
         let (name, text) = (Said::by_name(name), Said::by_description(description));
         let verbs = name.verbs | text.verbs;
         let arguments = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
@@ -75,12 +78,15 @@ impl Nature {
         let is_deal = verbs.has(senses!(Book | Subscribe | Deal | Payment | Checkout));
         let makes_deal = name.all.has(senses!(Deal | Payment | Book | Checkout))
             && name.verbs.has(senses!(Create | Finish | Submit | Send | Run));
+        let says_it_reads = match claims_to_read {
+            Some(claim) => claim && (name.reads || text.reads),
+            None => name.only_gets && text.reads,
+        };
         if verbs.has(SPENDS) && !undoes || (is_deal || makes_deal) && has_money && !undoes {
             Self::Purchase
         } else if (makes_deal || takes_payee || name.verbs.has(senses!(Book | Deal))) && !undoes {
             Self::MaybePurchase
-        } else if claims_to_read
-            && (name.reads || text.reads)
+        } else if says_it_reads
             && !verbs.has(CHANGES)
             && !(name.all | text.all).has(Sense::Delete)
             && !(name.names_secret || text.names_secret || text.is_cut)
@@ -107,6 +113,7 @@ impl Said {
                 said.verbs.has(CHANGES) || is_noun && senses.has(senses!(Deal | Payment | Book | Finish));
             said.all |= senses;
             if reads(word) && !said.verbs.has(CHANGES) {
+                said.only_gets |= !said.reads && TOOLS.senses(word).has(Sense::Fetch);
                 (said.reads, takes_verbs) = (true, false);
             } else if TOOLS.senses(word).has(Sense::Next) {
                 takes_verbs = true;

@@ -236,7 +236,8 @@ pub(super) fn too_large() -> String {
 
 fn definition(tool: model::Tool) -> Tool {
     let hints = tool.annotations.unwrap_or_default();
-    let claims_to_read = hints.read_only_hint == Some(true) && hints.destructive_hint != Some(true);
+    let claims_to_read =
+        if hints.destructive_hint == Some(true) { Some(false) } else { hints.read_only_hint };
     let (name, description) = (tool.name.into_owned(), tool.description.unwrap_or_default().into_owned());
     let schema = Arc::unwrap_or_clone(tool.input_schema).into();
     let nature = Nature::of_tool(&name, &description, &schema, claims_to_read);

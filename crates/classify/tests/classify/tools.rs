@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tapfirst_classify::{Nature, ToolCall, Verb, classify_call};
 use tapfirst_gate::Kind;
 
-fn nature(name: &str, description: &str, claims_to_read: bool) -> Nature {
+fn nature(name: &str, description: &str, claims_to_read: Option<bool>) -> Nature {
     Nature::of_tool(name, description, &json!({}), claims_to_read)
 }
 
@@ -12,7 +12,7 @@ fn call(tool: &str, nature: Nature, arguments: Value) -> ToolCall {
     classify_call(tool, nature, &json!({}), &arguments.to_string()).unwrap()
 }
 
-fn all_are(expected: Nature, claims_to_read: bool, tools: &[(&str, &str)]) {
+fn all_are(expected: Nature, claims_to_read: Option<bool>, tools: &[(&str, &str)]) {
     let found = tools.iter().map(|(name, description)| (name, nature(name, description, claims_to_read)));
     let wrong: Vec<_> = found.filter(|(_, nature)| *nature != expected).collect();
     assert!(wrong.is_empty(), "{wrong:?}");
@@ -22,7 +22,7 @@ fn all_are(expected: Nature, claims_to_read: bool, tools: &[(&str, &str)]) {
 fn a_hint_counts_when_name_and_description_agree() {
     all_are(
         Nature::Read,
-        true,
+        Some(true),
         &[
             ("read_text_file", "Read a file as text. Use the 'head' parameter for the first lines."),
             ("git_log", "Shows the commit logs"),
@@ -46,7 +46,7 @@ fn a_hint_counts_when_name_and_description_agree() {
 fn a_hint_that_name_or_description_contradicts_does_not_count() {
     all_are(
         Nature::Change,
-        true,
+        Some(true),
         &[
             ("delete_note", "Returns the note."),
             ("sendEmail", "Shows a message."),
@@ -67,11 +67,24 @@ fn a_hint_that_name_or_description_contradicts_does_not_count() {
 }
 
 #[test]
-fn without_a_hint_nothing_is_a_read() {
+fn without_a_hint_both_name_and_description_must_plainly_read() {
+    let plain = [("get_weather", "Returns the forecast."), ("slack_list_channels", "Lists channels.")];
+    all_are(Nature::Read, None, &plain);
+    all_are(Nature::Change, Some(false), &plain);
     all_are(
         Nature::Change,
-        false,
-        &[("get_weather", "Returns the forecast."), ("list_charges", "Lists charges.")],
+        None,
+        &[
+            ("list_notes", ""),
+            ("weather", "Returns the forecast for a city."),
+            ("open_pull_request", "Opens a pull request."),
+            ("check_in", "Checks in for a flight."),
+            ("return_item", "Returns an item to the seller."),
+            ("query", "Queries the database."),
+            ("get_or_create_user", "Gets a user."),
+            ("create_list", "Returns a new list."),
+            ("get_note", "Gets a note and deletes it."),
+        ],
     );
 }
 
@@ -90,17 +103,17 @@ fn a_tool_that_pays_or_buys_is_a_purchase_whatever_it_claims() {
         ("get_ticket", "Buys a train ticket."),
         ("artikel_kaufen", ""),
     ];
-    all_are(Nature::Purchase, true, &tools);
-    all_are(Nature::MaybePurchase, false, &[("book_table", "Reserves a table."), ("order_pizza", "")]);
+    all_are(Nature::Purchase, Some(true), &tools);
+    all_are(Nature::MaybePurchase, Some(false), &[("book_table", "Reserves a table."), ("order_pizza", "")]);
     let schema = json!({"properties": {"amount": {}, "to": {}}});
-    assert_eq!(Nature::of_tool("create_transfer", "", &schema, false), Nature::Purchase);
+    assert_eq!(Nature::of_tool("create_transfer", "", &schema, Some(false)), Nature::Purchase);
 }
 
 #[test]
 fn words_of_buying_in_other_senses_make_no_purchase() {
     all_are(
         Nature::Change,
-        false,
+        Some(false),
         &[
             ("git_checkout", "Switches branches"),
             ("transfer_issue", "Transfers an issue to another repository."),
@@ -161,8 +174,8 @@ fn arguments_past_the_limits_have_no_reading() {
 #[test]
 fn a_tool_that_takes_an_amount_and_a_payee_may_be_a_purchase() {
     let schema = json!({"properties": {"amount": {}, "to": {}}});
-    assert_eq!(Nature::of_tool("update_standing_entry", "", &schema, false), Nature::MaybePurchase);
-    assert_eq!(Nature::of_tool("convert", "Converts between units.", &schema, true), Nature::Read);
+    assert_eq!(Nature::of_tool("update_standing_entry", "", &schema, Some(false)), Nature::MaybePurchase);
+    assert_eq!(Nature::of_tool("convert", "Converts between units.", &schema, Some(true)), Nature::Read);
 }
 
 #[test]
