@@ -217,7 +217,9 @@ pub(crate) fn is_private_in_transit(url: &Url) -> bool {
 pub(crate) fn http_client() -> Result<reqwest::Client> {
     // Many servers in Python answer so for `/mcp` without its last slash, or with it, before any code of theirs runs.
     let only_for_a_slash = Policy::custom(|attempt| {
-        let bare = |url: &Url| (url.origin(), url.path().trim_end_matches('/').to_owned());
+        let bare = |url: &Url| {
+            (url.origin(), url.path().trim_end_matches('/').to_owned(), url.query().map(String::from))
+        };
         let is_same = matches!(attempt.previous(), [first] if first != attempt.url() && bare(first) == bare(attempt.url()));
         if is_same && matches!(attempt.status().as_u16(), 307 | 308) {
             attempt.follow()

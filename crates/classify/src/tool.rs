@@ -264,6 +264,7 @@ pub fn classify_call(tool: &str, nature: Nature, schema: &Value, arguments: &str
     }
     if nature != Nature::Read || asks_for_change {
         add_recipients(&mut change);
+        change.legible &= shows_every_recipient(&change, &evidence.content);
     }
     let change = Change {
         kind,
@@ -298,4 +299,12 @@ fn add_recipients(change: &mut Change) {
         field.destination |= recipient.is_some();
         change.recipients.extend(recipient.filter(|new| !change.recipients.contains(new)));
     }
+}
+
+/// One that the card masks or has no room for is not among the recipients, so no grant may go by those.
+fn shows_every_recipient(change: &Change, content: &Content) -> bool {
+    let names_one = |key: &str| names_address(key) || TOOLS.senses(key).has(Sense::Recipient);
+    let mut named = content.entries.iter().filter(|entry| !entry.value.is_empty() && names_one(entry.key()));
+    named
+        .all(|entry| change.fields.iter().any(|field| field.name == entry.name && field.value == entry.value))
 }

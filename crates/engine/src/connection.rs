@@ -98,6 +98,11 @@ impl Connection {
         }
     }
 
+    /// Makes the next outline a whole one, for a client that may not be the one that got the last.
+    pub fn forget_outline(&self) {
+        self.shown.lock().forget();
+    }
+
     fn close_pages_when_idle(&self, task: Arc<Task>) {
         let timer = tokio::spawn(async move {
             tokio::time::sleep(IDLE_PAGES).await;

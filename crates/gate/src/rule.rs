@@ -152,7 +152,10 @@ impl Scope {
         let site = self.site.as_ref().filter(|site| site.is_an_ending()).map(Site::as_str);
         let tool = self.tool.as_deref().filter(|tool| !tool.contains("__"));
         let file_type = self.file_types.iter().map(String::as_str).find(|named| named.contains('/'));
+        let is_run_together = |named: &&str| named.contains('@') && named.contains(char::is_whitespace);
+        let recipient = self.recipients.iter().map(String::as_str).find(is_run_together);
         let mistakes = [
+            (recipient, "give the address alone, with commas between recipients"),
             (site, "each name under it is a site of its own, so give a whole one"),
             (tool, "write a tool with its app, like mail__send"),
             (file_type, "write a file type as its ending, like pdf"),
@@ -219,16 +222,22 @@ pub(crate) fn is_file_type(named: &str, extension: &str) -> bool {
 
 /// The recipients in what an owner pasted, such as `"Lee, Ann" <ann@example.com>; mailto:bob@example.com`.
 fn recipients_in(pasted: &str) -> Vec<String> {
-    let pieces: Vec<&str> = if pasted.contains('@') {
-        let words = pasted.split(|c: char| c.is_whitespace() || ",;<>\"".contains(c));
-        words.filter(|word| word.contains('@')).map(|word| word.trim_start_matches("mailto:")).collect()
-    } else {
-        pasted.split([',', ';']).collect()
+    let unquoted: String = pasted.split('"').step_by(2).collect();
+    let list = if unquoted.contains('<') { &unquoted } else { pasted };
+    let members = list.split([',', ';']).flat_map(|member| match member.split_once('<') {
+        Some((_, address)) => vec![address.trim().trim_end_matches('>')],
+        None if member.split_whitespace().all(|word| word.contains('@')) => {
+            member.split_whitespace().collect()
+        }
+        None => vec![member.trim()],
+    });
+    let plain = |member: &str| {
+        let member = member.trim_matches('"').trim_start_matches("mailto:");
+        member.strip_prefix('*').filter(|rest| rest.starts_with('@')).unwrap_or(member).into()
     };
-    let piece = |piece: &str| {
-        piece.strip_prefix('*').filter(|rest| rest.starts_with('@')).unwrap_or(piece).trim().into()
-    };
-    pieces.into_iter().map(piece).collect()
+    // An empty list would mean anyone, so a blank stays for the check that refuses it.
+    let recipients: Vec<String> = members.map(plain).collect();
+    if recipients.is_empty() { vec![String::new()] } else { recipients }
 }
 
 impl Rule {
@@ -237,8 +246,12 @@ impl Rule {
         use Kind::{App, Command, Delete, Desktop, Network, Outside, Send};
         let kind = scope.kind;
         scope.recipients = scope.recipients.iter().flat_map(|pasted| recipients_in(pasted)).collect();
-        scope.file_types =
-            scope.file_types.iter().flat_map(|list| list.split(',')).map(|it| it.trim().into()).collect();
+        scope.file_types = scope
+            .file_types
+            .iter()
+            .flat_map(|list| list.split([',', ';']))
+            .map(|it| it.trim().into())
+            .collect();
         if kind.always_asks() && effect != Effect::Deny {
             return Err(UselessRule::Floor(kind));
         }

@@ -16,6 +16,8 @@ pub(crate) struct Draft {
     pub stop: Option<Stop>,
     /// Nothing more is to be read.
     pub has_ended: bool,
+    /// The server began to answer, so it may charge for the request however that ends.
+    pub was_taken_on: bool,
     pub counted: Usage,
     reasoning: String,
     calls: Vec<Pieces>,
@@ -105,10 +107,6 @@ impl Draft {
 
     pub fn has_calls(&self) -> bool {
         !self.calls.is_empty()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.text.is_empty() && self.reasoning.is_empty() && self.calls.is_empty() && self.thoughts.is_empty()
     }
 
     pub fn is_too_long(&self) -> bool {

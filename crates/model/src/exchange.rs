@@ -57,6 +57,7 @@ impl Line {
         if !response.status().is_success() {
             return Err(refusal(response).await.explain(choice, &self.endpoint));
         }
+        draft.was_taken_on = true;
         let mut events = std::pin::pin!(SseStream::from_bytes_stream(self.bytes_of(response)));
         while !draft.has_ended
             && let Some(event) = events.try_next().await.map_err(|error| self.unreadable(error))?

@@ -41,7 +41,7 @@ impl Metered {
     /// A server that broke off or went silent may have read the request. One that refused it did not.
     pub fn failed(&mut self, error: &ModelError) {
         let may_have_run = matches!(error, ModelError::Dropped { .. } | ModelError::Silent { .. });
-        self.turned_away = !may_have_run && self.draft.is_empty() && self.draft.counted.input == 0;
+        self.turned_away = !may_have_run && !self.draft.was_taken_on;
     }
 
     pub fn usage(&self) -> Usage {

@@ -89,19 +89,25 @@ impl Model {
         conversation.fit(room.request.saturating_sub(prompt.tokens()));
 
         let mut usage = Usage::default();
-        let mut failures = 0;
+        let (mut failures, mut unadapted) = (0, None);
         let Answer { thoughts, text, mut calls } = loop {
             let error = match self.attempt(prompt.request(conversation, room.reply), &mut usage, on).await {
                 Ok(answer) => break answer,
                 Err(error) => error,
             };
             failures += 1;
+            let as_it_was = unadapted.take().unwrap_or_else(|| conversation.clone());
             let wait = match error {
                 _ if failures == MAX_ATTEMPTS => None,
                 _ if adapt(&error, &prompt, conversation, &mut room) => Some(Duration::ZERO),
                 _ => wait_after(&error, failures),
             };
-            let Some(wait) = wait else { return Err(error) };
+            let Some(wait) = wait else {
+                // Shortening it did not help, so nothing is lost to that.
+                *conversation = as_it_was;
+                return Err(error);
+            };
+            unadapted = Some(as_it_was);
             on(Progress::Retrying { reason: reason(&error).to_owned(), wait });
             tokio::time::sleep(wait).await;
         };

@@ -29,7 +29,11 @@ impl Store {
     pub(crate) fn mask_memories(&self, connection: &Connection) -> Result<bool> {
         let mut changed = false;
         for task in records(connection, "SELECT json_quote(task) FROM memories WHERE place = 0", [])? {
-            let mut memory: Value = serde_json::from_slice(&read(connection, &task)?)?;
+            let json = read(connection, &task)?;
+            if !self.mask().shows_in(&String::from_utf8_lossy(&json)) {
+                continue;
+            }
+            let mut memory: Value = serde_json::from_slice(&json)?;
             if self.mask().record(&mut memory) {
                 write(connection, &task, &serde_json::to_vec(&memory)?)?;
                 changed = true;

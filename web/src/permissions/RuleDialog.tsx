@@ -42,10 +42,8 @@ export function RuleDialog({ onClose }: { onClose: () => void }): JSX.Element {
 
   const one = (fact: Fact): string | undefined =>
     (factsOf(kind).includes(fact) && typed[fact]?.trim()) || undefined;
-  const many = (fact: Fact): string[] =>
-    one(fact)
-      ?.split(/\s*[,;]\s*/)
-      .filter(Boolean) ?? [];
+  // The server splits a list, as only it knows how people paste names and addresses.
+  const many = (fact: Fact): string[] => [one(fact) ?? []].flat();
   const rule: NewRule = {
     effect,
     kind,

@@ -186,3 +186,11 @@ fn the_people_and_web_addresses_of_a_change_are_its_recipients() {
     assert_eq!(change.fields.iter().filter(|field| field.destination).count(), 3);
     assert!(call("find_tickets", Nature::Read, arguments).change.recipients.is_empty());
 }
+
+#[test]
+fn a_recipient_that_the_card_cannot_show_makes_the_call_illegible() {
+    let is_legible = |arguments| call("post_note", Nature::Change, arguments).change.legible;
+    assert!(is_legible(json!({"lines": vec!["tea"; 10], "assignee": "mallory"})));
+    assert!(!is_legible(json!({"lines": vec!["tea"; 300], "assignee": "mallory"})));
+    assert!(!is_legible(json!({"assignee": "mallory", "password": "mallory"})));
+}

@@ -22,6 +22,7 @@ const SMALLEST_OUTLINE: usize = 2_000;
 const MOST_PLACES: usize = 12;
 /// A longer run of lines that are gone is named by its ends.
 const MOST_GONE: usize = 4;
+const GONE: &str = "(gone: ";
 const LONGEST_NAME: usize = 60;
 /// Past this the difference is still true, but coarser.
 const TIME: Duration = Duration::from_millis(20);
@@ -52,7 +53,12 @@ impl Shown {
         // A secret may have been saved since.
         let difference = match changes(&mask.text(&earlier.outline), outline)? {
             changes if changes.is_empty() => format!("Nothing changed since {place}."),
-            changes => format!("Only what changed since {place}; the rest still holds.\n{changes}"),
+            changes if foot.is_empty() || !changes.contains(GONE) => {
+                format!("Only what changed since {place}; the rest still holds.\n{changes}")
+            }
+            changes => {
+                format!("Only what changed since {place}. What is gone may be in another part.\n{changes}")
+            }
         };
         // A long chain of differences is hard to follow, and a client may have forgotten its start.
         let patched = earlier.patched + difference.len();
@@ -124,9 +130,9 @@ fn whereabouts(lines: &[&str], at: usize) -> String {
 fn farewell(gone: &[&str]) -> Option<String> {
     let (first, last) = (gone.first()?, gone.last()?);
     Some(if gone.len() > MOST_GONE {
-        format!("(gone: {} lines, from {} to {})", gone.len(), name(first), name(last))
+        format!("{GONE}{} lines, from {} to {})", gone.len(), name(first), name(last))
     } else {
-        format!("(gone: {})", gone.iter().copied().map(name).collect::<Vec<_>>().join(", "))
+        format!("{GONE}{})", gone.iter().copied().map(name).collect::<Vec<_>>().join(", "))
     })
 }
 

@@ -64,8 +64,8 @@ pub(super) async fn relay(opener: Sender, held: Held, pass: Pass) {
                 sender.drop_noise();
                 continue;
             }
-            // The owner's own, which would fill the journal key by key.
-            Class::Keys(_) => {
+            // These would fill the journal key by key.
+            Class::Keys(_) | Class::Preparation(_) if sender.label.by_owner => {
                 drop(message.pass(pass).await);
                 continue;
             }

@@ -124,6 +124,7 @@ fn a_recipient_is_read_as_owners_paste_it() {
     for (pasted, recipient) in [
         ("\"Lee, Bob\" <bob@a.example>", "bob@a.example"),
         ("ann@a.example; mailto:bob@a.example", "bob@a.example"),
+        ("eve@a.example; +31612345678", "+31612345678"),
         ("*@a.example", "bob@a.example"),
         ("a.example", "bob@a.example"),
         ("BE68 5390 0754 7034", "be68539007547034"),
@@ -151,6 +152,7 @@ fn a_bare_domain_allows_nobody_there() {
 fn a_rule_that_is_spelt_so_that_it_never_fits_is_refused() {
     for scope in [
         scope(Kind::OpenSite, "co.uk"),
+        Scope { recipients: vec!["eve@a.example evil.example".into()], ..Scope::of_kind(Kind::Send) },
         Scope { tool: Some("send_mail".into()), ..Scope::of_kind(Kind::App) },
         Scope { file_types: vec!["png,application/pdf".into()], ..Scope::of_kind(Kind::Send) },
     ] {

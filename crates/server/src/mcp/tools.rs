@@ -159,8 +159,11 @@ impl ServerHandler for Tools {
     ) -> Result<CallToolResponse, ErrorData> {
         let has_no_session =
             context.protocol_version().is_some_and(|it| it >= ProtocolVersion::NO_INITIALIZE);
-        let seat = self.sessionless.as_ref().filter(|_| has_no_session).unwrap_or(&self.seat);
-        let connection = self.connection(seat, context.client_info().as_ref())?;
+        let shared = self.sessionless.as_ref().filter(|_| has_no_session);
+        let connection = self.connection(shared.unwrap_or(&self.seat), context.client_info().as_ref())?;
+        if shared.is_some() {
+            connection.forget_outline();
+        }
         let call = connection.call(&request.name, request.arguments.unwrap_or_default().into());
         // A call that still waits for its turn never starts, and the result of one that has is kept for later.
         let call = context.ct.run_until_cancelled(self.closed.run_until_cancelled(call));

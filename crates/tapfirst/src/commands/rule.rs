@@ -46,7 +46,7 @@ struct Add {
     #[arg(long)]
     agent: Option<AgentName>,
     /// Only to this address or account, or to anyone at @DOMAIN; several with commas
-    #[arg(long = "recipient", value_name = "RECIPIENTS", value_delimiter = ',')]
+    #[arg(long = "recipient", value_name = "RECIPIENTS")]
     recipients: Vec<String>,
     /// Only with files of these types, such as pdf,png
     #[arg(long = "file-type", value_name = "TYPES", value_delimiter = ',')]
