@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import pages, processes, steps, table
+from bench import chart, pages, processes, steps, table
 from bench.tools import TOOLS, Setup, quiet_chromium
 
 
@@ -19,6 +19,7 @@ def options() -> argparse.Namespace:
     parser.add_argument("--only", nargs="+", choices=TOOLS, default=list(TOOLS), help="the tools to time")
     groups = [group.name.lower() for group in steps.Group]
     parser.add_argument("--steps", nargs="+", choices=groups, default=groups, help="the steps to time")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the plain steps, as SVG")
     for set_by_the_script in ("--peers", "--tapfirst", "--chromium"):
         parser.add_argument(set_by_the_script, type=Path, required=True, help=argparse.SUPPRESS)
     parsed = parser.parse_args()
@@ -51,6 +52,8 @@ def main() -> None:
     print(f"Milliseconds until an observation shows the effect, medians of {chosen.rounds}.")
     print(f"{machine(chosen.chromium)}; load average {load:.1f} at the start.\n")
     print("\n".join(table.markdown(everyone)))
+    if chosen.chart:
+        chosen.chart.write_text("\n".join(chart.svg(everyone)) + "\n")
 
 
 main()

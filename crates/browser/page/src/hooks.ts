@@ -16,6 +16,8 @@ const DEPTH_LIMIT = 60;
 const BACKGROUND = Number.POSITIVE_INFINITY;
 /** How long after its release a request is still spared the page's time-out. */
 const GRACE_MS = 30_000;
+/** A little longer than the host takes a request to follow from the owner's input. */
+const OWNER_REACH_MS = 3_500;
 const POINTER_EVENTS = /^(click|dblclick|contextmenu|(mouse|pointer)(down|up|enter|over)|drop|dragover)$/;
 
 type Callable = (...args: unknown[]) => unknown;
@@ -156,6 +158,42 @@ function watchTimers(): void {
   onSignal("busy", (event) => pending.size > 0 && event.preventDefault());
 }
 
+/**
+ * What a page sends just after the owner's click counts as theirs. So the timers that the agent left behind, such
+ * as a delayed send or an autosave, wait until the owner has paused, and their requests get a card.
+ */
+function keepTimersFromOwner(): void {
+  const cancel = clearTimeout.bind(window);
+  const putOff = new Map<unknown, number>();
+  let [ownerDrives, ownersUntil] = [false, 0];
+  const set = (call: Callable, [callback, delay, ...rest]: unknown[]) => {
+    const isLong = typeof callback === "function" && Number(delay) > SHORT_TIMER_MS;
+    if (!isLong || (ownerDrives && !inBackground())) return call(callback, delay, ...rest);
+    const fire = () => {
+      cancel(putOff.get(id));
+      putOff.delete(id);
+      if (now() < ownersUntil) putOff.set(id, later(fire, ownersUntil - now()));
+      else Reflect.apply(callback as Callable, window, rest);
+    };
+    const id = call(fire, delay);
+    return id;
+  };
+  const clear = (call: Callable, [id]: unknown[]) => {
+    cancel(putOff.get(id));
+    putOff.delete(id);
+    return call(id);
+  };
+  for (const name of ["setTimeout", "setInterval"]) wrap(window, name, set);
+  for (const name of ["clearTimeout", "clearInterval"]) wrap(window, name, clear);
+  onSignal("begin", () => {
+    ownerDrives = false;
+  });
+  onSignal("owner", () => {
+    ownerDrives = true;
+    if (action > 0) ownersUntil = now() + OWNER_REACH_MS;
+  });
+}
+
 let held = false;
 let releasedAt = Number.NEGATIVE_INFINITY;
 
@@ -264,6 +302,7 @@ function watchShadows(): void {
 }
 
 watchShadows();
+keepTimersFromOwner();
 watchTimers();
 watchFetch();
 watchXhr();

@@ -95,6 +95,7 @@ const calls = {
   },
 
   yieldToOwner() {
+    signal("owner");
     setOwnerDrives(true);
     pointer.allowAnyPress();
   },

@@ -4,6 +4,8 @@
 export type Signal =
   /** An action starts: earlier timers no longer count. */
   | "begin"
+  /** The owner has taken over, or has just clicked or typed. */
+  | "owner"
   /** Cancelled by the hooks if they run in this frame. */
   | "present"
   /** Cancelled by the hooks while the action's timers are pending. */

@@ -66,6 +66,20 @@ async fn only_what_follows_the_owners_input_is_the_owners() {
 }
 
 #[tokio::test]
+async fn a_send_that_the_agent_left_on_a_timer_is_never_the_owners() {
+    let rig = Rig::new().await;
+    let script = "onkeydown = () => pressed = true; let pressed = false;
+        const soon = () => setTimeout(() => pressed ? fetch('/late', {method: 'POST'}) : soon(), 600)";
+    let seen = rig.open(&format!("<script>{script}</script><button onclick=soon()>Send</button>")).await;
+    rig.click(&seen, "Send").await;
+    let owner = rig.window.take_over();
+    press(&owner, "a").await;
+    assert!(!rig.label("/late").await.by_owner);
+    drop(owner);
+    rig.end().await;
+}
+
+#[tokio::test]
 async fn the_owner_can_choose_from_a_list_by_mouse_and_by_key() {
     let rig = Rig::new().await;
     rig.open(
