@@ -155,8 +155,8 @@ impl Shared {
     }
 
     fn watch_requests(&self, session: &Session) {
-        let no_bodies = json!({ "maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1 });
-        self.cdp.tell(session, "Network.enable", no_bodies);
+        let small = json!({ "maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 4096 });
+        self.cdp.tell(session, "Network.enable", small);
         self.cdp.tell(session, "Target.setAutoAttach", auto_attach());
     }
 

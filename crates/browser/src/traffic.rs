@@ -36,8 +36,11 @@ pub(crate) const ROUND_LIMIT: u32 = 8;
 /// A body that comes in this many pieces of less than this size is a stream. A download's are larger.
 const DRIPS: u32 = 3;
 const DRIP_BYTES: u64 = 4096;
+const OPERATION_LETTERS: usize = 24;
 const POLL_WORDS: [&str; 5] = ["longpoll", "long-poll", "long_poll", "transport=polling", "/comet"];
 const POLL_NAMES: [&str; 3] = ["poll", "polling", "listen"];
+/// These are of no use until they are complete, however slowly they come.
+const WHOLE_TYPES: [&str; 3] = ["/javascript", "/css", "/json"];
 const STREAM_TYPES: [&str; 4] = ["/event-stream", "ndjson", "jsonl", "/x-mixed-replace"];
 
 /// The members that the `Network` events have between them.
@@ -60,6 +63,7 @@ pub(crate) struct NetworkEvent {
 struct Exchange {
     url: String,
     method: String,
+    post_data: String,
     status: u16,
     mime_type: String,
 }
@@ -83,7 +87,8 @@ struct Request {
     started: Instant,
     /// When the last part of the answer came.
     answered: Option<Instant>,
-    drips: u32,
+    /// None for a body that cannot be a stream.
+    drips: Option<u32>,
     /// When it turned out to be a stream.
     streaming: Option<Instant>,
     wait: Wait,
@@ -226,17 +231,18 @@ impl Traffic {
         self.requests.values().filter(move |request| request.started >= since && request.is_awaited())
     }
 
-    fn start(&mut self, session: &Session, id: String, kind: &str, Exchange { url, method, .. }: Exchange) {
+    fn start(&mut self, session: &Session, id: String, kind: &str, exchange: Exchange) {
+        let Exchange { url, method, post_data, .. } = exchange;
         let sign = self.signs.iter().position(|(known, _)| *known == url).map(|at| self.signs.remove(at).1);
         let mut request = Request {
             session: session.clone(),
             url: url.get(..url.floor_char_boundary(200)).unwrap_or_default().into(),
-            shape: shape(&method, &url),
+            shape: shape(&method, &url, &post_data),
             is_get: method == "GET",
             with_page: self.documents > 0,
             started: Instant::now(),
             answered: None,
-            drips: 0,
+            drips: Some(0),
             streaming: None,
             wait: Wait::No,
         };
@@ -298,7 +304,9 @@ impl Traffic {
         let Some(request) = self.requests.get_mut(id) else { return };
         request.answered = Some(Instant::now());
         if STREAM_TYPES.iter().any(|kind| mime_type.ends_with(kind)) {
-            request.drips = DRIPS;
+            request.drips = Some(DRIPS);
+        } else if WHOLE_TYPES.iter().any(|kind| mime_type.ends_with(kind)) {
+            request.drips = None;
         }
         // A page may begin the next round without reading this one's body.
         if !request.counts_for(self.began) {
@@ -309,9 +317,10 @@ impl Traffic {
     fn on_data(&mut self, id: &str, bytes: u64) {
         let Some(request) = self.requests.get_mut(id) else { return };
         request.answered = Some(Instant::now());
-        request.drips =
-            if bytes < DRIP_BYTES || request.drips >= DRIPS { request.drips.saturating_add(1) } else { 0 };
-        if request.drips >= DRIPS {
+        let count =
+            |drips: u32| if bytes < DRIP_BYTES || drips >= DRIPS { drips.saturating_add(1) } else { 0 };
+        request.drips = request.drips.map(count);
+        if request.drips >= Some(DRIPS) {
             request.streaming.get_or_insert_with(Instant::now);
         }
     }
@@ -343,10 +352,12 @@ fn is_named_as_poll(url: &str) -> bool {
 }
 
 /// What the rounds of one poll have in common: all but the counters and times.
-fn shape(method: &str, url: &str) -> u64 {
+fn shape(method: &str, url: &str, body: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
     method.hash(&mut hasher);
-    url.bytes().filter(|byte| !byte.is_ascii_digit()).for_each(|byte| hasher.write_u8(byte));
+    // One address may serve every operation, which the start of the body then names.
+    let start = body.bytes().filter(u8::is_ascii_alphabetic).take(OPERATION_LETTERS);
+    url.bytes().chain(start).filter(|byte| !byte.is_ascii_digit()).for_each(|byte| hasher.write_u8(byte));
     hasher.finish()
 }
 
@@ -479,7 +490,8 @@ mod tests {
         for (path, kind, pieces, streams) in [
             ("/ticks", "text/plain", vec![20, 20, 20], true),
             ("/events", "text/event-stream", vec![9000], true),
-            ("/large", "application/json", vec![900, 900, 60_000, 900, 60_000], false),
+            ("/large", "text/plain", vec![900, 900, 60_000, 900, 60_000], false),
+            ("/slow", "application/json", vec![1400; 9], false),
         ] {
             get(&mut traffic, path);
             traffic.on_head(path, kind);

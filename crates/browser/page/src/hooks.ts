@@ -10,7 +10,8 @@ const CLOCK_BUDGET_MS = 100;
 /** For a clock that sets itself again only once its request is answered. */
 const REWIND_MS = 1000;
 const IDLE_MS = 10;
-const POLLER = /(^|_|long)poll|Poll/;
+/** Not `createPoll` or `pollution`. */
+const POLLER = /^_?poll(?![a-z])|[pP]oll(ing|er)|[lL]ong_?[pP]oll/;
 /** Promise libraries run on timers without delay, which cost nothing. Only an endless chain of them is cut. */
 const DEPTH_LIMIT = 60;
 const BACKGROUND = Number.POSITIVE_INFINITY;

@@ -20,6 +20,8 @@ use crate::task::Task;
 const MOST_UNCOLLECTED: usize = 8;
 /// A call to an app holds up the next for no longer than this, so a hung app fails only its own.
 const APP_TURN: Duration = Duration::from_millis(200);
+const ON_ITS_WAY: &str =
+    "A change is still on its way. A later result will give its outcome; do not repeat it.";
 
 type Running = Shared<BoxFuture<'static, ToolOutput>>;
 
@@ -85,6 +87,9 @@ impl Task {
             lines.extend(self.engine.waiting_cards_of(&self.id).into_iter().map(|(card, title)| {
                 format!("Held: \"{title}\" waits for the owner. wait_for_approval with card {card} gives its result.")
             }));
+        }
+        if self.progress.borrow().sending > 0 {
+            lines.push(ON_ITS_WAY.into());
         }
         if !lines.is_empty() {
             output.text = format!("{}\n\n{}", lines.join("\n"), output.text).trim_end().into();
