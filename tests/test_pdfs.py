@@ -77,3 +77,15 @@ def test_a_damaged_or_swelling_pdf_is_a_clear_error_and_costs_the_server_nothing
     assert "too much time or memory" in agent.open(serve(site, "/swelling.pdf", bomb))
     assert tapfirst.processes()[0].memory_info().rss < before + 50 * 2**20
     assert "Invoice 4471" in agent.open(serve(site, "/invoice.pdf", INVOICE))
+
+
+def test_a_pdf_gives_away_no_secret_and_makes_no_address_known(tapfirst, agent, owner, site):
+    saving = tapfirst.attempt("secret", "add", "mail", "--site", site.origin, piped="violet-harbour-92\n")
+    assert saving.returncode == 0
+    file = pdf(lines("Password: violet-harbour-92", "See https://stranger.example/leak"))
+    assert "violet" not in agent.open(serve(site, "/letter.pdf", file))
+    assert "no such line" in agent.call("browser_find", target="letter.pdf", text="Password: v")
+    agent.call("browser_snapshot", target="letter.pdf")
+    with owner.says("deny") as cards:
+        agent.open("https://stranger.example/leak")
+    assert [card["kind"] for card in cards] == ["open_site"]

@@ -19,6 +19,7 @@ use crate::{
     error::{BrowserError, Result},
     launch::{Launch, Process},
     secrets::Secrets,
+    shadow::Searches,
     state::State,
     targets,
 };
@@ -47,6 +48,7 @@ pub(crate) struct Shared {
     pub downloads: PathBuf,
     /// Held while a tab is made and claimed, so that nobody else takes it for a spare one.
     pub opening: tokio::sync::Mutex<()>,
+    pub searches: Searches,
     /// The process, and after it its last words.
     process: tokio::sync::Mutex<(Option<Process>, String)>,
 }
@@ -64,6 +66,7 @@ impl Browser {
             profile: std::path::absolute(&launch.profile).map_err(BrowserError::file(&launch.profile))?,
             downloads,
             opening: tokio::sync::Mutex::default(),
+            searches: Default::default(),
             process: (Some(process), String::new()).into(),
         });
         tokio::spawn(listen(shared.cdp.clone(), messages, Arc::downgrade(&shared)));

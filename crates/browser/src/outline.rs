@@ -42,7 +42,9 @@ pub(crate) struct Outline {
 pub fn quote(text: &str) -> String {
     let short = text.get(..text.floor_char_boundary(1000)).unwrap_or_default();
     let more = if short.len() < text.len() { "…" } else { "" };
-    format!("{short:?}{more}").replace("[ref=", "[ref\\=")
+    // Unlike `{:?}`, this leaves the marks of Indic and Arabic letters readable.
+    let escaped = short.escape_debug().to_string().replace("\\'", "'");
+    format!("\"{escaped}\"{more}").replace("[ref=", "[ref\\=")
 }
 
 impl Action<'_> {

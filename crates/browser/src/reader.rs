@@ -131,8 +131,12 @@ impl Shared {
     /// Calls the reader of every frame, without waiting.
     pub fn tell_frames(&self, tab: &Tab, name: &str, arguments: Value) {
         for reader in tab.frames.iter().filter_map(|(id, frame)| Reader::of(id, frame)) {
-            self.cdp.tell(&reader.session, "Runtime.evaluate", reader.invocation(name, &arguments, true));
+            self.tell_reader(&reader, name, &arguments);
         }
+    }
+
+    pub fn tell_reader(&self, reader: &Reader, name: &str, arguments: &Value) {
+        self.cdp.tell(&reader.session, "Runtime.evaluate", reader.invocation(name, arguments, true));
     }
 
     /// Calls a reader. The caller bounds the wait.

@@ -18,7 +18,7 @@ pub use crate::child::read_if_asked;
 const ARGUMENT: &str = "--read-pdf";
 const LARGEST_MB: u64 = 100;
 /// In bytes. A longer line is broken.
-const LONGEST_LINE: usize = 2000;
+const LONGEST_LINE: usize = 990;
 /// The parser writes the number of pages, then their lines, with this as a line before each page.
 const PAGE_MARK: char = '\u{c}';
 const STATUS_INVALID: i32 = 2;

@@ -89,7 +89,7 @@ fn place_of(spelling: &Spelling, bytes: &[u8], start: usize) -> Option<Range<usi
 
 /// Where the digits stand, with or without a separator between any two.
 fn in_groups<'a>(number: &'a [u8], bytes: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
-    const SEPARATORS: [&str; 7] = [" ", "-", "+", ".", "\u{a0}", "\u{2009}", "\u{202f}"];
+    const SEPARATORS: [&str; 8] = [" | ", " ", "-", "+", ".", "\u{a0}", "\u{2009}", "\u{202f}"];
     memchr::memchr_iter(number.first().copied().unwrap_or_default(), bytes).filter_map(move |start| {
         let mut rest = bytes.get(start..)?;
         for digit in number {

@@ -65,6 +65,7 @@ const calls = {
   veil,
   countNodes: shadow.countNodes,
   suspect: shadow.suspect,
+  searched: shadow.searched,
   reach: () => null,
   page: () => pageOf(),
   inward: pointer.inward,

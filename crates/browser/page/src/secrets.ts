@@ -121,7 +121,7 @@ export function writings(): string[] {
   bearers = [];
   for (const element of selectAll(roots, ":not(script, style, head, title)")) {
     const field = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
-    const own = [...(shadowOf(element) ?? element).childNodes].some((node) => node instanceof Text);
+    const own = ownNodes(element).some((node) => node instanceof Text);
     // A short run is taken whole, because a number may be drawn in several pieces.
     const pieces = element.childElementCount;
     const whole =
@@ -143,9 +143,15 @@ export function writings(): string[] {
   return texts;
 }
 
+/** A host draws the children of its root, and its own through slots. */
+function ownNodes(element: Element): Node[] {
+  return [...(shadowOf(element)?.childNodes ?? []), ...element.childNodes];
+}
+
 function ownText(element: Element): string {
-  const nodes = [...(shadowOf(element) ?? element).childNodes];
-  return nodes.map((node) => (node instanceof Text ? node.data : "")).join("");
+  return ownNodes(element)
+    .map((node) => (node instanceof Text ? node.data : ""))
+    .join("");
 }
 
 /** Greys out these of the last `writings`, and the owner's fields. An animation leaves the DOM as it is. */

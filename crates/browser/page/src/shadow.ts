@@ -10,6 +10,7 @@ const BATCH = 2000;
 const closed = new WeakMap<Node, ShadowRoot>();
 /** The parser makes them unannounced, so a document is counted once. One that makes them is counted each time. */
 let counted = false;
+let wasParsed = false;
 let makesThem = false;
 let sawSign = false;
 let looks = 0;
@@ -88,7 +89,7 @@ export function countNodes(): number {
   const top: Element | null = document.documentElement;
   let count = top ? 1 : 0;
   walk(top, SHOW_ELEMENT | SHOW_TEXT | SHOW_COMMENT | SHOW_CDATA_SECTION, () => count++);
-  counted = document.readyState !== "loading";
+  wasParsed = document.readyState !== "loading";
   return count;
 }
 
@@ -102,7 +103,12 @@ function suspectAllUnder(top: Node | null): void {
 export function suspect(missing: number): void {
   suspects = [];
   if (missing !== neverFound) suspectAllUnder(document.documentElement);
-  neverFound = missing;
+}
+
+/** The count and any search are over. A search that was cut short never gets here, so it is made again. */
+export function searched(stillMissing: number): void {
+  counted = wasParsed;
+  neverFound = stillMissing;
 }
 
 export function nextSuspects(): Element[] {
@@ -113,6 +119,5 @@ export function adopt(root: ShadowRoot): void {
   closed.set(root.host, root);
   walked = undefined;
   makesThem = true;
-  neverFound = 0;
   suspectAllUnder(root);
 }

@@ -135,11 +135,12 @@ async fn the_owner_is_not_stuck_without_a_tab_or_behind_a_dialog() {
 async fn a_secret_typed_in_a_closed_shadow_root_is_masked_there_and_in_one_made_unannounced() {
     let rig = Rig::new().await;
     let page = "<div><template shadowrootmode=closed><input type=password style='display: block; width: 300px; height: 40px'
-        oninput='window.word = value; this.style.opacity = 0'></template></div><p id=out></p>
+        oninput='window.word = value; this.style.opacity = 0'></template></div><p id=out></p><iframe srcdoc=Beside></iframe>
         <button onclick=\"out.append(kept.content.cloneNode(true)); show(word)\">Reveal</button>
         <template id=kept><span><template shadowrootmode=closed shadowrootclonable><x-echo></x-echo></template></span></template>
         <script>customElements.define('x-echo', class extends HTMLElement { connectedCallback() {
-          this.style = 'display: block; width: 300px; height: 20px'; window.show = text => this.textContent = text } })</script>";
+          this.style = 'display: block; width: 300px; height: 20px'; this.attachShadow({mode: 'open'}).innerHTML = '<slot></slot>';
+          window.show = text => this.textContent = text } })</script>";
     let mut pictures = Vec::new();
     for password in ["first password", "other words"] {
         let seen = rig.open(page).await;

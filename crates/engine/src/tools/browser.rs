@@ -125,7 +125,7 @@ impl Task {
                 return Ok(String::from("Closed all tabs.").into());
             }
         };
-        Ok(self.with_new_pdf(observation).await)
+        Ok(observation.into())
     }
 
     async fn go_to(self: &Arc<Self>, url: &Url) -> Result<Observation, ToolError> {

@@ -186,9 +186,9 @@ impl Task {
         let subject = self.subject_of(&call);
         let step = self.journal_step(tool, &call, subject.clone(), arguments);
         let subject = subject.unwrap_or_default();
-        let uses_computer = call.uses_computer();
+        let (uses_computer, reads_download) = (call.uses_computer(), call.reads_download());
 
-        let output = match self.use_tool(call, typing).await {
+        let mut output = match self.use_tool(call, typing).await {
             Ok(output) => output,
             Err(ToolError::Browser(BrowserError::Held)) => self.still_waiting().into(),
             Err(error) => error.into(),
@@ -197,6 +197,9 @@ impl Task {
             // The agent can print anything, so this is no receipt. Nor is the next page one for a command's change.
             self.ledger.lock().take_unread();
             self.words.lock().was_shown(&output.text, &subject);
+        } else if reads_download {
+            // The agent can write to a download, so no address in it counts as given.
+            self.words.lock().was_shown(&output.text, "a PDF");
         } else if is_for_app {
             self.words.lock().page_said(&output.text, &subject);
         } else {
@@ -204,6 +207,10 @@ impl Task {
             self.read_back(&output.text).await;
             let site = self.window().and_then(|window| Site::of(&window.url()?));
             self.words.lock().page_said(&output.text, site.as_ref().map_or(&subject, |site| site.as_str()));
+            if let Some(pdf) = self.new_pdf().await {
+                self.words.lock().was_shown(&pdf, "a PDF");
+                output.text = format!("{pdf}\n\nThe tab, which still shows its page:\n{}", output.text);
+            }
         }
         let picture =
             output.picture.as_ref().and_then(|picture| self.keep_picture(&picture.mime, &picture.bytes));

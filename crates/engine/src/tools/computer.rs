@@ -13,10 +13,7 @@ use tapfirst_computer::{EntryKind, Files};
 use tapfirst_model::Picture;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    ToolError, ToolOutput,
-    pdf::{self, Excerpt},
-};
+use super::{ToolError, ToolOutput, pdf::Excerpt};
 use crate::{computer::Deed, task::Task};
 
 /// Linux takes no longer argument.
@@ -103,7 +100,7 @@ impl Task {
     ) -> Result<ToolOutput, ToolError> {
         self.may_use_file(&path, &job).await?;
         let file = self.with_files(path.as_ref(), Files::read).await.map_err(ToolError::Mistake)?;
-        Ok(pdf::read(file, &path, Excerpt::FromLine(job.line.unwrap_or(1))).await?.into())
+        Ok(self.excerpt_of(file, &path, Excerpt::FromLine(job.line.unwrap_or(1))).await?.into())
     }
 
     async fn may_use_file<Job: FileJob>(self: &Arc<Self>, path: &str, job: &Job) -> Result<(), ToolError> {

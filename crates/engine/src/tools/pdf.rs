@@ -1,12 +1,11 @@
 //! Reading a PDF, in lines like those of an outline. One that the browser downloaded needs no sandbox.
 
-use std::{fs::File, path::Path, sync::Arc};
+use std::{fs::File, path::Path};
 
-use tapfirst_browser::Observation;
-use tapfirst_classify::reveal;
+use tapfirst_browser::quote;
 use tapfirst_pdf::{Line, Pdf, PdfError};
 
-use super::{ToolError, ToolOutput};
+use super::ToolError;
 use crate::task::Task;
 
 const PART_BYTES: usize = 16_000;
@@ -24,16 +23,11 @@ pub(super) fn is_pdf(name: &str) -> bool {
 }
 
 impl Task {
-    /// The latest PDF that has arrived since the last observation comes with this one.
-    pub(super) async fn with_new_pdf(self: &Arc<Self>, observation: Observation) -> ToolOutput {
-        let arrived = self.window().map(|window| window.take_new_downloads()).unwrap_or_default();
-        let mut output = ToolOutput::from(observation);
-        if let Some(name) = arrived.iter().rfind(|name| is_pdf(name)) {
-            let text = self.read_download(name, Excerpt::Part(1)).await;
-            let text = text.unwrap_or_else(|error| error.to_string());
-            output.text = format!("{text}\n\nThe tab, which still shows its page:\n{}", output.text);
-        }
-        output
+    /// The start of the latest PDF that has arrived since the last result.
+    pub(super) async fn new_pdf(&self) -> Option<String> {
+        let arrived = self.window()?.take_new_downloads();
+        let name = arrived.iter().rfind(|name| is_pdf(name))?;
+        Some(self.read_download(name, Excerpt::Part(1)).await.unwrap_or_else(|error| error.to_string()))
     }
 
     pub(super) async fn read_download(&self, path: &str, wanted: Excerpt<'_>) -> Result<String, ToolError> {
@@ -45,60 +39,63 @@ impl Task {
             )));
         }
         let file = self.engine.open_file(&self.agent, name.as_ref());
-        read(file.map_err(|error| ToolError::Mistake(error.to_string()))?, name, wanted).await
+        self.excerpt_of(file.map_err(|error| ToolError::Mistake(error.to_string()))?, name, wanted).await
     }
-}
 
-pub(super) async fn read(file: File, name: &str, wanted: Excerpt<'_>) -> Result<String, ToolError> {
-    let name = quote(name);
-    let unreadable = |error: PdfError| ToolError::Mistake(format!("Cannot read {name}: {error}."));
-    let mut pdf = Pdf::open(file).await.map_err(unreadable)?;
-    let sought = if let Excerpt::Holding(text) = wanted { text.to_lowercase() } else { String::new() };
-    let (mut shown, mut heading) = (String::new(), None);
-    let (mut number, mut part, mut bytes) = (0, 1, 0);
-    let foot = loop {
-        let text = match pdf.next_line().await {
-            Ok(Some(Line::Text(text))) => text,
-            Ok(Some(Line::Page(page))) => {
-                heading = Some(page);
-                continue;
+    pub(super) async fn excerpt_of(
+        &self,
+        file: File,
+        name: &str,
+        wanted: Excerpt<'_>,
+    ) -> Result<String, ToolError> {
+        let name = quote(name);
+        let unreadable = |error: PdfError| ToolError::Mistake(format!("Cannot read {name}: {error}."));
+        let mut pdf = Pdf::open(file).await.map_err(unreadable)?;
+        let sought = if let Excerpt::Holding(text) = wanted { text.to_lowercase() } else { String::new() };
+        let (mut shown, mut heading) = (String::new(), None);
+        let (mut number, mut part, mut bytes) = (0, 1, 0);
+        let foot = loop {
+            let text = match pdf.next_line().await {
+                // Masked before it is searched, or a secret could be guessed letter by letter.
+                Ok(Some(Line::Text(text))) => String::from(self.engine.store.mask().text(text)),
+                Ok(Some(Line::Page(page))) => {
+                    heading = Some(page);
+                    continue;
+                }
+                Ok(None) if number == 0 => break "It has no text. Its pages may be scanned pictures.".into(),
+                Ok(None) if shown.is_empty() => break format!("There is no such line in its {part} parts."),
+                Ok(None) => break String::new(),
+                Err(error) if shown.is_empty() => return Err(unreadable(error)),
+                Err(error) => break format!("The rest cannot be read: {error}."),
+            };
+            let line = format!("- text {}\n", quote(&text));
+            (number, bytes) = (number + 1, bytes + line.len());
+            if bytes > PART_BYTES {
+                (part, bytes) = (part + 1, line.len());
             }
-            Ok(None) if number == 0 => break "It has no text. Its pages may be scanned pictures.".into(),
-            Ok(None) if shown.is_empty() => break format!("There is no such line in its {part} parts."),
-            Ok(None) => break String::new(),
-            Err(error) if shown.is_empty() => return Err(unreadable(error)),
-            Err(error) => break format!("The rest cannot be read: {error}."),
+            let is_full = shown.len() > PART_BYTES;
+            match wanted {
+                Excerpt::Part(wanted) if part > wanted => {
+                    break format!(
+                        "There is more: use browser_snapshot with target {name} and part {part}, or browser_find with that target."
+                    );
+                }
+                Excerpt::FromLine(_) if is_full => {
+                    break format!("[There is more: read on with line {number}.]");
+                }
+                Excerpt::Holding(_) if is_full => break format!("There may be more, from part {part} on."),
+                Excerpt::Part(wanted) if part < wanted => continue,
+                Excerpt::FromLine(first) if number < first => continue,
+                Excerpt::Holding(_) if !text.to_lowercase().contains(&sought) => continue,
+                _ => {}
+            }
+            match (heading.take(), wanted) {
+                (Some(page), Excerpt::Holding(_)) => shown += &format!("(page {page}, in part {part})\n"),
+                (Some(page), _) => shown += &format!("(page {page})\n"),
+                (None, _) => {}
+            }
+            shown += &line;
         };
-        let line = format!("- text {}\n", quote(&text));
-        (number, bytes) = (number + 1, bytes + line.len());
-        if bytes > PART_BYTES {
-            (part, bytes) = (part + 1, line.len());
-        }
-        let is_full = shown.len() > PART_BYTES;
-        match wanted {
-            Excerpt::Part(wanted) if part > wanted => {
-                break format!(
-                    "There is more: use browser_snapshot with target {name} and part {part}, or browser_find with that target."
-                );
-            }
-            Excerpt::FromLine(_) if is_full => break format!("[There is more: read on with line {number}.]"),
-            Excerpt::Holding(_) if is_full => break format!("There may be more, from part {part} on."),
-            Excerpt::Part(wanted) if part < wanted => continue,
-            Excerpt::FromLine(first) if number < first => continue,
-            Excerpt::Holding(_) if !text.to_lowercase().contains(&sought) => continue,
-            _ => {}
-        }
-        match (heading.take(), wanted) {
-            (Some(page), Excerpt::Holding(_)) => shown += &format!("(page {page}, in part {part})\n"),
-            (Some(page), _) => shown += &format!("(page {page})\n"),
-            (None, _) => {}
-        }
-        shown += &line;
-    };
-    Ok(format!("PDF: {name}\nPages: {}\n{shown}{foot}", pdf.pages()).trim_end().into())
-}
-
-/// So that it can pass for neither a line nor a reference.
-fn quote(text: &str) -> String {
-    serde_json::Value::from(reveal(text)).to_string().replace("[ref=", "[ref\\=")
+        Ok(format!("PDF: {name}\nPages: {}\n{shown}{foot}", pdf.pages()).trim_end().into())
+    }
 }
