@@ -28,7 +28,7 @@ def svg(everyone: list[Results]) -> Iterator[str]:
     steps = [step for step in everyone[0].samples if step.group is Group.PLAIN]
     panel_height = (len(everyone) + 2) * LINE
     width, height = COLUMNS * PANEL_WIDTH + MARGIN, -(-len(steps) // COLUMNS) * panel_height + MARGIN
-    yield f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" role="img">'
+    yield f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}">'
     yield "<title>Milliseconds for each browser step, in tapfirst and its peers</title>"
     yield '<rect width="100%" height="100%" fill="#fff"/>'
     for place, step in enumerate(steps):
