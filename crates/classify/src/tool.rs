@@ -82,15 +82,13 @@ impl Nature {
             Some(claim) => claim && (name.reads || text.reads),
             None => name.only_gets && text.reads,
         };
+        let may_change = verbs.has(CHANGES) || (name.all | text.all).has(Sense::Delete) || text.is_cut;
+        let is_delicate = name.names_secret || text.names_secret;
         if verbs.has(SPENDS) && !undoes || (is_deal || makes_deal) && has_money && !undoes {
             Self::Purchase
         } else if (makes_deal || takes_payee || name.verbs.has(senses!(Book | Deal))) && !undoes {
             Self::MaybePurchase
-        } else if says_it_reads
-            && !verbs.has(CHANGES)
-            && !(name.all | text.all).has(Sense::Delete)
-            && !(name.names_secret || text.names_secret || text.is_cut)
-        {
+        } else if says_it_reads && !may_change && !is_delicate {
             Self::Read
         } else {
             Self::Change

@@ -82,7 +82,11 @@ impl Server {
         let (proposer, earlier) = (task.clone(), self.engine.cards());
         self.runtime.spawn(async move {
             if !deed.is_change() {
-                proposer.may_read(proposal, judge, gives_up).await.ok().map(|attempt| report.send(attempt));
+                proposer
+                    .may_read(proposal, judge, gives_up)
+                    .await
+                    .ok()
+                    .map(|attempt| report.send(attempt).ok());
             } else if let Ok(begun) = proposer.begin_change(proposal, judge, gives_up, |_| Ok(())).await {
                 let still_open = report.clone();
                 let execute = async move |attempt| {

@@ -71,7 +71,9 @@ async fn a_waiting_card_is_pushed_signed_and_encrypted_until_it_is_taken_and_an_
     let expires = claims["exp"].as_u64().unwrap();
     let hours_left = (expires - std::time::UNIX_EPOCH.elapsed().unwrap().as_secs()) / 3600;
     assert!(
-        text(&claims["sub"]).starts_with("mailto:") && expires % 3600 == 0 && (1..24).contains(&hours_left)
+        text(&claims["sub"]).starts_with("mailto:")
+            && expires.is_multiple_of(3600)
+            && (1..24).contains(&hours_left)
     );
 
     let notifies =
