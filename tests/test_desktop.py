@@ -123,7 +123,8 @@ def test_the_owner_can_answer_in_a_window_on_the_same_desktop(desktop, agent, ow
 
 def test_own_cards_and_card_numbers_are_out_of_reach(desktop, agent, owner, tapfirst):
     desktop.xterm()
-    assert "only the owner" in agent.call("desktop_type", text="tapfirst answer c_1 once\n")
+    for command in ("answer c_1 once", "tokens add", "settings set web ask"):
+        assert "only the owner" in agent.call("desktop_type", text=f"tapfirst {command}\n")
     assert "card number" in agent.call("desktop_type", text="4242 4242 4242 4242")
     with owner.says("once"):
         agent.call("desktop_type", text="42424242")

@@ -181,6 +181,7 @@ pub struct Excerpt {
 impl Excerpt {
     const START: usize = 8_000;
     const END: usize = 16_000;
+    const LINE: usize = 2_000;
 
     pub fn add(&mut self, bytes: &[u8]) {
         let (start, rest) = bytes.split_at(bytes.len().min(Self::START - self.start.len()));
@@ -199,14 +200,35 @@ impl Excerpt {
         String::from_utf8_lossy(&latest).into()
     }
 
-    pub fn text(self) -> String {
+    /// Cut between lines where it can be: half of a secret would not be masked.
+    pub fn text(mut self) -> String {
         let mut bytes = self.start;
         if self.left_out > 0 {
+            let ends_line = |byte: &u8| *byte == b'\n';
+            let before = bytes.iter().rev().take(Self::LINE).position(ends_line).unwrap_or_default();
+            let after = self.end.iter().take(Self::LINE).position(ends_line).unwrap_or_default();
+            bytes.truncate(bytes.len() - before);
+            self.end.drain(..after);
+            self.left_out += (before + after) as u64;
             let gap =
                 format!("\n[{} bytes left out. Send output to a file to read it all.]\n", self.left_out);
             bytes.extend(gap.bytes());
         }
         bytes.extend(self.end);
         String::from_utf8_lossy(&bytes).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_output_is_cut_between_lines() {
+        let mut excerpt = Excerpt::default();
+        excerpt.add("correct horse battery staple\n".repeat(5_000).as_bytes());
+        let text = excerpt.text();
+        let others: Vec<_> = text.lines().filter(|line| !line.is_empty() && line.len() != 28).collect();
+        assert!(matches!(others[..], [gap] if gap.contains("left out")), "{others:?}");
     }
 }

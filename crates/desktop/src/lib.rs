@@ -117,7 +117,11 @@ impl Desktop {
         let mut pixels = self.pixels(self.screen)?;
         let (terminals, mut blank) = (own::terminals(), Vec::new());
         // From the bottom up, so that a window in front of one of ours shows. One may close meanwhile.
-        for window in self.shown_windows()?.into_iter().filter_map(|top| self.describe(top).ok()) {
+        for top in self.shown_windows()? {
+            let window = match self.describe(top) {
+                Err(_) if !self.is_shown(top) => continue,
+                described => described?,
+            };
             let is_own = window.is_own(&terminals);
             if is_own || !blank.is_empty() && window.is_opaque {
                 blank.push((window.area, is_own));

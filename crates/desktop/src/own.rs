@@ -7,9 +7,9 @@ use std::{
 
 const NAME: &str = "tapfirst";
 const MULTIPLEXERS: &[&str] = &["tmux", "screen", "zellij"];
-/// The commands that answer cards, or lead to something that does.
-const OWNERS_COMMANDS: &[&str] =
-    &["answer", "device", "devices", "exec", "lift", "open", "rule", "rules", "run", "settings"];
+/// The commands that answer cards or widen what agents may do. Most have a plural too.
+const OWNERS_COMMANDS: &str = "agent answer app backup demo device exec folder key lift open price restore resume \
+                               revert routine rule run say secret serve service setting token undo";
 
 /// The web app's title is `tapfirst` or `Page – tapfirst`, to which a browser adds its own name.
 pub(crate) fn is_own_title(title: &str) -> bool {
@@ -23,8 +23,8 @@ pub(crate) fn is_own_title(title: &str) -> bool {
 pub fn calls_tapfirst(text: &str) -> bool {
     text.replace(['\'', '"', '\\'], "").split(['\n', ';', '&', '|', '(', ')', '`']).any(|command| {
         let words: Vec<_> = command.split_whitespace().filter_map(|word| word.rsplit('/').next()).collect();
-        words == [NAME]
-            || words.windows(2).any(|pair| matches!(pair, [NAME, verb] if OWNERS_COMMANDS.contains(verb)))
+        let is_owners = |verb: &str| OWNERS_COMMANDS.split(' ').any(|own| own == verb.trim_end_matches('s'));
+        words == [NAME] || words.windows(2).any(|pair| matches!(pair, [NAME, verb] if is_owners(verb)))
     })
 }
 

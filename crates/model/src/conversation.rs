@@ -85,6 +85,8 @@ pub(crate) struct Observation {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Screenshot {
     pub mime: String,
+    /// Stored under the name that the mask of secrets leaves alone.
+    #[serde(rename = "$picture")]
     pub base64: Arc<str>,
 }
 

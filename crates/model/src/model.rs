@@ -85,7 +85,8 @@ impl Model {
         let system = format!("{instructions}\n\n{}", untrusted::EXPLANATION);
         let prompt = Prompt::new(&self.choice, self.line.endpoint.wire, system, tools);
         conversation.continue_under(&prompt);
-        let mut room = *self.room.lock();
+        let usual = *self.room.lock();
+        let mut room = usual;
         conversation.fit(room.request.saturating_sub(prompt.tokens()));
 
         let mut usage = Usage::default();
@@ -111,7 +112,9 @@ impl Model {
             on(Progress::Retrying { reason: reason(&error).to_owned(), wait });
             tokio::time::sleep(wait).await;
         };
-        *self.room.lock() = room;
+        // If the request had to shrink too, it was not the reply that the server objected to.
+        let reply = if room.request == usual.request { room.reply } else { usual.reply };
+        *self.room.lock() = Room { reply, ..room };
         conversation.model_says(thoughts, &text, &mut calls);
         Ok(Reply { text, calls, usage })
     }

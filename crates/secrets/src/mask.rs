@@ -29,6 +29,8 @@ const MOST_PASSING: usize = 256;
 const PIECE: u64 = 1 << 20;
 const OVERLAP: usize = 64 << 10;
 const MOST_INFLATED: u64 = 1 << 30;
+/// A record's member of this name is a picture in Base64, where a short secret turns up by chance.
+const PICTURE: &str = "$picture";
 
 /// Where a secret may be sent.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -217,7 +219,12 @@ impl Known {
             Value::Array(items) => {
                 items.iter().enumerate().for_each(|(at, one)| descend(&at.to_string(), one))
             }
-            Value::Object(members) => members.iter().for_each(|(key, member)| descend(key, member)),
+            Value::Object(members) => {
+                members
+                    .iter()
+                    .filter(|(key, _)| *key != PICTURE)
+                    .for_each(|(key, member)| descend(key, member));
+            }
             Value::String(text) => edits.extend(self.masked(text).map(|text| (pointer.clone(), text.into()))),
             _ => {}
         }

@@ -21,7 +21,10 @@ pub(super) fn tool(ToolSpec { name, description, schema }: &ToolSpec) -> Value {
 pub(super) fn body(prompt: &Prompt, conversation: &Conversation, max_tokens: u32) -> Value {
     let name = &prompt.choice.name;
     let is_newer = NEWER_LIMIT.iter().any(|start| name.starts_with(start));
-    let mut body = json!({ "stream_options": { "include_usage": true } });
+    // Mistral refuses this option, and counts without being asked.
+    let is_mistral = prompt.choice.base_url.as_ref().is_some_and(|address| address.contains(".mistral.ai"));
+    let mut body =
+        if is_mistral { json!({}) } else { json!({ "stream_options": { "include_usage": true } }) };
     set(&mut body, if is_newer { "max_completion_tokens" } else { "max_tokens" }, max_tokens);
     if prompt.choice.provider == Provider::Openrouter && name.starts_with("anthropic/") {
         set(&mut body, "cache_control", json!({ "type": "ephemeral" }));

@@ -115,6 +115,13 @@ fn a_record_keeps_its_own_words_when_the_password_is_one_of_them() {
     assert_eq!(masked, record(MASKED));
 }
 
+#[test]
+fn a_picture_in_which_a_pin_turns_up_by_chance_stays_whole() {
+    let mut record = serde_json::json!({ "$picture": "iVBOR4821w0K", "text": "4821" });
+    knowing("4821").record(&mut record);
+    assert_eq!(record, serde_json::json!({ "$picture": "iVBOR4821w0K", "text": MASKED }));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 200, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default()
