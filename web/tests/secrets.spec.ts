@@ -1,4 +1,4 @@
-import { answer, button, expect, inspect, test, visit, waitingCard, write } from "./harness";
+import { answer, asOwner, button, expect, inspect, test, visit, waitingCard, write } from "./harness";
 
 const PASSWORD = "a canary & 9 more";
 
@@ -48,4 +48,17 @@ test("a saved password signs in on one tap, and Stop offers to sign out", async 
   await button(owner.getByRole("dialog"), "Remove").click();
   await expect(owner.getByText("No saved passwords")).toBeVisible();
   expect([...(await Promise.all(replies)), ...agent.requests].join()).not.toContain("canary");
+});
+
+test("a saved model key is listed by its service, and can be removed", async ({ owner, tapfirst }) => {
+  const model = { provider: "openai", name: "", base_url: "https://models.example/v1" };
+  await visit(owner, "settings/models");
+  await asOwner(owner, "PUT", "/api/keys", { model, key: PASSWORD });
+  const remove = button(owner, "Remove the key for https://models.example");
+  await expect(remove).toBeVisible();
+  await inspect(owner, "saved-keys");
+  await remove.click();
+  await button(owner.getByRole("dialog"), "Remove").click();
+  await expect(remove).toBeHidden();
+  expect(await tapfirst.command("key", "list")).not.toContain("models.example");
 });

@@ -11,7 +11,7 @@ export function SavedKeys(): JSX.Element | null {
   const services = useLoad(() => got(api.GET("/api/keys")), [configuration.value]).value ?? [];
   if (services.length === 0) return null;
   return (
-    <Section title={t("models.keys")} lead={t("models.key.hint")}>
+    <Section title={t("models.keys")} lead={t("models.keys.lead")}>
       <ul class="rows">
         {services.map(({ provider, base_url }) => {
           const query = { provider, base_url: base_url ?? undefined };
