@@ -1,7 +1,7 @@
 //! Times a decision among 10,000 rules, as the engine takes it: the look for a repeat in the database, the locks
 //! around the gate and the task, and the verdict. A command's time includes parsing it.
 //!
-//! `cargo run --release --example decisions`
+//! `bench/measure decisions`
 
 use std::{error::Error, hint::black_box, time::Instant};
 
