@@ -9,7 +9,7 @@ test("an owner sets a monthly limit, sees what a task cost, and is told when the
   await write(owner, "Say hello");
   await agent.says("Hello.");
   // The app opens the new task once the server has answered, and would then leave the next screen.
-  await expect(owner.getByText("Hello.", { exact: true })).toBeVisible();
+  await expect(owner.getByRole("heading", { name: "Say hello", level: 1 })).toBeVisible();
   await visit(owner, "settings/spending");
   await expect(owner.getByRole("region", { name: "Tasks" })).toContainText(
     /Say hello.*1 call.*\$0\.\d*[1-9]/,
