@@ -6,6 +6,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import apps  # noqa: E402
+from harness import identity as identity_provider  # noqa: E402
 from harness import mail as mail_servers  # noqa: E402
 from harness import practice as practice_sites  # noqa: E402
 from harness.computer import USERS, Computer, computer_of  # noqa: E402
@@ -84,6 +85,12 @@ def shop(tmp_path: Path) -> Iterator[apps.App]:
 def wiki(tmp_path: Path) -> Iterator[apps.App]:
     with apps.running("wiki", tmp_path) as app:
         yield app
+
+
+@pytest.fixture
+def identity(tmp_path: Path) -> Iterator[identity_provider.Identity]:
+    with identity_provider.running(tmp_path) as identity:
+        yield identity
 
 
 @pytest.fixture

@@ -57,11 +57,17 @@ def install(kind: str) -> Path:
     return script
 
 
-@contextlib.contextmanager
-def running(kind: str, folder: Path, environment: Mapping[str, str] | None = None) -> Iterator[App]:
-    script = install(kind)
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+        return int(free.getsockname()[1])
+
+
+@contextlib.contextmanager
+def running(
+    kind: str, folder: Path, environment: Mapping[str, str] | None = None, port: int = 0
+) -> Iterator[App]:
+    script = install(kind)
+    port = port or free_port()
     log = folder / f"{kind}.log"
     with log.open("w") as output:
         command: list[str | Path] = [script, "serve", folder / kind, str(port)]
