@@ -8,7 +8,8 @@ source "$(dirname "$0")/app.sh"
 install() {
   npm install --silent --no-audit --no-fund --global --prefix . \
     @modelcontextprotocol/server-{filesystem,memory,everything}@2026.8.31
-  python_packages mcp-server-git==2026.10.19
+  # GitPython 3.3 refuses the Git that Debian and Ubuntu have.
+  python_packages mcp-server-git==2026.10.19 gitpython==3.1.62
   ln -s ../venv/bin/mcp-server-git bin/
 }
 
