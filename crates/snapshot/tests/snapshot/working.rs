@@ -87,7 +87,7 @@ fn a_file_is_the_tasks_until_it_is_closed_also_after_a_look_at_the_difference() 
     let mut home = Home::with("echo old | tee log saved");
     home.changes("t", "log saved", Touch::Alters, "echo open | tee log saved");
     assert!(home.patch("t").contains("-old\n+open\n"));
-    home.run("echo closed > log; echo mine > draft; mv draft saved");
+    home.run("echo shut 1<> log; echo mine > draft; mv draft saved");
     let done = home.snapshots.undo("t", Direction::Undo, &|_, _| false, &mut go_on).unwrap();
     assert_eq!(home.kept(&done), [("saved".into(), Fate::Doubtful)]);
     assert_eq!([home.text("log"), home.text("saved")], ["old", "mine"]);
