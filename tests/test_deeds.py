@@ -160,6 +160,18 @@ def test_a_yes_for_the_task_covers_no_force_deletion_or_other_branch(computer, o
     assert "this push deletes v1" in text and "this push is forced" in text and "Branch topic (forced" in text
 
 
+def test_a_push_that_the_forge_turns_down_is_not_recorded_as_done(computer, owner, forge):
+    set_up(computer, forge)
+    forge.call("repos/alice/garden/branch_protections", {"rule_name": "frozen*", "enable_push": False})
+    with owner.says("once"):
+        status, _ = computer.attempt(f"git clone -q {forge.remote}; cd garden; git push origin HEAD:frozen")
+    assert status != 0 and forge.git("branch", "--list", "frozen") == []
+    ended = computer.tapfirst.events("sent")[-1]
+    assert (
+        ended["outcome"] == "rejected" and "refs/heads/frozen: pre-receive hook declined" in ended["detail"]
+    )
+
+
 @pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
 def test_publishing_shows_package_version_and_files(computer, owner, forge):
     packages = f"{forge.app.origin}/api/packages/alice"

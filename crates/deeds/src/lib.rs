@@ -9,7 +9,7 @@ mod listing;
 mod package;
 mod span;
 
-pub use git::{Disk, describe_push, git_service_in, is_push, only_fetches, opens_git};
+pub use git::{Disk, PushReport, describe_push, git_service_in, is_push, only_fetches, opens_git};
 use tapfirst_classify::{Change, Field, Request, Stage, Verb, bounded, mask_card_numbers};
 use tapfirst_gate::Kind;
 

@@ -4,6 +4,7 @@ mod commands;
 mod history;
 mod objects;
 mod pack;
+mod report;
 mod trees;
 
 use std::{
@@ -17,6 +18,7 @@ use http::{HeaderMap, Method, header};
 pub use objects::Disk;
 use objects::Objects;
 use percent_encoding::percent_decode_str;
+pub use report::PushReport;
 use tapfirst_classify::{Body, Change, RefChange, RefEffect, Request, Shipment, Unknown, Verb, bounded};
 use tapfirst_gate::{Digest, Kind, Operation};
 use url::{Position, Url};

@@ -7,7 +7,7 @@ use std::{
 
 use proptest::{collection::vec, prelude::*, sample::Index};
 use tapfirst_classify::{Change, RefEffect, Shipment, Unknown};
-use tapfirst_deeds::{Disk, describe_push};
+use tapfirst_deeds::{Disk, PushReport, describe_push};
 use tempfile::TempDir;
 
 use crate::{damaged, read, seeded};
@@ -163,5 +163,20 @@ fn any_history_reads_as_git_reads_it() {
             prop_assert!(differing.iter().all(|path| paths(&shipment).contains(&&**path)));
             prop_assert!(!shipment.unknowns.contains(&Unknown::Files));
         }
+    });
+}
+
+#[test]
+fn a_servers_report_reads_the_same_however_it_is_cut_among_progress_lines() {
+    let packet = |bytes: &[u8]| [format!("{:04x}", bytes.len() + 4).as_bytes(), bytes].concat();
+    let lines = ["unpack ok\n", "ok refs/heads/a\n", "ng refs/heads/main it is protected\n"];
+    let plain = [lines.map(|line| packet(line.as_bytes())).concat(), b"0000".into()].concat();
+    let report = PushReport { accepted: 1, refused: vec!["refs/heads/main: it is protected".into()] };
+    assert_eq!(PushReport::read(&plain), report);
+    proptest!(seeded(100), |(size in 1..90_usize, broken in damaged(plain.clone()))| {
+        let banded = |part: &[u8]| [packet(b"\x020009ng x\n"), packet(&[&[1], part].concat())].concat();
+        let answer: Vec<_> = plain.chunks(size).flat_map(banded).collect();
+        prop_assert_eq!(&PushReport::read(&answer), &report);
+        prop_assert!(PushReport::read(&broken).refused.len() <= 2);
     });
 }

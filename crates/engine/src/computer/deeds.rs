@@ -5,13 +5,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tapfirst_classify::{self as classify, Reading, Request, Resource};
+use tapfirst_classify::{self as classify, Reading, Request, Resource, bounded};
 use tapfirst_computer::Files;
-use tapfirst_deeds::{self as deeds, Disk};
+use tapfirst_deeds::{self as deeds, Disk, PushReport};
+use tapfirst_gate::Attempt;
 use tapfirst_proxy::{Body, Held};
+use tapfirst_store::Outcome;
 use tokio::task::block_in_place;
 
 use super::Computer;
+use crate::web::outcome_of;
+
+const LONGEST_REPORT: usize = 1 << 20;
+const LONGEST_REASON: usize = 600;
 
 /// What the task's commands can read, and no more.
 struct Readable<'a>(&'a Files);
@@ -30,12 +36,7 @@ impl Computer {
     /// Corrects the reading where a protocol says more than a request's words do: a package may well be
     /// called "delete".
     pub(crate) async fn by_protocol(&self, held: &Held, mut reading: Reading) -> Reading {
-        let body = match held.body() {
-            Body::Bytes(bytes) => classify::Body::Bytes(bytes),
-            Body::Spilled { file, len } => classify::Body::Spilled { file, len: *len },
-        };
-        let (method, url, headers) = (held.method(), held.url(), held.headers());
-        let request = Request { method, url, headers, body, resource: Resource::default() };
+        let (request, method, url) = (as_request(held), held.method(), held.url());
         // Only an address that has answered as a repository counts, so no other write can dress up as Git's.
         let is_repository = self.reached.repositories.lock().contains(url.as_str());
         let is_read = method.is_safe() && held.body().is_empty() && self.is_download(url).await
@@ -67,5 +68,33 @@ impl Computer {
             _ => {}
         }
         reading
+    }
+}
+
+/// Sends a command's change, and says what became of it.
+pub(super) async fn release_change(held: Held, attempt: Attempt) -> (Outcome, String) {
+    let (mut report, most_bytes) =
+        (PushReport::default(), deeds::is_push(&as_request(&held)).then_some(LONGEST_REPORT));
+    let read = |_: &_, answer: Option<&[u8]>| report = answer.map(PushReport::read).unwrap_or_default();
+    match outcome_of(held.release_and_read(attempt, most_bytes, read).await) {
+        (Outcome::Accepted, _) if !report.refused.is_empty() => {
+            let outcome = if report.accepted == 0 { Outcome::Rejected } else { Outcome::Accepted };
+            (outcome, format!("the site turned down {}", bounded(&report.refused.join("; "), LONGEST_REASON)))
+        }
+        ended => ended,
+    }
+}
+
+fn as_request(held: &Held) -> Request<'_> {
+    let body = match held.body() {
+        Body::Bytes(bytes) => classify::Body::Bytes(bytes),
+        Body::Spilled { file, len } => classify::Body::Spilled { file, len: *len },
+    };
+    Request {
+        method: held.method(),
+        url: held.url(),
+        headers: held.headers(),
+        body,
+        resource: Resource::default(),
     }
 }

@@ -31,3 +31,4 @@ pub use sign_ins::SignIn;
 pub(crate) use sites::{ITSELF, OwnAddresses, clear_for_app};
 pub use trackers::TrackerList;
 pub(crate) use trackers::Trackers;
+pub(crate) use write::outcome_of;

@@ -14,7 +14,7 @@ use super::{
     own_code::written_in,
     sender::Sender,
     socket,
-    write::{Cleared, Outgoing},
+    write::{Cleared, Outgoing, outcome_of},
 };
 use crate::{Engine, door::Withheld, task::Task};
 
@@ -68,7 +68,7 @@ async fn decide(mut sender: Sender, mut held: Held) {
             sender.fetches(held.url());
             let release = async |attempt| match sender.origin {
                 Origin::OwnCode if !sender.stays_inside => sender.live.computer.release(held, attempt).await,
-                _ => held.release(attempt).await,
+                _ => outcome_of(held.release(attempt).await),
             };
             sender.send(cleared, release).await;
         }

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use super::{
     press::TOGETHER,
     sender::Sender,
-    write::{Cleared, Outgoing},
+    write::{Cleared, Outgoing, outcome_of},
 };
 use crate::door::Withheld;
 
@@ -125,6 +125,6 @@ impl Batch {
             Some(_) => Outcome::NotSent(ProxyError::NotPermitted),
             None => HeldMessage::release(self.messages, attempt).await,
         };
-        self.sender.send(cleared, release).await;
+        self.sender.send(cleared, async |attempt| outcome_of(release(attempt).await)).await;
     }
 }

@@ -266,14 +266,14 @@ impl Sender {
         }
     }
 
-    pub async fn send(&self, cleared: Cleared, release: impl AsyncFnOnce(Attempt) -> proxy::Outcome) {
+    pub async fn send(&self, cleared: Cleared, release: impl AsyncFnOnce(Attempt) -> (Outcome, String)) {
         let Cleared { admitted, _writing, held } = cleared;
         held.iter().flat_map(|(hold, ..)| hold).for_each(Hold::sent);
         let orders = admitted.attempt.action().kind == Kind::Purchase;
         // Where it is no change, the page gets the answer or the error, and the agent sees it there.
         let writes = _writing.is_some();
         let execute = async |attempt| {
-            let ended = outcome_of(release(attempt).await);
+            let ended = release(attempt).await;
             if writes {
                 self.note_answer(ended.0);
             }
@@ -311,7 +311,7 @@ fn last_check(watch: &Watch, permit: &Permit) -> Result<(), Withheld> {
     }
 }
 
-fn outcome_of(outcome: proxy::Outcome) -> (Outcome, String) {
+pub(crate) fn outcome_of(outcome: proxy::Outcome) -> (Outcome, String) {
     match outcome {
         proxy::Outcome::Delivered => (Outcome::Accepted, "delivered".into()),
         proxy::Outcome::Answered { status, .. } => {
