@@ -177,6 +177,26 @@ def test_a_task_that_changed_nothing_has_an_empty_patch(computer):
     assert "t_nothing" in computer.tapfirst.error("diff", "t_nothing")
 
 
+def test_no_change_hides_behind_gits_names(computer):
+    code = project(computer)
+    git(code, "branch", "other")
+    allow_work_in(computer, code)
+    run_in(computer, code, "touch HEAD; mkdir objects refs; echo task > a.txt")
+    assert "--- a/a.txt\n+++ b/a.txt\n" in diff(computer).stdout
+    run_in(computer, code, "git branch -qD other")
+    assert "of Git's own" in diff(computer).stderr
+
+
+def test_a_branch_that_the_owner_starts_from_the_tasks_commit_stays_whole(computer):
+    code = project(computer)
+    allow_work_in(computer, code)
+    run_in(computer, code, "echo task > a.txt; git commit -qam Task")
+    git(code, "switch", "-qc", "keep")
+    undo(computer)
+    assert git(code, "status", "-sb") == "## keep\n M a.txt\n"
+    assert git(code, "log", "-1", "--format=%s", "main") == "Task\n"
+
+
 def test_a_commit_of_the_owners_that_the_task_dropped_comes_back(computer):
     code = project(computer)
     allow_work_in(computer, code)

@@ -423,6 +423,48 @@ def test_git_crosses_a_protected_file_with_one_card_for_each_change(computer, ow
     assert steps == ["- 1\n+ 3\n", "- 3\n+ 1\n", "- 1\n+ 2\n", "- 2\n+ 3\n"]
 
 
+def test_a_worktree_of_the_owners_repository_comes_and_goes_with_no_card(computer):
+    code = project(computer)
+    computer.put(".config/git/ignore", "*.private")
+    allow_work_in(computer, code)
+    script = """git worktree add -qb brief .trees/brief; git worktree remove .trees/brief
+        git worktree add -qb fix .trees/fix; cd .trees/fix
+        touch b.txt notes.private; git add -A; git commit -qm Second"""
+    run_in(computer, code, script)
+    assert git(code / ".trees/fix", "show", "--format=%s", "--name-only", "fix").split() == [
+        "Second",
+        "b.txt",
+    ]
+    assert [record.name for record in (code / ".git/worktrees").iterdir()] == ["fix"]
+
+
+def test_a_worktree_that_would_lead_anywhere_else_takes_a_card(computer, owner):
+    code = project(computer)
+    allow_work_in(computer, code)
+    record = code / ".git/worktrees/w"
+    routes = {
+        "w/.git": "echo gitdir: $HOME/.git/worktrees/w > w/.git",
+        "x/.git": "git init -q own; r=$PWD/own/.git/worktrees/w; mkdir -p $r; echo gitdir: $r > x/.git",
+        "y/.git": "echo gitdir: $PWD/y/../.git/worktrees/w > y/.git",
+        ".git/worktrees/link": "ln -s $HOME .git/worktrees/link",
+        ".git/worktrees/w/commondir": f"echo $HOME > {record}/commondir",
+    }
+    with owner.says("deny") as cards:
+        computer.attempt(f"cd {code}; mkdir -p w x y {record}; {'; '.join(routes.values())}")
+    assert sorted(card["subject"] for card in cards) == sorted(str(code / path) for path in routes)
+    assert [path for path in routes if os.path.lexists(code / path)] == [".git/worktrees/w/commondir"]
+    assert (record / "commondir").read_text() == "../..\n"
+
+
+def test_a_worktree_whose_ordinary_files_would_be_hooks_takes_a_card(computer, owner):
+    code = project(computer)
+    git(code, "config", "core.hooksPath", "scripts/hooks")
+    allow_work_in(computer, code)
+    with owner.says("deny") as cards:
+        run_in(computer, code, "mkdir -p w .git/worktrees/w; echo gitdir: $PWD/.git/worktrees/w > w/.git")
+    assert [card["subject"] for card in cards] == [f"{code}/w/.git"] and not (code / "w/.git").exists()
+
+
 def test_a_git_file_opens_no_repository_that_does_not_know_the_folder(computer):
     code = project(computer)
     download = computer.put("download/.git", f"gitdir: {code}/.git\n").parent
@@ -435,7 +477,10 @@ def test_the_server_runs_no_program_that_an_agent_left_on_its_path(computer):
     tapfirst.environment["PATH"] = f"{code}/bin:{tapfirst.environment['PATH']}"
     allow_work_in(computer, code)
     planted = f"#!/bin/sh\\ntouch {computer.home}/ran\\n"
-    run_in(computer, code, f"mkdir bin; printf '{planted}' | tee bin/{{bwrap,pip3,npm}}; chmod +x bin/*")
+    run_in(computer, code, f"mkdir bin; printf '{planted}' | tee bin/{{bwrap,pip3,npm,ls}}; chmod +x bin/*")
+    tapfirst.error("app", "add", "files", "--", "ls")
+    tapfirst.command("rule", "add", "allow", "--kind", "outside", "--command", "ls")
+    assert "code" in computer.world.connect().call("run_command", command="ls", outside=True)
     tapfirst.command("folders", "remove", str(code))
     tapfirst.quit()
     computer.run("true")

@@ -10,6 +10,9 @@ import base64, hashlib, http.server
 class Server(http.server.BaseHTTPRequestHandler):
     protocol_version = 'HTTP/1.1'
     def do_GET(self):
+        if self.path == '/drop':
+            self.close_connection = True
+            return
         if key := self.headers['Sec-WebSocket-Key']:
             proof = hashlib.sha1((key + '258EAFA5-E914-47DA-95CA-C5AB0DC85B11').encode()).digest()
             self.send_response(101)
@@ -81,7 +84,10 @@ test("the owner opens a task's server, whose page reaches nothing else and ends 
         await peer.setLocalDescription();
       };
       await call().catch(() => {});
+      const broken = Object.assign(document.createElement("iframe"), { src: "/drop" });
+      await new Promise((loaded) => body.appendChild(broken).addEventListener("load", loaded));
       const tries = [
+        async () => broken.contentWindow?.fetch(to, { mode: "no-cors" }),
         () => fetch(to, { mode: "no-cors" }),
         () => navigator.serviceWorker.register("/worker.js"),
         async () => open(to)?.focus() ?? Promise.reject(),
@@ -91,7 +97,7 @@ test("the owner opens a task's server, whose page reaches nothing else and ends 
     },
     [elsewhere, stun] as const,
   );
-  expect(outcomes).toEqual(Array(4).fill("rejected"));
+  expect(outcomes).toEqual(Array(5).fill("rejected"));
   await app.locator("body").evaluate((_, to) => location.assign(to), elsewhere);
   await expect(app.getByText("Cookies")).toHaveCount(0);
 

@@ -1,6 +1,7 @@
 //! What every kind of app provides, and what it is given.
 
 use std::{
+    ffi::{OsStr, OsString},
     fmt,
     fs::File,
     path::{Path, PathBuf},
@@ -77,6 +78,9 @@ pub trait Host: Send + Sync {
 
     /// The app says that its tools have changed.
     fn tools_changed(&self);
+
+    /// This `PATH` without the folders in which an agent may have left a program.
+    fn search_path(&self, wanted: &OsStr) -> OsString;
 }
 
 /// The files that the calling agent may use.

@@ -43,4 +43,4 @@ pub use stand_ins::StandIn;
 pub use toolchains::Programs;
 pub use tracking::check_tracking;
 pub use view::{Folders, Survey, View};
-pub use working::{Content, Custodian, FileChange};
+pub use working::{Content, Custodian, FileChange, with_folders_still};

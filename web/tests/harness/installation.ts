@@ -37,8 +37,12 @@ export class Installation {
     this.server = await launch(binary, ["serve", "--listen", this.port], this.env, this.origin);
   }
 
-  async command(...args: string[]): Promise<string> {
-    return (await promisify(execFile)(binary, args, { env: this.env, maxBuffer: 2 ** 26 })).stdout;
+  command(...args: string[]): Promise<string> {
+    return this.commandIn(process.cwd(), ...args);
+  }
+
+  async commandIn(cwd: string, ...args: string[]): Promise<string> {
+    return (await promisify(execFile)(binary, args, { cwd, env: this.env, maxBuffer: 2 ** 26 })).stdout;
   }
 
   /** For a server that is not running. */

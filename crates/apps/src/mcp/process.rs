@@ -24,7 +24,7 @@ use tokio_util::{
 };
 
 use super::session::LARGEST_MESSAGE;
-use crate::{AppError, Local, error::Result, with_home};
+use crate::{AppError, Host, Local, error::Result, with_home};
 
 /// What it may write after one request, or in any one period without one.
 const MOST_BYTES: usize = 2 * LARGEST_MESSAGE;
@@ -64,8 +64,8 @@ struct Output {
 struct Group(Option<Pid>);
 
 impl Process {
-    pub fn start(local: &Local) -> Result<(Self, Transport)> {
-        let mut child = command(local).spawn().map_err(|error| not_started(local, &error))?;
+    pub fn start(local: &Local, host: &dyn Host) -> Result<(Self, Transport)> {
+        let mut child = command(local, host).spawn().map_err(|error| not_started(local, &error))?;
         let group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
         let ((input, output), errors) =
             (child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take()))
@@ -214,14 +214,16 @@ fn each_with_home<'a>(parts: impl Iterator<Item = &'a str>, separator: &str) -> 
     parts.map(|part| with_home(part).into_os_string()).collect::<Vec<_>>().join(OsStr::new(separator))
 }
 
-fn command(local: &Local) -> Command {
-    let inherited = ["PATH", "HOME"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+fn command(local: &Local, host: &dyn Host) -> Command {
+    let search_path = variables(local).find(|(name, _)| *name == "PATH").map(|(_, value)| value);
+    let search_path = search_path.or_else(|| std::env::var_os("PATH")).unwrap_or_default();
     let mut command = Command::new(with_home(&local.command));
     command
         .args(arguments(local))
         .env_clear()
-        .envs(inherited)
+        .envs(std::env::var_os("HOME").map(|home| ("HOME", home)))
         .envs(variables(local))
+        .env("PATH", host.search_path(&search_path))
         .current_dir(folder(local));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     command

@@ -106,7 +106,7 @@ impl Session {
     ) -> Result<Self, Failure> {
         let (opened, process) = match endpoint {
             Endpoint::Local(local) => {
-                let (process, transport) = Process::start(local)?;
+                let (process, transport) = Process::start(local, &*listener.host)?;
                 (listener.clone().serve_with_lifecycle(transport, mode).await, Some(process))
             }
             Endpoint::Remote(remote) => {

@@ -25,6 +25,8 @@ use crate::names::{Names, words_under};
 const LISTS: &str = include_str!("../../data/git.txt");
 /// A folder may be a repository by having entries of these names.
 pub(crate) const MARKS: [&str; 3] = ["HEAD", "objects", "commondir"];
+/// In the home folder. Of two that differ, the later counts.
+pub(crate) const OWNERS_SETTINGS: [&str; 2] = [".config/git/config", ".gitconfig"];
 const LONGEST_FILE: u64 = 16 << 20;
 /// Every sandbox is sent all of its stand-ins.
 const ALL_STAND_INS: usize = 4 << 20;
@@ -96,6 +98,19 @@ pub(crate) fn top_of(repository: &Path) -> Option<PathBuf> {
         let named = text::paths_in(&String::from_utf8_lossy(&settings), "core", "worktree").last()?;
         repository.join(named).canonicalize().ok()
     })
+}
+
+/// The real path of the owner's patterns for what Git ignores in every repository.
+pub(crate) fn list_to_ignore(home: &Path) -> Option<PathBuf> {
+    let named = OWNERS_SETTINGS.iter().rev().find_map(|file| {
+        let settings = contents(&home.join(file)).ok()?;
+        text::paths_in(&String::from_utf8_lossy(&settings), "core", "excludesfile").last()
+    });
+    let named = named.unwrap_or_else(|| ".config/git/ignore".into());
+    let real = home.join(named.strip_prefix("~").unwrap_or(&named)).canonicalize().ok()?;
+    // An agent that has worked among the owner's settings may have left a link to a login in its place.
+    let name = real.file_name()?.to_string_lossy();
+    (name.contains("ignore") || name.contains("exclude")).then_some(real)
 }
 
 /// For a real path that no view need show.

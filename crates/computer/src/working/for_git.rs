@@ -6,7 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{View, view::Step};
+use super::Content;
+use crate::{View, git, view::Step};
 
 const IGNORED: &str = "/run/tapfirst/git/ignore";
 /// Git is to know a file by its size and time alone. A mask has those of the file that it hides, and a protected
@@ -23,10 +24,13 @@ pub(crate) fn add_git_settings(environment: &mut Vec<(String, OsString)>) {
     }
 }
 
-/// Adds a list of the hidden files for Git to ignore, so that `git add -A` and `git stash -u` pass them by.
+/// Adds a list for Git to ignore, so that `git add -A` and `git stash -u` pass them by: what the owner has Git
+/// ignore everywhere, and the hidden files.
 pub(crate) fn keep_git_from_hidden(view: &View, steps: &mut BTreeMap<PathBuf, Step>) {
     let hidden = steps.iter().filter(|(path, step)| **step == Step::Hide && view.is_worked_in(path));
-    let list = hidden.filter_map(|(path, _)| line_for(path)).collect();
+    let owners = view.seeds.home.as_deref().and_then(|home| Content::at(&git::list_to_ignore(home)?).ok());
+    let owners = owners.map(|list| format!("{}\n", String::from_utf8_lossy(list.bytes())));
+    let list = owners.into_iter().chain(hidden.filter_map(|(path, _)| line_for(path))).collect();
     steps.extend([(Path::new(IGNORED).with_file_name(""), Step::Empty), (IGNORED.into(), Step::Text(list))]);
 }
 

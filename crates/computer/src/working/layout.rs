@@ -74,6 +74,11 @@ impl Layout {
         protected::by_name(path, depth, is_link, is_repository).max(self.leads.protection(path, is_link))
     }
 
+    /// Whether this `.git` file could make Git run hooks from ordinary files beside it.
+    pub fn may_take_hooks_from(&self, git_file: &Path) -> bool {
+        self.leads.has_relative_hooks || self.is_in_package(git_file)
+    }
+
     pub fn kept_beneath<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
         let after = self.kept.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
         after.take_while(move |path| path.starts_with(folder))

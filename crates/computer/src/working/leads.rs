@@ -26,6 +26,8 @@ pub(super) struct Leads {
     /// Each link and file of settings that was followed.
     ways: BTreeSet<PathBuf>,
     links: BTreeSet<Vec<String>>,
+    /// A setting names a folder of hooks that each worktree has its own of, and whose name does not protect it.
+    pub has_relative_hooks: bool,
 }
 
 #[derive(Clone)]
@@ -48,8 +50,7 @@ impl Leads {
         }
         let tops: Vec<_> =
             seeds.repositories.iter().flat_map(|it| tops_of(it)).chain(roots.to_vec()).collect();
-        let owners =
-            seeds.home.iter().flat_map(|home| [home.join(".gitconfig"), home.join(".config/git/config")]);
+        let owners = seeds.home.iter().flat_map(|home| git::OWNERS_SETTINGS.map(|file| home.join(file)));
         for file in owners.chain(["/etc/gitconfig".into()]) {
             leads.follow_settings(&file, &tops, seeds, roots);
         }
@@ -93,6 +94,9 @@ impl Leads {
             let reading = git::read(&file);
             self.ways.extend(reading.leads_on().then_some(real));
             for hooks in reading.hooks.into_iter().filter(|it| !it.as_os_str().is_empty()).map(expanded) {
+                let is_protected = !hooks.iter().any(|name| name == "..")
+                    && by_name(&hooks.join("hook"), 0, false, &|_| false).is_some();
+                self.has_relative_hooks |= hooks.is_relative() && !is_protected;
                 tops.iter().for_each(|top| self.follow(&top.join(&hooks), None, roots));
             }
             for included in reading.leads_to.into_iter().map(expanded) {

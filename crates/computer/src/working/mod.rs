@@ -19,6 +19,7 @@ pub(crate) mod protected;
 pub(crate) mod repository;
 mod review;
 mod staged;
+mod worktrees;
 
 use std::{
     collections::BTreeMap,
@@ -43,6 +44,12 @@ use crate::{View, view::Step};
 /// Over all tasks, since several may work in one folder. A call that makes or removes one name shares it. One that
 /// can change what a path leads to, or what is protected, has it alone.
 static TURN: RwLock<()> = RwLock::new(());
+
+/// No task changes a working folder meanwhile, so none can put a link on a path that `work` has looked at.
+pub fn with_folders_still<T>(work: impl FnOnce() -> T) -> T {
+    let _alone = TURN.write();
+    work()
+}
 
 /// Who answers for a task's working folders. It is called on threads that may wait, and that have a command's rights.
 pub trait Custodian: Send + Sync {

@@ -48,6 +48,9 @@ impl Attempt<'_> {
         if is_working {
             self.spare_hidden(place)?;
             if self.is_protected(place) || self.has_stand_in(place) && !empties {
+                if place.found.is_none() {
+                    self.foresee_commondir(place)?;
+                }
                 return self.stage(place, found, flags, mode);
             } else if found.is_none() && self.shifts_repository(place, true)? {
                 // A card cannot be answered with a descriptor, so it is for an empty file.

@@ -41,8 +41,8 @@ pub(crate) fn by_name(
             return Some(Protection::Whole);
         }
         let is_sample = matches!(rest, [folder, file] if folder == "hooks" && file.ends_with(".sample"));
-        if !is_sample
-            && IN_REPOSITORY.fit(rest, is_link)
+        let leads_worktree_away = is_link && name == "worktrees" && below.len() <= 1;
+        if (!is_sample && IN_REPOSITORY.fit(rest, is_link) || leads_worktree_away)
             && path
                 .ancestors()
                 .nth(rest.len())

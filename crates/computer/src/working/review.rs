@@ -173,6 +173,7 @@ impl Attempt<'_> {
             content => *content == Content::Absent,
         };
         before.is_like(after)
+            || is_plain(after) && self.joins_worktree(change, *is_own)
             || *protection == Protection::Settings
                 && !before.is_link()
                 && is_plain(after)

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    ffi::{OsStr, OsString},
     sync::{Arc, Weak},
     time::{Duration, Instant},
 };
@@ -18,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use super::offer::offered_name;
-use crate::{Engine, engine::log_failure, error::Result};
+use crate::{Engine, computer::outside_work, engine::log_failure, error::Result};
 
 /// However often an app says that its tools changed, they are listed no more often than this.
 const BETWEEN_LISTINGS: Duration = Duration::from_millis(500);
@@ -168,6 +169,10 @@ impl Host for Sealer {
 
     fn tools_changed(&self) {
         self.tools_changed.notify_one();
+    }
+
+    fn search_path(&self, wanted: &OsStr) -> OsString {
+        outside_work(&self.store, wanted)
     }
 }
 

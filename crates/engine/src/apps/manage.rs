@@ -1,24 +1,28 @@
 //! What the owner does with apps: connect them, set their tools, and remove them.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    sync::Arc,
+};
 
 use secrecy::SecretString;
 use tapfirst_apps::{AppError, AppName, AppSource, Host, Tool, oauth::LastTokens};
 use tapfirst_classify::Nature;
 use tapfirst_gate::{AgentName, Effect, Owner, ToolSetting};
-use tapfirst_store::AppSecret;
+use tapfirst_store::{AppSecret, Store};
 
 use super::{
     SEPARATOR,
     connected::{Connected, ConnectedApp, Record, Sealer, SignInState},
 };
-use crate::{Engine, EngineError, engine::log_failure, error::Result};
+use crate::{Engine, EngineError, computer::outside_work, engine::log_failure, error::Result};
 
 const MOST_APPS: usize = 200;
 const LONGEST_ERROR: usize = 2_000;
 
 /// For an app that is only being tried: it has no sign-in yet, and keeps nothing.
-struct OnTrial;
+struct OnTrial(Store);
 
 impl Host for OnTrial {
     fn unseal(&self) -> std::result::Result<Option<SecretString>, AppError> {
@@ -30,6 +34,10 @@ impl Host for OnTrial {
     }
 
     fn tools_changed(&self) {}
+
+    fn search_path(&self, wanted: &OsStr) -> OsString {
+        outside_work(&self.0, wanted)
+    }
 }
 
 impl Engine {
@@ -175,7 +183,7 @@ impl Engine {
 
     /// Its tools, or none if it wants a sign-in first.
     async fn try_app(&self, name: &AppName, source: &AppSource) -> Result<Option<Arc<[Tool]>>> {
-        let app = source.clone().open(Arc::new(OnTrial));
+        let app = source.clone().open(Arc::new(OnTrial(self.store.clone())));
         let trying = async {
             let tools = app.tools().await?;
             app.check().await.map(|()| tools)

@@ -51,6 +51,8 @@ pub struct DiffScope {
     pub ignored_in: Vec<String>,
     /// How many are left out because the owner or another program may have changed them.
     pub doubtful: usize,
+    /// How many of Git's own files have changed, as by a commit.
+    pub in_git: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -129,7 +131,7 @@ impl Engine {
         self.task(task)?;
         let home = home_folder().unwrap_or_else(|| "/".into());
         let wanted = Wanted { home: &home, with_ignored, largest_file, most_bytes };
-        let Difference { root, files, ignored, doubtful } =
+        let Difference { root, files, ignored, doubtful, in_git } =
             self.undoing.records.difference(task.as_str(), wanted)?;
         let mut ignored = Vec::from_iter(ignored);
         ignored.sort_by_key(|(_, count)| Reverse(*count));
@@ -141,6 +143,7 @@ impl Engine {
                 .map(|(path, _)| one_line(self.store.mask().text(path.to_string_lossy()).as_ref()))
                 .collect(),
             doubtful,
+            in_git,
         };
         Ok((scope, files))
     }

@@ -12,7 +12,8 @@ use http::{header, response::Parts};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tapfirst_computer::{Indexes, PROXY};
 use tapfirst_gate::Attempt;
-use tapfirst_proxy::{Held, Outcome, is_private};
+use tapfirst_proxy::{Held, is_private};
+use tapfirst_store::Outcome;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     task::block_in_place,
@@ -20,8 +21,8 @@ use tokio::{
 };
 use url::Url;
 
-use super::Computer;
-use crate::{Engine, engine::log_failure};
+use super::{Computer, deeds::release_change};
+use crate::{Engine, engine::log_failure, web::outcome_of};
 
 const GITHUB: &[&str] = &["github.com", "githubusercontent.com"];
 const DOCUMENT: &str = "file-hosts";
@@ -117,9 +118,9 @@ impl Computer {
     }
 
     /// Sends a request. It learns from the answer to a read before the command can act on that.
-    pub async fn release(&self, mut held: Held, attempt: Attempt) -> Outcome {
+    pub async fn release(&self, mut held: Held, attempt: Attempt) -> (Outcome, String) {
         if !attempt.action().is_read() {
-            return held.release(attempt).await;
+            return release_change(held, attempt).await;
         }
         let (url, setup) = (held.url().clone(), self.task.engine.owner_setup().await);
         let is_download = held.method().is_safe() && self.download_from(&url).await.is_some();
@@ -140,7 +141,7 @@ impl Computer {
                 self.task.engine.note_file_hosts(index, is_private_index, hosts);
             }
         };
-        held.release_and_read(attempt, is_listing.then_some(LARGEST_LISTING), learn).await
+        outcome_of(held.release_and_read(attempt, is_listing.then_some(LARGEST_LISTING), learn).await)
     }
 
     fn note_redirect(&self, from: &Url, head: &Parts) {

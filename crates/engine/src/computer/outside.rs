@@ -177,7 +177,7 @@ impl Computer {
         Ok(status)
     }
 
-    /// The server's own, without the keys that tapfirst uses.
+    /// The server's own, without the keys that tapfirst uses. A card for `git status` must not run an agent's `git`.
     fn owners_environment(&self) -> Vec<(OsString, OsString)> {
         let keys = Provider::ALL.into_iter().filter_map(Provider::key_variable);
         let withheld: Vec<&str> = keys.chain(WITHHELD.iter().copied()).collect();
@@ -185,7 +185,8 @@ impl Computer {
             !withheld.iter().any(|withheld| name == withheld)
                 && !self.task.engine.store.mask().shows_in(&value.to_string_lossy())
         };
-        env::vars_os().filter(is_passed_on).collect()
+        let search_path = ("PATH".into(), self.task.engine.own_search_path());
+        env::vars_os().filter(|(name, _)| name != "PATH").filter(is_passed_on).chain([search_path]).collect()
     }
 }
 

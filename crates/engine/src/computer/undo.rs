@@ -11,6 +11,7 @@ use std::{
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use tapfirst_computer::with_folders_still;
 use tapfirst_gate::{Owner, TaskId};
 use tapfirst_snapshot::{Coverage, Direction, Fate, Preview, Records, Snapshots};
 use tapfirst_store::Event;
@@ -133,7 +134,9 @@ impl Engine {
             self.undoing.progress.lock().insert(task.clone(), UndoProgress { done, total });
             ControlFlow::Continue(())
         };
-        let done = block_in_place(|| snapshots.undo(task.as_str(), direction, &is_ticked, &mut progress));
+        let done = block_in_place(|| {
+            with_folders_still(|| snapshots.undo(task.as_str(), direction, &is_ticked, &mut progress))
+        });
         self.undoing.progress.lock().remove(task);
         let changes = self.changes(done?);
         if let (restored @ 1.., kept) = changes.counts() {
@@ -162,7 +165,7 @@ impl Engine {
     /// Finishes what the last server was in the middle of.
     pub(crate) async fn recover_snapshots(self) {
         let mut snapshots = self.undoing.snapshots.lock().await;
-        log_failure(block_in_place(|| snapshots.recover()));
+        log_failure(block_in_place(|| with_folders_still(|| snapshots.recover())));
     }
 
     /// Waits until what stopped commands changed has been recorded.

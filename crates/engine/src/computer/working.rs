@@ -1,9 +1,6 @@
 //! A task's working folders, and the card for a protected file in one.
 
 use std::{
-    collections::BTreeSet,
-    env,
-    ffi::OsString,
     io::{self, ErrorKind},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
@@ -24,13 +21,11 @@ use super::{
     saving::{Saving, intent_to_give_up},
 };
 use crate::{
-    Engine, EngineError,
+    EngineError,
     door::{CardContent, Door, Intent},
     error::Result,
 };
 
-const WORKED_IN: &str = "worked-in";
-const SYSTEM_PATH: &str = "/usr/bin:/bin";
 /// How often a held call is checked for whether its process is still there.
 const GIVING_UP_PAUSE: Duration = Duration::from_millis(200);
 /// Past this a difference is still true, but coarser.
@@ -38,39 +33,6 @@ const COMPARING_TIME: Duration = Duration::from_millis(100);
 const CONTEXT: usize = 3;
 /// A card shows all that would be written, so more than this is refused.
 const LONGEST_CARD: usize = 1 << 20;
-
-impl Engine {
-    /// The server's `PATH`, for the programs that it runs unasked. It leaves out wherever an agent has ever worked,
-    /// such as a project's `.venv/bin`.
-    pub(crate) fn own_search_path(&self) -> OsString {
-        let worked_in = self.worked_in();
-        let is_safe = |folder: &PathBuf| {
-            let spellings = [folder.canonicalize().unwrap_or_default(), folder.clone()];
-            let mut above = spellings.iter().flat_map(|spelling| spelling.ancestors());
-            worked_in.as_ref().is_ok_and(|worked_in| !above.any(|above| worked_in.contains(above)))
-        };
-        let all = env::var_os("PATH").unwrap_or_default();
-        let safe = env::join_paths(env::split_paths(&all).filter(|it| it.is_absolute()).filter(is_safe));
-        safe.ok().filter(|safe| !safe.is_empty()).unwrap_or_else(|| SYSTEM_PATH.into())
-    }
-
-    pub(super) fn note_work_in(&self, folders: &[PathBuf]) -> Result<()> {
-        if folders.is_empty() {
-            return Ok(());
-        }
-        let _one_at_a_time = self.sandboxes.noting_work.lock();
-        let mut all = self.worked_in()?;
-        if folders.iter().any(|folder| !all.contains(folder)) {
-            all.extend(folders.iter().cloned());
-            self.store.save_document(WORKED_IN, &all)?;
-        }
-        Ok(())
-    }
-
-    fn worked_in(&self) -> Result<BTreeSet<PathBuf>> {
-        Ok(self.store.document(WORKED_IN)?.unwrap_or_default())
-    }
-}
 
 /// What a guarded agent's task has, and no other task of that agent.
 #[derive(Clone)]

@@ -44,6 +44,8 @@ pub struct Difference {
     pub ignored: BTreeMap<PathBuf, usize>,
     /// How many files are left out because someone else may have changed them.
     pub doubtful: usize,
+    /// How many are Git's own.
+    pub in_git: usize,
 }
 
 pub struct ChangedFile {
@@ -98,7 +100,10 @@ impl Difference {
             let path = Path::new(name);
             let [before, after] =
                 [&change.before, &change.after].map(|it| it.as_ref().filter(|it| !it.is_folder()));
-            if before.or(after).is_none() || repositories.around(path).is_some() {
+            if before.or(after).is_none() {
+                continue;
+            } else if repositories.around(path).is_some_and(|folder| is_gits_own(path, &folder, record)) {
+                difference.in_git += 1;
                 continue;
             } else if record.spared.get(name) == Some(&Fate::Doubtful) {
                 difference.doubtful += 1;
@@ -125,6 +130,14 @@ impl Difference {
         let ignored = difference.ignored.iter().map(|(path, count)| (from_root(path), *count)).collect();
         Ok(Self { root: root.into(), ignored, ..difference })
     }
+}
+
+/// Three empty names make any folder look like a bare repository, so one that the task gave them hides nothing.
+fn is_gits_own(path: &Path, repository: &Path, record: &Record) -> bool {
+    let is_made = |name: &&str| {
+        record.changes.get(repository.join(name).as_os_str()).is_some_and(|it| it.before.is_none())
+    };
+    path.iter().any(|name| name == ".git") || !["HEAD", "objects", "refs"].iter().any(is_made)
 }
 
 struct Reader<'a> {

@@ -37,12 +37,15 @@ impl Diff {
         }
         if !patch.is_empty() {
             eprintln!("{DIM}Paths start from {}.{DIM:#}", line(&scope.root));
-        } else if left_out.is_empty() && scope.ignored + scope.doubtful == 0 {
+        } else if left_out.is_empty() && scope.ignored + scope.doubtful + scope.in_git == 0 {
             eprintln!("Task {task} has changed none of your files.");
         }
         if scope.ignored > 0 {
             let (count, places) = (files(scope.ignored), line(&scope.ignored_in.join(", ")));
             eprintln!("Left out: {count} that Git ignores, as in {places}. --ignored includes them.");
+        }
+        if scope.in_git > 0 {
+            eprintln!("Left out: {} of Git's own, which hold commits and branches.", files(scope.in_git));
         }
         if scope.doubtful > 0 {
             let count = files(scope.doubtful);

@@ -30,7 +30,12 @@ pub(super) struct Relay {
 }
 
 impl Relay {
+    /// Its own errors are confined too: they have the page's origin, so the page can frame one and script it.
     pub async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Page {
+        self.confined(self.page_for(request).await)
+    }
+
+    async fn page_for(&self, request: Request<Incoming>) -> Page {
         if is_for_a_window(request.headers()) {
             let mut page = plain(StatusCode::SEE_OTHER, "");
             set(&mut page, "location", &format!("{}/{}{}", self.frame, self.port, request.uri()));
@@ -40,7 +45,7 @@ impl Relay {
             return plain(StatusCode::FORBIDDEN, "An agent's page gets no service worker.");
         }
         match self.forward(request).await {
-            Some(response) => self.confined(response),
+            Some(response) => self.passed_on(response),
             None => {
                 plain(StatusCode::BAD_GATEWAY, "The task's server does not answer, or not in plain HTTP.")
             }
@@ -64,7 +69,7 @@ impl Relay {
         Some(response)
     }
 
-    fn confined(&self, response: Response<Incoming>) -> Page {
+    fn passed_on(&self, response: Response<Incoming>) -> Page {
         let (head, body) = response.into_parts();
         let mut page = Response::new(Either::Right(body));
         *page.status_mut() = head.status;
@@ -72,6 +77,14 @@ impl Relay {
         page.headers_mut().extend(passed.map(|(name, value)| (name.clone(), value.clone())));
         // The cache must not answer for a window with what it got for a frame.
         page.headers_mut().append(header::VARY, HeaderValue::from_static(DESTINATION));
+        let location = head.headers.get(header::LOCATION).and_then(|to| Url::parse(to.to_str().ok()?).ok());
+        if let Some(to) = location.filter(|to| self.is_name_inside(to)) {
+            set(&mut page, "location", &format!("{}{}", self.origin, &to[url::Position::BeforePath..]));
+        }
+        page
+    }
+
+    fn confined(&self, mut page: Page) -> Page {
         let policy = format!(
             "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'self'; \
              frame-ancestors 'self' {}; webrtc 'block'; sandbox {FRAME_MAY}",
@@ -81,10 +94,6 @@ impl Relay {
         // These are for what that policy leaves out: WebRTC, and connections and look-ups made ahead of need.
         set(&mut page, "connection-allowlist", "(response-origin);redirects=allow;webrtc=block");
         set(&mut page, "x-dns-prefetch-control", "off");
-        let location = head.headers.get(header::LOCATION).and_then(|to| Url::parse(to.to_str().ok()?).ok());
-        if let Some(to) = location.filter(|to| self.is_name_inside(to)) {
-            set(&mut page, "location", &format!("{}{}", self.origin, &to[url::Position::BeforePath..]));
-        }
         page
     }
 

@@ -83,6 +83,7 @@ async fn sum_up(client: &Client, task: &TaskId) {
     let unnamed = count.saturating_sub(MOST_NAMED) + scope.doubtful;
     changed.extend((unnamed > 0).then(|| format!("{unnamed} more")));
     changed.extend((scope.ignored > 0).then(|| format!("{} that Git ignores", scope.ignored)));
+    changed.extend((scope.in_git > 0).then(|| "Git's own, such as commits and branches".into()));
     if changed.is_empty() {
         eprintln!("{DIM}tapfirst: task {task} changed none of your files.{DIM:#}");
     } else {

@@ -1,0 +1,51 @@
+//! Where programs are looked for that run outside the sandbox: nowhere that an agent has ever worked, such as a
+//! project's `.venv/bin`.
+
+use std::{
+    collections::BTreeSet,
+    env,
+    ffi::{OsStr, OsString},
+    path::PathBuf,
+};
+
+use tapfirst_store::Store;
+
+use crate::{Engine, error::Result};
+
+const WORKED_IN: &str = "worked-in";
+const SYSTEM_PATH: &str = "/usr/bin:/bin";
+
+impl Engine {
+    /// What is left of the server's `PATH`.
+    pub(crate) fn own_search_path(&self) -> OsString {
+        outside_work(&self.store, &env::var_os("PATH").unwrap_or_default())
+    }
+
+    pub(super) fn note_work_in(&self, folders: &[PathBuf]) -> Result<()> {
+        if folders.is_empty() {
+            return Ok(());
+        }
+        let _one_at_a_time = self.sandboxes.noting_work.lock();
+        let mut all = worked_in(&self.store)?;
+        if folders.iter().any(|folder| !all.contains(folder)) {
+            all.extend(folders.iter().cloned());
+            self.store.save_document(WORKED_IN, &all)?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn outside_work(store: &Store, search_path: &OsStr) -> OsString {
+    let worked_in = worked_in(store);
+    let is_safe = |folder: &PathBuf| {
+        let spellings = [folder.canonicalize().unwrap_or_default(), folder.clone()];
+        let mut above = spellings.iter().flat_map(|spelling| spelling.ancestors());
+        worked_in.as_ref().is_ok_and(|worked_in| !above.any(|above| worked_in.contains(above)))
+    };
+    let safe = env::join_paths(env::split_paths(search_path).filter(|it| it.is_absolute()).filter(is_safe));
+    safe.ok().filter(|safe| !safe.is_empty()).unwrap_or_else(|| SYSTEM_PATH.into())
+}
+
+fn worked_in(store: &Store) -> Result<BTreeSet<PathBuf>> {
+    Ok(store.document(WORKED_IN)?.unwrap_or_default())
+}
