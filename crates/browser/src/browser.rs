@@ -128,7 +128,9 @@ impl Shared {
         let labelled = self.cdp.run(Session::BROWSER, "Fetch.enable", json!({}));
         let saved = self.accept_downloads(None);
         let attached = self.cdp.run(Session::BROWSER, "Target.setAutoAttach", targets::auto_attach());
-        let (Version { product }, ..) = tokio::try_join!(named, labelled, saved, attached)?;
+        let first = json!({ "url": "about:blank", "newWindow": true });
+        let opened = self.cdp.run(Session::BROWSER, "Target.createTarget", first);
+        let (Version { product }, ..) = tokio::try_join!(named, labelled, saved, attached, opened)?;
         self.when(None, |state| (!state.tabs.is_empty()).then_some(())).await.ok_or(BrowserError::Exited)?;
         Ok(product.split(['/', '.']).nth(1).and_then(|major| major.parse().ok()))
     }

@@ -32,6 +32,7 @@ use tokio::{
 use crate::{
     downloads::DownloadLimits,
     error::{BrowserError, Result},
+    language::accept_languages,
 };
 
 const PROGRAMS: [&str; 4] = ["chromium", "google-chrome", "google-chrome-stable", "chromium-browser"];
@@ -61,6 +62,8 @@ pub struct Launch {
     pub proxy: SocketAddr,
     /// The Base64 SHA-256 of the public key that signs the proxy's certificates, if it speaks TLS.
     pub spki: Option<String>,
+    /// The owner's, best first, as in `nl-BE`. With none, Chromium asks for its own.
+    pub languages: Vec<String>,
     /// What no observation or picture may show. It also learns what the owner types into password fields.
     pub mask: Mask,
 }
@@ -188,7 +191,7 @@ fn arguments(launch: &Launch) -> Vec<OsString> {
     }
     // Chromium's own sandbox refuses to run as root.
     arguments.extend(geteuid().is_root().then(|| "--no-sandbox".into()));
-    arguments.push("about:blank".into());
+    arguments.extend(accept_languages(&launch.languages).map(|list| format!("--accept-lang={list}").into()));
     arguments
 }
 

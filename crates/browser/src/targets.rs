@@ -142,6 +142,8 @@ impl Shared {
         self.equip_frames(session);
         self.set_viewport(session, viewport);
         self.cdp.tell(session, "Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
+        // No page reaches a security key of the owner's, or opens the dialog that asks for one.
+        self.cdp.tell(session, "WebAuthn.enable", json!({ "enableUI": false }));
         if stray {
             self.discard(state, id);
         }

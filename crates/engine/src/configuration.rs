@@ -4,6 +4,7 @@ use std::{fs, path::PathBuf};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
+use tapfirst_browser::{language_tag, system_languages};
 use tapfirst_gate::{AgentName, Owner, Permissions, Site};
 use tapfirst_model::ModelChoice;
 use tapfirst_store::Cost;
@@ -37,6 +38,8 @@ pub struct Settings {
     pub limits: Limits,
     /// The owner's, such as `Europe/Brussels`. Absent: the system's.
     pub time_zone: Option<String>,
+    /// The owner's, best first, such as `nl-BE`. Pages are asked for in these. Empty: the system's.
+    pub languages: Vec<String>,
     /// What is saved before a command runs outside the sandbox.
     pub snapshots: SnapshotSettings,
 }
@@ -54,6 +57,7 @@ impl Default for Settings {
             sandbox: tapfirst_computer::Limits::default(),
             limits: Limits::default(),
             time_zone: None,
+            languages: Vec::new(),
             snapshots: SnapshotSettings::default(),
         }
     }
@@ -75,6 +79,11 @@ impl Settings {
             || self.limits.widen(old.limits)
             // It can turn the month early.
             || self.time_zone != old.time_zone
+    }
+
+    pub(crate) fn page_languages(&self) -> Vec<String> {
+        let chosen: Vec<_> = self.languages.iter().filter_map(|text| language_tag(text)).collect();
+        if chosen.is_empty() { system_languages() } else { chosen }
     }
 
     pub(crate) fn search_for(&self, words: &str) -> Option<Url> {
@@ -99,6 +108,9 @@ impl Settings {
             problem
         } else if self.retention_days == Some(0) {
             "keep the journal for at least 1 day, or for ever"
+        } else if self.languages.len() > 10 || self.languages.iter().any(|text| language_tag(text).is_none())
+        {
+            "give at most 10 languages by their codes, like nl-BE,fr,en"
         } else if self.steps_mb == 0 {
             "keep at least 1 MB of steps"
         } else if self.limits.has_a_zero() {

@@ -98,6 +98,7 @@ async fn a_program_that_does_not_start_is_reported_with_its_own_words() {
         downloads,
         proxy: proxy.local_addr().unwrap(),
         spki: None,
+        languages: Vec::new(),
         download_limits: Default::default(),
         mask: Default::default(),
     };
@@ -141,6 +142,46 @@ async fn nothing_leaves_but_through_the_proxy_and_nothing_that_no_page_asked_for
     let paths: Vec<_> =
         rig.server.seen.lock().iter().map(|seen| format!("{}{}", seen.host, seen.path)).collect();
     assert_eq!((paths.len(), rig.server.tunnels.lock().clone()), (3, Vec::new()), "{paths:?}");
-    assert!(rig.request("/").await.headers["user-agent"].to_str().unwrap().contains("Headless"));
+    rig.end().await;
+}
+
+#[tokio::test]
+async fn it_is_an_ordinary_chromium_in_the_owners_language_and_does_not_hide_that_it_is_driven() {
+    let rig = Rig::with(|launch| launch.languages = vec!["nl-BE".into(), "fr".into()]).await;
+    let seen = rig
+        .open(
+            "<body><script>document.body.append(`Driven ${navigator.webdriver}, in ${navigator.languages}, ` +
+            `draws ${!!document.createElement('canvas').getContext('webgl')}, on ${screen.width}`)</script>",
+        )
+        .await;
+    shows(&seen, "Driven true, in nl-BE,nl,fr, draws true, on 1280");
+    let headers = rig.request("/").await.headers;
+    assert!(headers["user-agent"].to_str().unwrap().contains(" Chrome/"));
+    assert_eq!(headers["accept-language"], "nl-BE,nl;q=0.9,fr;q=0.8");
+    rig.end().await;
+}
+
+#[tokio::test]
+async fn none_of_chromiums_own_dialogs_takes_the_page_away() {
+    let rig = Rig::new().await;
+    let deeds = [
+        "document.execCommand('print')",
+        "navigator.mediaDevices.getDisplayMedia()",
+        "navigator.usb.requestDevice({filters: []})",
+        "navigator.serial.requestPort()",
+        "navigator.hid.requestDevice({filters: []})",
+        "navigator.credentials.get({digital: {requests: [{protocol: 'openid4vp', data: {}}]}})",
+        "Notification.requestPermission()",
+        "document.body.append(Object.assign(document.createElement('iframe'), {src: 'meeting:join'}))",
+    ];
+    let buttons = deeds.iter().enumerate().map(|(n, deed)| {
+        format!(r#"<button onclick="(async () => {deed})().finally(() => this.after('Over {n}'))">Ask {n}</button>"#)
+    });
+    let seen = rig.open(&format!("{}<a href=/next>Next</a>", buttons.collect::<String>())).await;
+    for n in 0..deeds.len() {
+        rig.click(&seen, &format!("Ask {n}")).await;
+        rig.wait(&format!("Over {n}")).await;
+    }
+    shows(&rig.click(&seen, "Next").await, "Received /next");
     rig.end().await;
 }

@@ -112,6 +112,7 @@ impl Rig {
             downloads: folder.path().join("downloads"),
             proxy: listener.local_addr().unwrap(),
             spki: None,
+            languages: Vec::new(),
             download_limits: Default::default(),
             mask: Default::default(),
         };

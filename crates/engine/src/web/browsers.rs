@@ -326,9 +326,17 @@ impl Engine {
         let (spki, mask) = (Some(authority.spki()), self.store.mask().clone());
         let (proxy, requests) =
             Proxy::start(Config { authority, spill: self.home.clone(), label_header: LABEL_HEADER })?;
-        let download_limits = Default::default();
-        let launch =
-            Launch { executable, profile, downloads, download_limits, proxy: proxy.address(), spki, mask };
+        let (download_limits, languages) = (Default::default(), self.settings.read().page_languages());
+        let launch = Launch {
+            executable,
+            profile,
+            downloads,
+            download_limits,
+            proxy: proxy.address(),
+            spki,
+            languages,
+            mask,
+        };
         Ok((Browser::launch(launch).await?, proxy, requests))
     }
 }

@@ -73,6 +73,8 @@ enum Name {
     MonthlyLimit,
     /// For routines and the turn of the month, such as Europe/Brussels
     TimeZone,
+    /// The languages in which pages are asked for, best first, such as nl-BE,fr,en
+    Languages,
     /// The most tool calls in one task, or none
     TaskSteps,
     /// The most clicks in one task, or none
@@ -143,6 +145,7 @@ impl Name {
             Self::SandboxOutputMb => Some(settings.sandbox.output_mb.to_string()),
             Self::MonthlyLimit => limits.monthly.map(String::from),
             Self::TimeZone => Some(settings.time_zone.clone().unwrap_or(SYSTEMS.into())),
+            Self::Languages => listed(&settings.languages).or(Some(SYSTEMS.into())),
             Self::TaskSteps => limits.steps.map(|steps| steps.to_string()),
             Self::TaskClicks => limits.clicks.map(|clicks| clicks.to_string()),
             Self::TaskTime => limits.seconds.map(time),
@@ -170,8 +173,8 @@ impl Name {
             || ModelOptions { model: given.map(str::parse::<ModelChoice>).transpose()?, service }.over(None);
         let number =
             || value.parse().with_context(|| format!("{value:?} is not a whole number: write it like 600"));
-        let paths =
-            || listed.split(',').map(str::trim).filter(|path| !path.is_empty()).map(Into::into).collect();
+        let items =
+            || listed.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect();
         match self {
             Self::Web => settings.permissions.web = caution(value)?,
             Self::Computer => settings.permissions.computer = caution(value)?,
@@ -194,13 +197,14 @@ impl Name {
             Self::SandboxOutputMb => settings.sandbox.output_mb = number()?,
             Self::MonthlyLimit => settings.limits.monthly = given.map(str::parse).transpose()?,
             Self::TimeZone => settings.time_zone = given.map(Into::into),
+            Self::Languages => settings.languages = items(),
             Self::TaskSteps => settings.limits.steps = given.map(|_| number()).transpose()?,
             Self::TaskClicks => settings.limits.clicks = given.map(|_| number()).transpose()?,
             Self::TaskTime => settings.limits.seconds = given.map(seconds).transpose()?,
             Self::LimitOutsideAgents => settings.limits.outside_agents = yes_or_no(value)?,
             Self::IdleTime => settings.limits.idle_seconds = seconds(value)?,
-            Self::SnapshotFolders => settings.snapshots.folders = paths(),
-            Self::SnapshotLeftOut => settings.snapshots.left_out = paths(),
+            Self::SnapshotFolders => settings.snapshots.folders = items(),
+            Self::SnapshotLeftOut => settings.snapshots.left_out = items(),
             Self::SnapshotLargestFileMb => settings.snapshots.largest_file_mb = number()?,
             Self::SnapshotMostMb => settings.snapshots.most_mb = number()?,
         }
@@ -224,6 +228,7 @@ impl Name {
             Self::SandboxOutputMb => settings.sandbox.output_mb = usual.sandbox.output_mb,
             Self::MonthlyLimit => settings.limits.monthly = usual.limits.monthly,
             Self::TimeZone => settings.time_zone = usual.time_zone,
+            Self::Languages => settings.languages = usual.languages,
             Self::TaskSteps => settings.limits.steps = usual.limits.steps,
             Self::TaskClicks => settings.limits.clicks = usual.limits.clicks,
             Self::TaskTime => settings.limits.seconds = usual.limits.seconds,
