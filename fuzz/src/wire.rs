@@ -28,7 +28,15 @@ const IDLE_TURNS: usize = 12;
 static PROXY: LazyLock<Mutex<(Proxy, mpsc::Receiver<Held>)>> = LazyLock::new(|| {
     let _inside = RUNTIME.enter();
     let authority = Arc::new(Authority::generate().unwrap());
-    Mutex::new(Proxy::start(Config { authority, spill: std::env::temp_dir(), label_header: LABEL }).unwrap())
+    Mutex::new(
+        Proxy::start(Config {
+            authority,
+            exceptions: Default::default(),
+            spill: std::env::temp_dir(),
+            label_header: LABEL,
+        })
+        .unwrap(),
+    )
 });
 
 static ANSWER: Mutex<(StatusCode, Vec<u8>)> = Mutex::new((StatusCode::OK, Vec::new()));

@@ -129,6 +129,10 @@ class Web:
     def certificate_for(self, host: str) -> trustme.LeafCert:
         return self._authority.issue_cert(host)
 
+    @property
+    def authority(self) -> trustme.CA:
+        return self._authority
+
     def close(self) -> None:
         self._portal.call(self._proxy.close)
         for runner in self._runners:

@@ -21,6 +21,7 @@ use utoipa::ToSchema;
 use crate::{
     EngineError, Settings,
     apps::Apps,
+    certificates::Certificates,
     computer::{Sandboxes, Undoing},
     connection::{Client, STOPPED_CLIENTS},
     door::Desk,
@@ -78,6 +79,7 @@ pub struct State {
     pub(crate) undoing: Undoing,
     pub(crate) shops: Shops,
     pub(crate) trackers: Trackers,
+    pub(crate) certificates: Certificates,
     pub(crate) own: RwLock<OwnAddresses>,
     /// Wakes the model calls that wait for room under a monthly limit.
     pub(crate) call_settled: tokio::sync::Notify,
@@ -113,6 +115,7 @@ impl Engine {
             undoing: Undoing::in_folder(home.join("snapshots")),
             shops: Shops::default(),
             trackers: Trackers::default(),
+            certificates: Certificates::default(),
             own: RwLock::default(),
             call_settled: tokio::sync::Notify::new(),
             updates: broadcast::channel(UPDATES_KEPT).0,
@@ -121,6 +124,7 @@ impl Engine {
         engine.store.on_health_change(move || drop(updates.send(Update::Configuration)));
         engine.load_settings(&owner)?;
         engine.load_rules(&owner)?;
+        engine.load_certificates(&owner)?;
         *engine.stopped_clients.lock() = engine.store.document(STOPPED_CLIENTS)?.unwrap_or_default();
         engine.load_apps()?;
         tokio::spawn(engine.clone().recover_snapshots());

@@ -23,6 +23,8 @@ pub enum EngineError {
     NoSuchRule(RuleId),
     #[error("there is no secret named {0:?}; `tapfirst secret list` shows them")]
     NoSuchSecret(String),
+    #[error("no certificate is trusted for {0}; `tapfirst certificate list` shows those that are")]
+    NoSuchCertificate(String),
     #[error("there is no routine named {0}; `tapfirst routine list` shows them")]
     NoSuchRoutine(String),
     #[error("task {0} is still going; wait for it, or stop it first")]
@@ -99,6 +101,7 @@ impl EngineError {
             | NoSuchTool(..)
             | NoSuchTask(_)
             | NoSuchCard(_)
+            | NoSuchCertificate(_)
             | NoSuchRule(_)
             | NoSuchRoutine(_)
             | NoSuchSecret(_)

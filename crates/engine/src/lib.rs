@@ -4,6 +4,7 @@
 
 mod agent_loop;
 mod apps;
+mod certificates;
 mod computer;
 mod configuration;
 mod connection;
@@ -22,6 +23,7 @@ mod revert;
 mod routines;
 mod rules;
 mod screen;
+mod search;
 mod secrets;
 mod spending;
 #[cfg(test)]
@@ -35,6 +37,7 @@ mod tools;
 mod web;
 
 pub use apps::{Afterwards, AppTool, ConnectedApp, SignInState};
+pub use certificates::{Certificate, ShownCertificate};
 pub use computer::{
     ChangeGroup, Changes, Control, Diff, Execution, Patch, SnapshotSettings, Streams, Terminal, UndoProgress,
 };
@@ -49,6 +52,7 @@ pub use models::ModelService;
 pub use routines::{Routine, RoutineStatus, Schedule};
 pub use rules::Previewed;
 pub use screen::TakenOver;
+pub use search::{SearchProvider, SearchService};
 pub use secrets::NewSecret;
 pub use spending::{Month, Price, Spending};
 pub use tapfirst_snapshot::{Direction, Fate};

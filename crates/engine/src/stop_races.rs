@@ -55,8 +55,13 @@ async fn nothing_leaves_after_stop_returns_even_if_a_yes_comes_at_the_same_momen
     let (engine, owner) = Engine::open(home.path()).unwrap();
     let owner = Arc::new(owner);
     let authority = Arc::new(Authority::generate().unwrap());
-    let (proxy, mut requests) =
-        Proxy::start(Config { authority, spill: home.path().into(), label_header: "label" }).unwrap();
+    let (proxy, mut requests) = Proxy::start(Config {
+        authority,
+        exceptions: Default::default(),
+        spill: home.path().into(),
+        label_header: "label",
+    })
+    .unwrap();
     let mut shop = Shop { listener: TcpListener::bind("127.0.0.1:0").unwrap(), connections: Vec::new() };
     shop.listener.set_nonblocking(true).unwrap();
     let address = shop.listener.local_addr().unwrap();

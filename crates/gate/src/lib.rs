@@ -41,5 +41,5 @@ pub use question::{Answer, Answered, NotOffered, Owner, Question, Why};
 pub use recipient::Recipient;
 pub use rule::{Effect, Rule, Scope};
 pub use settings::{Area, Caution, Permissions, ToolSetting};
-pub use site::{Site, SiteError};
+pub use site::{Site, SiteError, is_private_name};
 pub use standing::{Confinement, Standing};

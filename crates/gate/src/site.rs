@@ -6,6 +6,10 @@ use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 use utoipa::ToSchema;
 
+/// Reserved for local use, or used so widely that nobody may register them.
+const PRIVATE_ENDINGS: [&str; 8] =
+    [".localhost", ".local", ".internal", ".home.arpa", ".localdomain", ".lan", ".home", ".corp"];
+
 /// A registrable domain in ASCII form, or host and port for an address or a name without dots.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
@@ -76,6 +80,12 @@ impl Site {
         };
         port.parse().ok().filter(|_| loopback)
     }
+}
+
+/// For a name that is not looked up: whether it is of a form that only a local network can have.
+pub fn is_private_name(name: &str) -> bool {
+    let name = name.trim_end_matches('.');
+    !name.contains('.') || PRIVATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 pub(crate) fn is_plain(name: &str) -> bool {

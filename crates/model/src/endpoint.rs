@@ -114,13 +114,10 @@ fn workspace(choice: &ModelChoice) -> Result<Option<HeaderValue>, ModelError> {
 
 /// On this machine, or on a private network.
 pub(crate) fn is_nearby(typed: &str) -> bool {
-    const PRIVATE_NAMES: [&str; 5] = [".localhost", ".local", ".lan", ".internal", ".home.arpa"];
     parse(typed).is_ok_and(|url| match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback() || address.is_private(),
         Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unique_local(),
-        Some(Host::Domain(name)) => {
-            !name.contains('.') || PRIVATE_NAMES.iter().any(|end| name.ends_with(end))
-        }
+        Some(Host::Domain(name)) => tapfirst_gate::is_private_name(name),
         None => false,
     })
 }

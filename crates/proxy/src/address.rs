@@ -2,22 +2,12 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-/// Reserved for local use, or used so widely that nobody may register them.
-const PRIVATE_ENDINGS: [&str; 7] =
-    [".local", ".internal", ".home.arpa", ".localdomain", ".lan", ".home", ".corp"];
-
 /// Whether the address leads to this machine, a local network, or anywhere else that is not public.
 pub fn is_private(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => is_private_v4(address),
         IpAddr::V6(address) => is_private_v6(address),
     }
-}
-
-/// For a name that is not looked up here: whether it is of a form that only a local network can have.
-pub fn is_private_name(name: &str) -> bool {
-    let name = name.trim_end_matches('.');
-    !name.contains('.') || PRIVATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 fn is_private_v4(address: Ipv4Addr) -> bool {

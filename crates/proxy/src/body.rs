@@ -53,10 +53,15 @@ pub(crate) struct Stored {
     pub body: Body,
     /// Taken while spilling, so that nobody has to read the file for it.
     spilled_hash: Option<blake3::Hash>,
-    _room: OwnedSemaphorePermit,
+    _room: Option<OwnedSemaphorePermit>,
 }
 
 impl Stored {
+    /// A small one of tapfirst's own, which takes no room.
+    pub fn own(bytes: Bytes) -> Self {
+        Self { body: Body::Bytes(bytes), spilled_hash: None, _room: None }
+    }
+
     pub fn hash(&self) -> Option<blake3::Hash> {
         match &self.body {
             Body::Bytes(bytes) => Some(blake3::hash(bytes)),
@@ -115,10 +120,14 @@ impl Storage {
             }
         }
         if spill.is_none() {
-            return Ok(Stored { body: Body::Bytes(buffer.freeze()), spilled_hash: None, _room: room });
+            return Ok(Stored { body: Body::Bytes(buffer.freeze()), spilled_hash: None, _room: Some(room) });
         }
         let Spill { file, hasher } = *self.spill(spill, buffer).await?;
-        Ok(Stored { body: Body::Spilled { file, len }, spilled_hash: Some(hasher.finalize()), _room: room })
+        Ok(Stored {
+            body: Body::Spilled { file, len },
+            spilled_hash: Some(hasher.finalize()),
+            _room: Some(room),
+        })
     }
 
     fn reserve(&self, bytes: u64) -> Result<OwnedSemaphorePermit, BodyError> {

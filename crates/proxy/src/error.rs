@@ -13,8 +13,8 @@ pub enum ProxyError {
     #[error("{host} is unreachable: {cause}. Check the address and the network, or try later")]
     Unreachable { host: String, cause: String },
     #[error(
-        "{host} has an invalid certificate: {cause}. Nothing was sent. For a site with its own \
-         certificate authority, add that to the system's trust store or SSL_CERT_FILE"
+        "{host} has an invalid certificate: {cause}. Nothing was sent. If this is the owner's own server, they \
+         can check its certificate and trust it in tapfirst's settings"
     )]
     Certificate { host: String, cause: String },
     #[error("no secure connection to {host} could be made: {cause}. Check whether it speaks https")]
@@ -27,6 +27,8 @@ pub enum ProxyError {
     TimedOut { host: String },
     #[error("{host} answered with status {status}, but may have acted. Look before trying again")]
     Inconclusive { host: String, status: u16 },
+    #[error("{host} answered with more than the {} kB that are read of it", .most_bytes >> 10)]
+    TooLarge { host: String, most_bytes: usize },
     #[error("{host} did not accept the WebSocket (status {status})")]
     SocketRefused { host: String, status: u16 },
     #[error("the WebSocket has closed; reload the page to open another")]

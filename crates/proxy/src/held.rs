@@ -18,7 +18,7 @@ use crate::{
     Body, Credential, ProxyError, Refuse, Socket, credential,
     reply::{self, Reply},
     socket,
-    upstream::{Care, Departure, Outgoing, Route, Upstream},
+    upstream::{Care, Departure, MayFetch, Outgoing, Route, Upstream},
 };
 
 /// How long a site has to begin its answer to a change, besides the time for the upload.
@@ -112,10 +112,7 @@ impl Held {
 
     /// Names the method, address, headers and body. The label is no part of it.
     pub fn digest(&self) -> Digest {
-        let body = self.request.stored.hash();
-        let line = [self.method().as_str().as_bytes(), self.url().as_str().as_bytes()];
-        let headers = self.headers().iter().flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
-        Digest::of(line.into_iter().chain(headers).chain(body.iter().map(|hash| hash.as_slice())))
+        self.request.digest()
     }
 
     /// Resolves when the browser no longer waits for the answer.
@@ -149,6 +146,11 @@ impl Held {
     /// Gives the case of the header names, which HTTP/2 has lost on the way here. Some sites mind it.
     pub fn spell_headers(&mut self, names: Arc<[String]>) {
         self.request.header_names = names;
+    }
+
+    /// Lets the proxy fetch the intermediate certificates that the site leaves out, from where this agrees.
+    pub fn fetch_issuers_if(&mut self, may_fetch: MayFetch) {
+        self.request.may_fetch = Some(may_fetch);
     }
 
     /// Makes the request go by this connection, wherever its address would lead.

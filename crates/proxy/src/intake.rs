@@ -129,7 +129,19 @@ impl Intake {
         }
         let spellings = (head.version != Version::HTTP_2).then_some(head.extensions);
         let (header_names, stored) = (Arc::default(), Arc::new(stored));
-        Ok((site, Outgoing { method: head.method, url, uri, headers, spellings, header_names, stored }))
+        Ok((
+            site,
+            Outgoing {
+                method: head.method,
+                url,
+                uri,
+                headers,
+                spellings,
+                header_names,
+                stored,
+                may_fetch: None,
+            },
+        ))
     }
 }
 

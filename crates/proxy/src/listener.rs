@@ -25,7 +25,7 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 use crate::{
-    Authority, Held, ProxyError,
+    Authority, Exceptions, Held, ProxyError,
     body::Storage,
     intake::{Intake, Rejection, Tunnel},
     reply::{self, Reply},
@@ -42,6 +42,7 @@ const TLS_HANDSHAKE: u8 = 0x16;
 
 pub struct Config {
     pub authority: Arc<Authority>,
+    pub exceptions: Arc<Exceptions>,
     /// The folder for large bodies.
     pub spill: PathBuf,
     /// The header whose value becomes [`Held::label`]. It is never sent on.
@@ -71,7 +72,7 @@ impl Proxy {
         let address = listener.local_addr().map_err(cannot_start)?;
         let tasks = Tasks::default();
         let (held, receiver) = mpsc::channel(QUEUE);
-        let upstream = Upstream::start(tasks.clone());
+        let upstream = Upstream::start(tasks.clone(), config.exceptions);
         let intake = Intake { label, storage: Storage::new(config.spill), upstream, held };
         tasks.spawn(
             Arc::new(Door { authority: config.authority, intake, tasks: tasks.clone() }).accept(listener),

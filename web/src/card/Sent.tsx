@@ -20,7 +20,7 @@ function foldsAway(field: Field): boolean {
 
 /** A page's labels are its own, but those of built-in mail, pushes and packages are ours to translate. */
 function labelOf({ name, label }: Field): string {
-  return /^(mail|forge)\.\w+$/.test(name) && isPhrase(name) ? t(name) : label;
+  return /^(mail|forge|search)\.\w+$/.test(name) && isPhrase(name) ? t(name) : label;
 }
 
 /** `whole` is for what runs as the owner, where the end matters as much as the start. */

@@ -4,6 +4,7 @@ import {
   Bell,
   Bot,
   CalendarClock,
+  FileBadge,
   Gauge,
   Inbox,
   KeyRound,
@@ -11,6 +12,7 @@ import {
   MessagesSquare,
   MonitorSmartphone,
   Plug,
+  Search,
   Settings,
   ShieldCheck,
   Sparkles,
@@ -20,6 +22,7 @@ import {
 import type { FunctionComponent } from "preact";
 import { AgentsScreen } from "../agents/AgentsScreen";
 import { waitingCount } from "../api/live";
+import { CertificatesScreen } from "../certificates/CertificatesScreen";
 import { DevicesScreen } from "../devices/DevicesScreen";
 import { HomeScreen } from "../home/HomeScreen";
 import { InboxScreen } from "../inbox/InboxScreen";
@@ -29,6 +32,7 @@ import { NotificationsScreen } from "../notifications/NotificationsScreen";
 import { OutsideAgentsScreen } from "../outside-agents/OutsideAgentsScreen";
 import { PermissionsScreen } from "../permissions/PermissionsScreen";
 import { RoutinesScreen } from "../routines/RoutinesScreen";
+import { SearchScreen } from "../search/SearchScreen";
 import { SecretsScreen } from "../secrets/SecretsScreen";
 import { SettingsScreen } from "../settings/SettingsScreen";
 import { SpendingScreen } from "../spending/SpendingScreen";
@@ -61,6 +65,8 @@ const SETTINGS: Destination[] = [
   { path: "routines", icon: CalendarClock, name: "routines", about: "routines.about", screen: RoutinesScreen },
   { path: "secrets", icon: KeyRound, name: "secrets", about: "secrets.about", screen: SecretsScreen },
   { path: "models", icon: Sparkles, name: "models", about: "models.about", screen: ModelsScreen },
+  { path: "search", icon: Search, name: "search", about: "search.about", screen: SearchScreen },
+  { path: "certificates", icon: FileBadge, name: "certificates", about: "certificates.about", screen: CertificatesScreen },
   { path: "spending", icon: Wallet, name: "spending", about: "spending.about", screen: SpendingScreen },
   { path: "limits", icon: Gauge, name: "limits", about: "limits.about", screen: LimitsScreen },
   { path: "outside-agents", icon: Plug, name: "outside", about: "outside.about", screen: OutsideAgentsScreen },

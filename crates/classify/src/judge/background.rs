@@ -1,7 +1,7 @@
 //! Writes that no committing gesture set off, and that say nothing of what they are.
 
 use http::Method;
-use tapfirst_gate::Site;
+use tapfirst_gate::{Site, is_private_name};
 use url::Url;
 
 use super::read::WRITES;
@@ -11,8 +11,6 @@ use crate::{
     evidence::{Evidence, is_date},
     words::{ADDRESSES, FIELDS, Sense, Senses, senses},
 };
-
-const PRIVATE_ENDINGS: [&str; 5] = [".local", ".localhost", ".lan", ".internal", ".home.arpa"];
 
 /// A method or verb that acts, a mutation, a file, a recipient, an amount or prose.
 pub(super) fn shows_change(evidence: &Evidence) -> bool {
@@ -87,10 +85,8 @@ pub(super) fn is_untouched(evidence: &Evidence) -> bool {
 pub(super) fn is_anonymous(evidence: &Evidence) -> bool {
     let context = evidence.context;
     let is_private_neighbour = evidence.is_cross_site()
-        && Site::of(evidence.url).is_none_or(|site| {
-            site.as_str().contains(':')
-                || PRIVATE_ENDINGS.iter().any(|ending| site.as_str().ends_with(ending))
-        });
+        && Site::of(evidence.url)
+            .is_none_or(|site| site.as_str().contains(':') || is_private_name(site.as_str()));
     let names_login = |name: &str| ["auth", "token", "session"].iter().any(|word| name.contains(word));
     let lends_login = context.page_signed_in
         && evidence

@@ -9,12 +9,12 @@ use tapfirst_classify::{self as classify, Reading, Request, Resource, bounded};
 use tapfirst_computer::Files;
 use tapfirst_deeds::{self as deeds, Disk, PushReport};
 use tapfirst_gate::Attempt;
-use tapfirst_proxy::{Body, Held};
+use tapfirst_proxy::{self as proxy, Body, Held};
 use tapfirst_store::Outcome;
 use tokio::task::block_in_place;
 
 use super::Computer;
-use crate::web::outcome_of;
+use crate::web::Released;
 
 const LONGEST_REPORT: usize = 1 << 20;
 const LONGEST_REASON: usize = 600;
@@ -72,16 +72,17 @@ impl Computer {
 }
 
 /// Sends a command's change, and says what became of it.
-pub(super) async fn release_change(held: Held, attempt: Attempt) -> (Outcome, String) {
+pub(super) async fn release_change(held: Held, attempt: Attempt) -> Released {
     let (mut report, most_bytes) =
         (PushReport::default(), deeds::is_push(&as_request(&held)).then_some(LONGEST_REPORT));
     let read = |_: &_, answer: Option<&[u8]>| report = answer.map(PushReport::read).unwrap_or_default();
-    match outcome_of(held.release_and_read(attempt, most_bytes, read).await) {
-        (Outcome::Accepted, _) if !report.refused.is_empty() => {
+    match held.release_and_read(attempt, most_bytes, read).await {
+        proxy::Outcome::Answered { status: 200, .. } if !report.refused.is_empty() => {
             let outcome = if report.accepted == 0 { Outcome::Rejected } else { Outcome::Accepted };
-            (outcome, format!("the site turned down {}", bounded(&report.refused.join("; "), LONGEST_REASON)))
+            let refused = bounded(&report.refused.join("; "), LONGEST_REASON);
+            Released::Read(outcome, format!("the site turned down {refused}"))
         }
-        ended => ended,
+        outcome => Released::Unread(outcome),
     }
 }
 

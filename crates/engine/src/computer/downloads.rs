@@ -13,7 +13,6 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tapfirst_computer::{Indexes, PROXY};
 use tapfirst_gate::Attempt;
 use tapfirst_proxy::{Held, is_private};
-use tapfirst_store::Outcome;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     task::block_in_place,
@@ -22,7 +21,7 @@ use tokio::{
 use url::Url;
 
 use super::{Computer, deeds::release_change};
-use crate::{Engine, engine::log_failure, web::outcome_of};
+use crate::{Engine, engine::log_failure, web::Released};
 
 const GITHUB: &[&str] = &["github.com", "githubusercontent.com"];
 const DOCUMENT: &str = "file-hosts";
@@ -118,7 +117,7 @@ impl Computer {
     }
 
     /// Sends a request. It learns from the answer to a read before the command can act on that.
-    pub async fn release(&self, mut held: Held, attempt: Attempt) -> (Outcome, String) {
+    pub async fn release(&self, mut held: Held, attempt: Attempt) -> Released {
         if !attempt.action().is_read() {
             return release_change(held, attempt).await;
         }
@@ -141,7 +140,7 @@ impl Computer {
                 self.task.engine.note_file_hosts(index, is_private_index, hosts);
             }
         };
-        outcome_of(held.release_and_read(attempt, is_listing.then_some(LARGEST_LISTING), learn).await)
+        Released::Unread(held.release_and_read(attempt, is_listing.then_some(LARGEST_LISTING), learn).await)
     }
 
     fn note_redirect(&self, from: &Url, head: &Parts) {

@@ -229,6 +229,7 @@ impl Computer {
         sandbox.entrust(Custody::of(self));
         let config = Config {
             authority: self.task.engine.authority()?,
+            exceptions: self.task.engine.certificates.exceptions.clone(),
             spill: self.task.engine.home.clone(),
             label_header: tapfirst_browser::LABEL_HEADER,
         };

@@ -50,12 +50,7 @@ pub(super) async fn perform(
             }
         },
         Call::BrowserNavigate { url } => go_to(browsing, &address(&url)?).await?,
-        Call::WebSearch { query } => {
-            let url =
-                browsing.task.engine.settings.read().search_for(&query).filter(|_| !query.trim().is_empty());
-            go_to(browsing, &url.ok_or_else(|| ToolError::Mistake("Give some words to search for.".into()))?)
-                .await?
-        }
+        Call::WebSearch { query } => return super::search::search(browsing, &query).await,
         Call::BrowserNavigateBack {} => window().await?.back().await?,
         Call::BrowserSnapshot { target: Some(name), part } if is_pdf(&name.0) => {
             let part = Excerpt::Part(part.unwrap_or(1).max(1));
@@ -131,7 +126,7 @@ pub(super) async fn perform(
 }
 
 #[expect(clippy::disallowed_methods, reason = "the address has just been through the door")]
-async fn go_to(browsing: &Browsing, url: &Url) -> Result<Observation, ToolError> {
+pub(super) async fn go_to(browsing: &Browsing, url: &Url) -> Result<Observation, ToolError> {
     // The browser starts while the owner decides, and a missing one is found out before they are asked.
     let window = browsing.open_window().await?;
     let profile = browsing.clear_to_open(&window, url).await?;

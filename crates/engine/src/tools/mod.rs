@@ -9,6 +9,7 @@ mod difference;
 mod dispatch;
 mod owner;
 mod pdf;
+mod search;
 mod secret;
 mod typing;
 

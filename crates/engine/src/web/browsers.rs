@@ -324,8 +324,12 @@ impl Engine {
         let executable = find_chromium(&self.own_search_path())?;
         let authority = Arc::new(Authority::generate()?);
         let (spki, mask) = (Some(authority.spki()), self.store.mask().clone());
-        let (proxy, requests) =
-            Proxy::start(Config { authority, spill: self.home.clone(), label_header: LABEL_HEADER })?;
+        let (proxy, requests) = Proxy::start(Config {
+            authority,
+            exceptions: self.certificates.exceptions.clone(),
+            spill: self.home.clone(),
+            label_header: LABEL_HEADER,
+        })?;
         let (download_limits, languages) = (Default::default(), self.settings.read().page_languages());
         let launch = Launch {
             executable,

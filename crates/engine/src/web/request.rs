@@ -14,7 +14,7 @@ use super::{
     own_code::written_in,
     sender::Sender,
     socket,
-    write::{Cleared, Outgoing, outcome_of},
+    write::{Cleared, Outgoing, Released},
 };
 use crate::{Engine, door::Withheld, task::Task};
 
@@ -52,6 +52,7 @@ async fn decide_without_key_first(sender: Sender, held: Held) {
 
 async fn decide(mut sender: Sender, mut held: Held) {
     sender.stays_inside = sender.route_inside(&mut held).await;
+    held.fetch_issuers_if(sender.live.door.may_fetch(sender.origin));
     sender.is_listed = sender.origin == Origin::Page && sender.engine().trackers.lists(&sender.label, &held);
     let reading = read(&sender, &held).await;
     if !sender.label.first_use
@@ -68,7 +69,7 @@ async fn decide(mut sender: Sender, mut held: Held) {
             sender.fetches(held.url());
             let release = async |attempt| match sender.origin {
                 Origin::OwnCode if !sender.stays_inside => sender.live.computer.release(held, attempt).await,
-                _ => outcome_of(held.release(attempt).await),
+                _ => Released::Unread(held.release(attempt).await),
             };
             sender.send(cleared, release).await;
         }

@@ -6,8 +6,8 @@ use futures_util::FutureExt;
 use http::Method;
 use tapfirst_browser::{Profile, Window};
 use tapfirst_classify::{Resource, mask_card_numbers};
-use tapfirst_gate::{Action, Class, Digest, Kind, Observed, Origin, Site};
-use tapfirst_proxy::{Held, is_private, is_private_name};
+use tapfirst_gate::{Action, Class, Digest, Kind, Observed, Origin, Site, is_private_name};
+use tapfirst_proxy::{Held, is_private};
 use tapfirst_store::{ActionSummary, Void};
 use url::Url;
 
@@ -210,7 +210,7 @@ impl Sender {
 }
 
 /// The request that follows passes the door in its turn.
-fn opening<'a>(origin: Origin, url: &Url, site: &Site, is_read: bool) -> Intent<'a> {
+pub(crate) fn opening<'a>(origin: Origin, url: &Url, site: &Site, is_read: bool) -> Intent<'a> {
     let class = if is_read { Class::Read } else { Class::Unexcused };
     let digest = Digest::of(["open", site.as_str()]);
     let action = Action { origin, class, ..Action::new(Kind::OpenSite, Some(site.clone()), digest) };

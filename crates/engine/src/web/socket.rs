@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use super::{
     press::TOGETHER,
     sender::Sender,
-    write::{Cleared, Outgoing, outcome_of},
+    write::{Cleared, Outgoing, Released},
 };
 use crate::door::Withheld;
 
@@ -26,7 +26,10 @@ struct Batch {
 }
 
 pub(super) async fn relay(opener: Sender, held: Held, attempt: Attempt) {
-    let Ok(mut socket) = held.open_socket(attempt).await else { return };
+    let opened = held.open_socket(attempt).await;
+    let Ok(mut socket) = opened.inspect_err(|error| opener.live.task.tell_of_certificate(error)) else {
+        return;
+    };
     let (queue, waiting) = mpsc::channel(MOST_WAITING);
     tokio::spawn(decide_in_order(waiting));
     let (mut keys, mut line) = (Vec::new(), String::new());
@@ -125,6 +128,6 @@ impl Batch {
             Some(_) => Outcome::NotSent(ProxyError::NotPermitted),
             None => HeldMessage::release(self.messages, attempt).await,
         };
-        self.sender.send(cleared, async |attempt| outcome_of(release(attempt).await)).await;
+        self.sender.send(cleared, async |attempt| Released::Unread(release(attempt).await)).await;
     }
 }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use futures_util::FutureExt;
 use tapfirst_browser::Hold;
-use tapfirst_classify::{Change, Excuse, Preparation, Verb, mask_card_numbers};
+use tapfirst_classify::{Change, Excuse, Preparation, Resource, Verb, mask_card_numbers};
 use tapfirst_gate::{
     Action, Attempt, Class, Denial, Digest, FileType, Grounds, Kind, Origin, Permit, Site, Step,
 };
@@ -45,6 +45,14 @@ pub(super) struct Cleared {
     _writing: Option<Writing>,
     /// A change's page does not look settled until the agent has been told the outcome.
     held: Option<(Option<Hold>, Counted, Watch)>,
+}
+
+/// What came of a release.
+pub(crate) enum Released {
+    /// Its status tells.
+    Unread(proxy::Outcome),
+    /// The answer's body says otherwise than its status.
+    Read(Outcome, String),
 }
 
 impl Sender {
@@ -266,14 +274,23 @@ impl Sender {
         }
     }
 
-    pub async fn send(&self, cleared: Cleared, release: impl AsyncFnOnce(Attempt) -> (Outcome, String)) {
+    pub async fn send(&self, cleared: Cleared, release: impl AsyncFnOnce(Attempt) -> Released) {
         let Cleared { admitted, _writing, held } = cleared;
         held.iter().flat_map(|(hold, ..)| hold).for_each(Hold::sent);
         let orders = admitted.attempt.action().kind == Kind::Purchase;
         // Where it is no change, the page gets the answer or the error, and the agent sees it there.
         let writes = _writing.is_some();
+        let is_told = admitted.attempt.action().is_change() || self.label.resource == Resource::Page;
         let execute = async |attempt| {
-            let ended = release(attempt).await;
+            let ended = match release(attempt).await {
+                Released::Read(outcome, detail) => (outcome, detail),
+                Released::Unread(outcome) => {
+                    if let (proxy::Outcome::NotSent(error), false) = (&outcome, is_told) {
+                        self.live.task.tell_of_certificate(error);
+                    }
+                    outcome_of(outcome)
+                }
+            };
             if writes {
                 self.note_answer(ended.0);
             }
@@ -311,7 +328,7 @@ fn last_check(watch: &Watch, permit: &Permit) -> Result<(), Withheld> {
     }
 }
 
-pub(crate) fn outcome_of(outcome: proxy::Outcome) -> (Outcome, String) {
+fn outcome_of(outcome: proxy::Outcome) -> (Outcome, String) {
     match outcome {
         proxy::Outcome::Delivered => (Outcome::Accepted, "delivered".into()),
         proxy::Outcome::Answered { status, .. } => {

@@ -14,18 +14,19 @@ use hyper_util::client::{
     legacy::connect::{HttpConnector, dns::Name, proxy::Tunnel},
     proxy::matcher::Intercept,
 };
+use rustls::pki_types::ServerName;
 use tokio::{net::TcpStream, sync::OnceCell};
 use tower_service::Service;
 
 use super::{
-    Outgoing, Route,
+    Outgoing, Route, Upstream,
     connection::{Connection, Driver, Protocol},
     http1::Http1,
     http2::Http2,
     tls::Tls,
-    trust::{self, Offer, Secured, TlsError},
+    trust::{self, Offer, Secured, TlsError, Unjudged},
 };
-use crate::{ProxyError, error::root_cause};
+use crate::{Presented, ProxyError, error::root_cause};
 
 const CONNECT_TIME: Duration = Duration::from_secs(30);
 /// How long one address gets before the next is tried beside it.
@@ -40,57 +41,86 @@ pub(super) struct Dialer {
 }
 
 impl Dialer {
-    pub async fn open(&self, request: &Outgoing, route: &Route) -> Result<(Connection, Driver), ProxyError> {
-        let opened = tokio::time::timeout(CONNECT_TIME, Box::pin(self.connect(request, route))).await;
-        opened.map_err(|_| ProxyError::Unreachable {
-            host: request.host(),
-            cause: "no answer in time".into(),
-        })?
+    async fn shake_hands(
+        &self,
+        stream: TcpStream,
+        request: &Outgoing,
+    ) -> Result<(Unjudged, &Tls, ServerName<'static>), ProxyError> {
+        let offer = if request.is_socket() { Offer::Http1 } else { Offer::Both };
+        let shaken = async {
+            let name = trust::server_name(&request.url)?;
+            let tls = self.tls.get_or_try_init(|| async { Tls::new() }).await?;
+            Ok((tls.connect(stream, name.clone(), offer).await?, tls, name))
+        };
+        shaken.await.map_err(|TlsError(cause)| ProxyError::Handshake { host: request.host(), cause })
+    }
+}
+
+impl Upstream {
+    pub(super) async fn open(
+        &self,
+        request: &Outgoing,
+        route: &Route,
+    ) -> Result<(Connection, Driver), ProxyError> {
+        in_time(request, Box::pin(self.connect(request, route))).await
+    }
+
+    pub async fn look_at(&self, request: &Outgoing) -> Result<Presented, ProxyError> {
+        let look = async {
+            let route = self.routes.find(request).await?;
+            let (stream, _) = reach(request, &route).await?;
+            let (unjudged, ..) = self.dialer.shake_hands(stream, request).await?;
+            Ok(unjudged.describe(request, &route, self).await)
+        };
+        in_time(request, look).await
     }
 
     async fn connect(&self, request: &Outgoing, route: &Route) -> Result<(Connection, Driver), ProxyError> {
-        let unreachable = |error: &(dyn Error + 'static)| ProxyError::Unreachable {
-            host: request.host(),
-            cause: root_cause(error),
-        };
-        let (stream, peer) = match (&route.given, &route.proxy) {
-            (Some(given), _) => (given.lock().take().ok_or(ProxyError::Closed)?, None),
-            (None, Some(proxy)) => (through(proxy, request).await?, None),
-            (None, None) => {
-                let mut connector = tuned(HttpConnector::new_with_resolver(Pinned(route.addresses.to_vec())));
-                let stream =
-                    connector.call(request.uri.clone()).await.map_err(|e| unreachable(&e))?.into_inner();
-                let peer = stream.peer_addr().map_err(|e| unreachable(&e))?;
-                (stream, Some(peer))
-            }
-        };
+        let (stream, peer) = reach(request, route).await?;
         let Secured { io, is_http2 } = match request.is_secure() {
-            true => self.secure(stream, request).await?,
+            true => {
+                let (unjudged, tls, name) = self.dialer.shake_hands(stream, request).await?;
+                unjudged.judge(request, route, self).await.inspect_err(|_| tls.forget(&name))?
+            }
             false => Secured { io: Box::new(stream), is_http2: false },
         };
         let (protocol, driver) = if is_http2 {
-            let (http2, driver) = Http2::open(io).await.map_err(|e| unreachable(&e))?;
+            let (http2, driver) = Http2::open(io).await.map_err(|e| unreachable(request, &e))?;
             (Protocol::Http2(http2), driver)
         } else {
             let proxy = route.proxy.clone().filter(|_| !needs_tunnel(request));
-            let (http1, driver) = Http1::open(io, proxy).await.map_err(|e| unreachable(&e))?;
+            let (http1, driver) = Http1::open(io, proxy).await.map_err(|e| unreachable(request, &e))?;
             (Protocol::Http1(http1), driver)
         };
         Ok((Connection { peer, protocol }, driver))
     }
+}
 
-    async fn secure(&self, stream: TcpStream, request: &Outgoing) -> Result<Secured, ProxyError> {
-        let offer = if request.is_socket() { Offer::Http1 } else { Offer::Both };
-        let secured = async {
-            let name = trust::server_name(&request.url)?;
-            let tls = self.tls.get_or_try_init(|| async { Tls::new(trust::system().await?) }).await?;
-            tls.connect(stream, name, offer).await
-        };
-        secured.await.map_err(|error| match error {
-            TlsError::Certificate(cause) => ProxyError::Certificate { host: request.host(), cause },
-            TlsError::Handshake(cause) => ProxyError::Handshake { host: request.host(), cause },
-        })
-    }
+async fn in_time<T>(
+    request: &Outgoing,
+    work: impl Future<Output = Result<T, ProxyError>>,
+) -> Result<T, ProxyError> {
+    let late = |_| ProxyError::Unreachable { host: request.host(), cause: "no answer in time".into() };
+    tokio::time::timeout(CONNECT_TIME, work).await.map_err(late)?
+}
+
+fn unreachable(request: &Outgoing, error: &(dyn Error + 'static)) -> ProxyError {
+    ProxyError::Unreachable { host: request.host(), cause: root_cause(error) }
+}
+
+/// With the address connected to, unless that is the network's proxy.
+async fn reach(request: &Outgoing, route: &Route) -> Result<(TcpStream, Option<SocketAddr>), ProxyError> {
+    Ok(match (&route.given, &route.proxy) {
+        (Some(given), _) => (given.lock().take().ok_or(ProxyError::Closed)?, None),
+        (None, Some(proxy)) => (through(proxy, request).await?, None),
+        (None, None) => {
+            let mut connector = tuned(HttpConnector::new_with_resolver(Pinned(route.addresses.to_vec())));
+            let stream = connector.call(request.uri.clone()).await;
+            let stream = stream.map_err(|e| unreachable(request, &e))?.into_inner();
+            let peer = stream.peer_addr().map_err(|e| unreachable(request, &e))?;
+            (stream, Some(peer))
+        }
+    })
 }
 
 fn needs_tunnel(request: &Outgoing) -> bool {

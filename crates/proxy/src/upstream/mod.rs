@@ -4,6 +4,7 @@ mod connection;
 mod dial;
 mod http1;
 mod http2;
+mod issuers;
 mod pool;
 mod route;
 #[cfg(not(feature = "chromium-handshake"))]
@@ -13,10 +14,14 @@ mod tls;
 mod tls;
 mod trust;
 
-use std::{sync::Arc, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use http::{Extensions, HeaderMap, Method, StatusCode, Uri, uri::Scheme};
+use bytes::Bytes;
+use http::{
+    Extensions, HeaderMap, HeaderValue, Method, StatusCode, Uri, header, response::Parts, uri::Scheme,
+};
 use http_body_util::BodyExt;
+use tapfirst_gate::Digest;
 use tokio::io::{AsyncRead, AsyncWrite};
 use url::{Position, Url};
 
@@ -24,15 +29,21 @@ pub(crate) use self::route::Route;
 use self::{
     connection::{Connection, Fault},
     dial::Dialer,
+    issuers::Issuers,
     pool::{Origin, Pool, Reuse},
     route::Routes,
 };
-use crate::{ProxyError, body::Stored, reply::Reply, tasks::Tasks};
+use crate::{Exceptions, ProxyError, body::Stored, error::root_cause, reply::Reply, tasks::Tasks};
 
 /// Chromium's own limit.
 pub(crate) const MAX_HEAD_BYTES: u32 = 256 << 10;
 pub(crate) const MAX_HEADERS: usize = 400;
 const SWEEP_EVERY: Duration = Duration::from_secs(15);
+const OWN_USER_AGENT: &str = concat!("tapfirst/", env!("CARGO_PKG_VERSION"));
+
+/// Whether a certificate that a site left out may be fetched from this address. It is asked before the name is
+/// looked up, and again with what that gave.
+pub type MayFetch = Arc<dyn Fn(&Url, &[SocketAddr]) -> bool + Send + Sync>;
 
 pub(crate) trait Io: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin + 'static> Io for T {}
@@ -50,9 +61,35 @@ pub(crate) struct Outgoing {
     /// For such a request, the names as their author spelt them, as far as they are known.
     pub header_names: Arc<[String]>,
     pub stored: Arc<Stored>,
+    /// Without it, nothing is fetched.
+    pub may_fetch: Option<MayFetch>,
 }
 
 impl Outgoing {
+    /// A request that tapfirst itself writes, to an `http` or `https` address.
+    pub fn own(method: Method, url: Url, body: Bytes) -> Result<Self, ProxyError> {
+        let uri = Uri::try_from(&url[..Position::AfterQuery]).map_err(|error| ProxyError::Unreachable {
+            host: url.host_str().unwrap_or_default().into(),
+            cause: error.to_string(),
+        })?;
+        let mut headers = HeaderMap::new();
+        headers.insert(header::USER_AGENT, HeaderValue::from_static(OWN_USER_AGENT));
+        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        if !body.is_empty() {
+            headers.insert(header::CONTENT_LENGTH, body.len().into());
+        }
+        let (header_names, stored) = (Arc::default(), Arc::new(Stored::own(body)));
+        Ok(Self { method, url, uri, headers, spellings: None, header_names, stored, may_fetch: None })
+    }
+
+    /// Names the method, address, headers and body.
+    pub fn digest(&self) -> Digest {
+        let body = self.stored.hash();
+        let line = [self.method.as_str().as_bytes(), self.url.as_str().as_bytes()];
+        let headers = self.headers.iter().flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
+        Digest::of(line.into_iter().chain(headers).chain(body.iter().map(|hash| hash.as_slice())))
+    }
+
     /// With the port, unless that is the usual one.
     pub fn host(&self) -> String {
         self.url[Position::BeforeHost..Position::AfterPort].into()
@@ -101,15 +138,20 @@ pub(crate) struct Upstream {
     pub routes: Routes,
     dialer: Dialer,
     pool: Pool,
+    exceptions: Arc<Exceptions>,
+    /// One for each proxy, like the TLS sessions.
+    issuers: Issuers,
 }
 
 impl Upstream {
-    pub fn start(tasks: Tasks) -> Arc<Self> {
+    pub fn start(tasks: Tasks, exceptions: Arc<Exceptions>) -> Arc<Self> {
         let upstream = Arc::new(Self {
             tasks,
             routes: Routes::from_env(),
             dialer: Dialer::default(),
             pool: Pool::default(),
+            exceptions,
+            issuers: Issuers::default(),
         });
         let swept = upstream.clone();
         upstream.tasks.spawn(async move {
@@ -167,6 +209,30 @@ impl Upstream {
         }
     }
 
+    /// Sends the request once, and reads the whole answer.
+    pub async fn fetch(
+        &self,
+        request: &Outgoing,
+        route: &Route,
+        most_bytes: usize,
+    ) -> Result<(Parts, Bytes), ProxyError> {
+        let origin = self.pool.origin(request);
+        let (head, mut body) =
+            self.send_alone(request, route, &origin, &mut Departure::NothingLeft).await?.into_parts();
+        let mut bytes = Vec::new();
+        while let Some(frame) = body.frame().await {
+            let frame = frame.map_err(|fault| ProxyError::Unreachable {
+                host: request.host(),
+                cause: root_cause(&*fault),
+            })?;
+            bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
+            if bytes.len() > most_bytes {
+                return Err(ProxyError::TooLarge { host: request.host(), most_bytes });
+            }
+        }
+        Ok((head, bytes.into()))
+    }
+
     async fn send_alone(
         &self,
         request: &Outgoing,
@@ -174,7 +240,7 @@ impl Upstream {
         origin: &Origin,
         progress: &mut Departure,
     ) -> Result<Reply, ProxyError> {
-        let (mut connection, driver) = self.dialer.open(request, route).await?;
+        let (mut connection, driver) = self.open(request, route).await?;
         *progress = Departure::MayHaveLeft;
         let result = self.tasks.alongside(connection.exchange(request, &self.tasks), driver).await;
         let response = result.map_err(|fault| dropped(request, fault))?;
@@ -185,7 +251,7 @@ impl Upstream {
     }
 
     async fn open_shared(&self, request: &Outgoing, route: &Route) -> Result<Connection, ProxyError> {
-        let (connection, driver) = self.dialer.open(request, route).await?;
+        let (connection, driver) = self.open(request, route).await?;
         self.tasks.spawn(driver);
         Ok(connection)
     }

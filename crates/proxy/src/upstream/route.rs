@@ -145,7 +145,12 @@ mod tests {
             (address, status)
         });
         let authority = Arc::new(Authority::generate().unwrap());
-        let config = Config { authority, spill: std::env::temp_dir(), label_header: "label" };
+        let config = Config {
+            authority,
+            exceptions: Arc::default(),
+            spill: std::env::temp_dir(),
+            label_header: "label",
+        };
         let (proxy, mut requests) = Proxy::start(config).unwrap();
         let mut standing = Standing::new(TaskId::random(), AgentName::default());
         for (address, status) in sites.repeat(3) {

@@ -1,29 +1,22 @@
 //! The TLS handshake with a site, by Chromium's own library and with Chromium's settings.
 //!
-//! Certificates are judged by the same [`Trust`] as in the default build. Sessions are not resumed: the
+//! Certificates are judged by [`Unjudged::judge`], as in the default build. Sessions are not resumed: the
 //! bindings offer that only as an unsafe call.
 
-use std::{
-    io::{self, Write},
-    sync::{Arc, OnceLock},
-};
+use std::io::{self, Write};
 
 use rama_boring::{
     error::ErrorStack,
     ssl::{
-        CertificateCompressionAlgorithm, CertificateCompressor, Ssl, SslAlert, SslContext, SslMethod,
-        SslMode, SslRef, SslSignatureAlgorithm as Signature, SslVerifyError, SslVerifyMode, SslVersion,
+        CertificateCompressionAlgorithm, CertificateCompressor, Ssl, SslContext, SslMethod, SslMode,
+        SslSignatureAlgorithm as Signature, SslVerifyMode, SslVersion,
     },
 };
 use rama_boring_tokio::SslStreamBuilder;
-use rustls::{
-    CertificateError,
-    client::danger::ServerCertVerifier,
-    pki_types::{CertificateDer, ServerName, UnixTime},
-};
+use rustls::pki_types::{CertificateDer, ServerName};
 use tokio::net::TcpStream;
 
-use super::trust::{Offer, Secured, TlsError, Trust};
+use super::trust::{Offer, Secured, TlsError, Unjudged};
 
 const CIPHERS: &str = "ECDHE-ECDSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA256:\
     ECDHE-ECDSA-AES256-GCM-SHA384:ECDHE-RSA-AES256-GCM-SHA384:\
@@ -46,12 +39,11 @@ const SIGNATURES: &[Signature] = &[
 
 pub(super) struct Tls {
     context: SslContext,
-    trust: Arc<Trust>,
 }
 
 impl Tls {
-    pub fn new(trust: Arc<Trust>) -> Result<Self, TlsError> {
-        Ok(Self { context: context().map_err(TlsError::handshake)?, trust })
+    pub fn new() -> Result<Self, TlsError> {
+        Ok(Self { context: context().map_err(TlsError::handshake)? })
     }
 
     pub async fn connect(
@@ -59,24 +51,19 @@ impl Tls {
         stream: TcpStream,
         name: ServerName<'static>,
         offer: Offer,
-    ) -> Result<Secured, TlsError> {
+    ) -> Result<Unjudged, TlsError> {
         let mut ssl = self.hello(&name, offer).map_err(TlsError::handshake)?;
-        let (trust, verdict) = (self.trust.clone(), Arc::new(OnceLock::new()));
-        let reached = verdict.clone();
-        ssl.set_custom_verify_callback(SslVerifyMode::PEER, move |ssl| {
-            let verdict = verify(&trust, ssl, &name);
-            reached.set(verdict.clone()).ok();
-            verdict.map_err(|_| SslVerifyError::Invalid(SslAlert::CERTIFICATE_UNKNOWN))
-        });
-        match (SslStreamBuilder::new(ssl, stream).connect().await, verdict.get()) {
-            (_, Some(Err(fault))) => Err(fault.into()),
-            (Err(error), _) => Err(TlsError::handshake(error)),
-            (Ok(_), None) => Err((&rustls::Error::NoCertificatesPresented).into()),
-            (Ok(io), Some(Ok(()))) => {
-                Ok(Secured { is_http2: io.ssl().selected_alpn_protocol() == Some(b"h2"), io: Box::new(io) })
-            }
-        }
+        // BoringSSL still checks that the site holds the certificate's key.
+        ssl.set_custom_verify_callback(SslVerifyMode::PEER, |_| Ok(()));
+        let io = SslStreamBuilder::new(ssl, stream).connect().await.map_err(TlsError::handshake)?;
+        let shown = io.ssl().peer_cert_chain().into_iter().flatten();
+        let shown = shown.map(|it| it.to_der().map(CertificateDer::from)).collect::<Result<Vec<_>, _>>();
+        let is_http2 = io.ssl().selected_alpn_protocol() == Some(b"h2");
+        Unjudged::new(Secured { is_http2, io: Box::new(io) }, shown.map_err(TlsError::handshake)?)
     }
+
+    /// No session is kept.
+    pub fn forget(&self, _: &ServerName<'static>) {}
 
     fn hello(&self, name: &ServerName, offer: Offer) -> Result<Ssl, ErrorStack> {
         let mut ssl = Ssl::new(&self.context)?;
@@ -114,14 +101,6 @@ fn context() -> Result<SslContext, ErrorStack> {
     // store may not know, so this asks for the usual one.
     context.set_requested_trust_anchors(&[])?;
     Ok(context.build())
-}
-
-fn verify(trust: &Trust, ssl: &SslRef, name: &ServerName) -> Result<(), rustls::Error> {
-    let chain =
-        ssl.peer_cert_chain().into_iter().flatten().map(|shown| shown.to_der().map(CertificateDer::from));
-    let chain: Vec<_> = chain.collect::<Result<_, _>>().map_err(|_| CertificateError::BadEncoding)?;
-    let (leaf, intermediates) = chain.split_first().ok_or(rustls::Error::NoCertificatesPresented)?;
-    trust.verify_server_cert(leaf, intermediates, name, &[], UnixTime::now()).map(drop)
 }
 
 struct Brotli;

@@ -5,6 +5,7 @@
 mod addresses;
 mod chromium;
 mod credentials;
+mod exceptions;
 mod hello;
 mod holding;
 mod likeness;

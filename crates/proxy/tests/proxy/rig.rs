@@ -22,7 +22,7 @@ use tapfirst_gate::{
     Action, AgentName, Answer, Answered, Attempt, Digest, Expired, Gate, Kind, Origin, Site, Standing,
     TaskId, Verdict,
 };
-use tapfirst_proxy::{Authority, Config, Held, HeldMessage, Outcome, Proxy};
+use tapfirst_proxy::{Authority, Config, Exceptions, Held, HeldMessage, Outcome, Proxy};
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
@@ -160,15 +160,22 @@ pub struct Rig {
     pub proxy: Proxy,
     pub held: mpsc::Receiver<Held>,
     pub authority: Arc<Authority>,
+    pub exceptions: Arc<Exceptions>,
     pub spill: TempDir,
 }
 
 impl Rig {
     pub fn new() -> Self {
         let (authority, spill) = (Arc::new(Authority::generate().unwrap()), TempDir::new().unwrap());
-        let config = Config { authority: authority.clone(), spill: spill.path().into(), label_header: LABEL };
+        let exceptions = Arc::new(Exceptions::default());
+        let config = Config {
+            authority: authority.clone(),
+            exceptions: exceptions.clone(),
+            spill: spill.path().into(),
+            label_header: LABEL,
+        };
         let (proxy, held) = Proxy::start(config).unwrap();
-        Self { proxy, held, authority, spill }
+        Self { proxy, held, authority, exceptions, spill }
     }
 
     pub fn address(&self) -> SocketAddr {

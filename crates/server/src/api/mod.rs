@@ -7,6 +7,7 @@ mod agents;
 mod apps;
 mod backup;
 mod cards;
+mod certificates;
 mod checks;
 mod demo;
 mod devices;
@@ -20,6 +21,7 @@ mod once;
 mod routines;
 mod rules;
 mod screen;
+mod search;
 mod secrets;
 mod settings;
 mod spending;
@@ -41,6 +43,7 @@ use axum::{
 };
 pub use backup::{Backup, NewBackup};
 pub use cards::GivenAnswer;
+pub use certificates::{CertificateToTrust, SiteToLookAt};
 pub use checks::{Check, CheckRequest};
 pub use demo::Demo;
 pub(crate) use demo::RunningDemo;
@@ -51,6 +54,7 @@ pub use mcp_clients::{McpClient, Purpose};
 pub use models::{Key, NewKey};
 pub(crate) use once::Taken;
 pub use rules::NewRule;
+pub use search::{NewSearchService, Search};
 pub use secrets::{SecretToSave, SignOut, SignedInSite};
 pub use status::Status;
 use table::Routes;
@@ -102,6 +106,7 @@ fn owners_routes() -> Routes {
         apps::routes(),
         backup::routes(),
         cards::routes(),
+        certificates::routes(),
         checks::routes(),
         demo::routes(),
         devices::routes(),
@@ -114,6 +119,7 @@ fn owners_routes() -> Routes {
         routines::routes(),
         rules::routes(),
         screen::routes(),
+        search::routes(),
         secrets::routes(),
         settings::routes(),
         spending::routes(),

@@ -21,7 +21,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(list_keys, save_key, remove_key))
 }
 
-/// A model provider's key. It has no `Debug`, so it cannot end up in a log.
+/// A provider's key. It has no `Debug`, so it cannot end up in a log.
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Key(pub String);
 

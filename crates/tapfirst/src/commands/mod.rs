@@ -6,6 +6,7 @@ mod answer;
 mod app;
 mod backup;
 mod cards;
+mod certificate;
 mod connect;
 mod demo;
 mod device;
@@ -31,6 +32,7 @@ mod routine;
 mod rule;
 mod run;
 mod say;
+mod search_engine;
 mod secret;
 mod serve;
 mod service;
@@ -103,6 +105,11 @@ pub enum Command {
     SignOut(sign_out::SignOut),
     /// Show and update the lists of trackers and advertising that pages may not load
     Trackers(trackers::Trackers),
+    /// List, trust and remove the certificates of your own servers
+    #[command(alias = "certificates")]
+    Certificate(certificate::Certificates),
+    /// Choose where agents search the web: SearXNG, a search API, or a results page
+    SearchEngine(search_engine::SearchEngine),
     /// Connect MCP servers, and set what their tools may do
     #[command(alias = "apps")]
     App(app::Apps),
@@ -188,6 +195,8 @@ impl Command {
             Self::SignedIn(command) => command.run().await,
             Self::SignOut(command) => command.run().await,
             Self::Trackers(command) => command.run().await,
+            Self::Certificate(command) => command.run().await,
+            Self::SearchEngine(command) => command.run().await,
             Self::App(command) => command.run().await,
             Self::Routine(command) => command.run().await,
             Self::Service(command) => command.run().await,

@@ -55,7 +55,7 @@ enum Name {
     QuickCheck,
     /// Loopback ports where all that is sent passes, such as 3000,5173
     DevelopmentPorts,
-    /// The search engine's results page, with {query} for the words
+    /// The results page, with {query} for the words, unless search-engine names a service
     SearchUrl,
     /// For how many days ended tasks stay in the journal
     RetentionDays,
