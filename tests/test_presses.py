@@ -1,14 +1,12 @@
 """A committing press never ends in silence, and what is not sent is never passed off as sent."""
 
-import asyncio
 import json
 
-from aiohttp import ClientSession, WSMsgType
 from aiohttp import web as aiohttp
 
-from harness.api import Api
 from harness.owner import shown
 from harness.pages import TELLING, heard
+from harness.screen import taken_over
 from harness.trials import Trials, button, fetch
 from harness.waiting import until
 
@@ -118,20 +116,9 @@ def test_allowed_press_arrives_once_and_the_page_gets_the_sites_own_answer(agent
 def test_owners_own_press_arrives_although_its_address_sounds_like_analytics(tapfirst, agent, site):
     large = "<style>button { width: 200px; height: 200px }</style>"
     agent.open(site.page(TELLING + large + button("Collect", f"await {LIKE_NOISE['Collect']}; tell('over')")))
-    url = f"{tapfirst.origin}/api/tasks/{tapfirst.latest_task()['id']}/screen"
-    protocols = ["tapfirst", f"bearer.{Api(tapfirst).token}"]
-
-    async def take_over_and_press():
-        async with ClientSession() as session, session.ws_connect(url, protocols=protocols) as screen:
-            await screen.send_json({"type": "take_over"})
-            async for message in screen:
-                if message.type == WSMsgType.TEXT and message.json().get("yours"):
-                    break
-            for step in ("mouse_down", "mouse_up"):
-                await screen.send_json({"type": "input", "input": {"type": step, "x": 90, "y": 90}})
-            await asyncio.to_thread(until, lambda: heard(site), "the page to get an answer")
-
-    asyncio.run(take_over_and_press())
+    with taken_over(tapfirst) as screen:
+        screen.click(90, 90)
+        until(lambda: heard(site), "the page to get an answer")
     assert [write.path for write in site.writes] == ["/invoices/7/collect"]
 
 

@@ -1,4 +1,4 @@
-"""Single sign-on between two real apps: one Gitea provides OpenID Connect, and another signs in through it."""
+"""Single sign-on between two real apps: one Gitea provides OpenID Connect, and another uses it."""
 
 import base64
 import contextlib

@@ -1,5 +1,5 @@
-import type { Page } from "@playwright/test";
-import { asOwner, button, expect, inspect, PHONE, test, write } from "./harness";
+import type { Locator, Page } from "@playwright/test";
+import { asOwner, button, expect, inspect, PHONE, secondWindow, test, write } from "./harness";
 import type { ScriptedAgent } from "./harness/agent";
 import type { Site } from "./harness/site";
 
@@ -11,8 +11,14 @@ const SIGN_IN = `<title>Sign in</title>
   <input name="password" type="password" aria-label="Password" placeholder="Password"><button>Sign in</button>
 </form>`;
 
-async function takeOver(owner: Page, agent: ScriptedAgent, site: Site): Promise<void> {
-  site.pages["/"] = SIGN_IN;
+function bands(...controls: string[]): string {
+  const style = "display: block; box-sizing: border-box; width: 100%; height: 33vh; font-size: 40px";
+  return `<style>body { margin: 0 } a, input, button, select { ${style} }</style>${controls.join("")}
+    <script>const post = (fields) => fetch("/told", { method: "POST", body: new URLSearchParams(fields) })</script>`;
+}
+
+async function takeOver(owner: Page, agent: ScriptedAgent, site: Site, page = SIGN_IN): Promise<void> {
+  site.pages["/"] = page;
   await write(owner, `Check my account at ${site.origin}`);
   await agent.opens(site.origin);
   await agent.begins("ask_owner", {
@@ -20,7 +26,7 @@ async function takeOver(owner: Page, agent: ScriptedAgent, site: Site): Promise<
     take_over: true,
   });
   await owner.getByRole("link", { name: "Open the screen" }).waitFor();
-  await inspect(owner, "asks-to-take-over");
+  if (page === SIGN_IN) await inspect(owner, "asks-to-take-over");
   await owner.getByRole("link", { name: "Open the screen" }).click();
   await button(owner, "Take over").dblclick();
   await expect(owner.getByText("The agent is paused")).toBeVisible();
@@ -29,6 +35,15 @@ async function takeOver(owner: Page, agent: ScriptedAgent, site: Site): Promise<
 async function band(owner: Page, index: number): Promise<{ position: { x: number; y: number } }> {
   const box = await owner.locator("canvas").boundingBox();
   return { position: { x: 40, y: ((box?.height ?? 0) * (index + 0.5)) / 3 } };
+}
+
+async function press(owner: Page, index: number, by: "click" | "tap" = "click"): Promise<void> {
+  await expect(owner.locator(".page-question, .fetching")).toHaveCount(0);
+  await owner.locator("canvas")[by](await band(owner, index));
+}
+
+function tabs(owner: Page): Locator {
+  return owner.getByRole("list", { name: "The browser’s tabs" });
 }
 
 test("the owner signs in by hand: no card, and the password reaches neither journal nor model", async ({
@@ -74,8 +89,141 @@ test("the owner signs in by hand: no card, and the password reaches neither jour
   expect(JSON.stringify([entries, agent.requests])).not.toMatch(/Otter|Heron/);
 });
 
+test("only Hand back hands back", async ({ owner, agent, site }) => {
+  await takeOver(owner, agent, site);
+  const screen = owner.url();
+  await owner.reload();
+  await expect(button(owner, "Hand back")).toBeVisible();
+  await owner.getByRole("link", { name: "Conversation" }).click();
+  await expect(owner.getByText("You still have the screen")).toBeVisible();
+  await inspect(owner, "still-taken-over");
+  const second = await secondWindow(owner, screen);
+  await expect(button(second, "Hand back")).toBeVisible();
+  await second.close();
+
+  await owner.getByRole("link", { name: "Open the screen" }).click();
+  await press(owner, 0);
+  await owner.keyboard.type("alice\n");
+  await expect.poll(() => site.received).toEqual([{ user: "alice", password: "" }]);
+  const entries = await asOwner<{ event: string }[]>(
+    owner,
+    "GET",
+    `/api/tasks/${screen.match(/t_\w+/)}/journal`,
+  );
+  expect(entries.map(({ event }) => event).filter((event) => /took_over|handed_back/.test(event))).toEqual([
+    "took_over",
+  ]);
+
+  const third = await secondWindow(owner, screen);
+  await button(third, "Hand back").click();
+  await expect(button(owner, "Take over")).toBeVisible();
+  expect(await agent.heard()).toContain("handed it back");
+});
+
+test("tabs, Back and Reload work as in any browser, and nothing is lost or sent again unasked", async ({
+  owner,
+  agent,
+  site,
+}) => {
+  const address = owner.getByLabel("Address of the page");
+  const guard = "<script>onbeforeunload = (event) => event.preventDefault()</script>";
+  site.pages["/note"] = bands("<title>Note</title><input oninput=post({typed:value})>", guard);
+  const form = "<form method=post action=/order><button name=order value=tea>Order</button></form>";
+  await takeOver(owner, agent, site, bands("<title>Home</title><a href=/note target=_blank>Write</a>", form));
+
+  await press(owner, 0);
+  await expect(button(tabs(owner), "Note")).toHaveAttribute("aria-current", "true");
+  await press(owner, 0);
+  await owner.keyboard.type("x");
+  await expect.poll(() => site.received).toEqual([{ typed: "x" }]);
+  await button(tabs(owner), "Home").click();
+  await expect(button(tabs(owner), "Home")).toHaveAttribute("aria-current", "true");
+  await button(owner, "Close Note").click();
+  await expect(owner.getByText("Leave this page?")).toBeVisible();
+  await inspect(owner, "take-over-tabs");
+  await button(owner, "Stay").click();
+  await expect(owner.locator(".page-question")).toHaveCount(0);
+  await button(owner, "Close Note").click();
+  await button(owner, "Leave").click();
+  await expect(tabs(owner)).toHaveCount(0);
+
+  const loads = () => site.requested.filter((path) => path === "/").length;
+  await press(owner, 1);
+  await expect(address).toHaveAttribute("title", `${site.origin}/order`);
+  await button(owner, "Reload").click();
+  await expect(owner.getByRole("dialog", { name: "Send the form again?" })).toBeVisible();
+  expect(site.received).toHaveLength(2);
+  await button(owner, "Send again").click();
+  await expect.poll(() => site.received.slice(1)).toEqual([{ order: "tea" }, { order: "tea" }]);
+  await expect(owner.locator(".fetching")).toHaveCount(0);
+  await button(owner, "Back").click();
+  await expect(address).toHaveAttribute("title", `${site.origin}/`);
+  const before = loads();
+  await button(owner, "Reload").click();
+  await expect.poll(loads).toBe(before + 1);
+
+  await button(owner, "New tab").click();
+  await expect(button(tabs(owner), "Empty tab")).toHaveAttribute("aria-current", "true");
+  await address.fill(`${site.origin}/note`);
+  await address.press("Enter");
+  await expect(button(tabs(owner), "Note")).toBeVisible();
+  await button(owner, "Hand back").click();
+  expect(await agent.heard()).toContain(`URL: ${site.origin}/note`);
+});
+
+const MONTHS = "January February March April May June July August September October November December Never";
+const QUESTIONS = bands(
+  `<select onchange=post({month:value})>${MONTHS.replace(/\w+/g, "<option>$&")}</select>`,
+  `<button onclick="alert('<b>Hello</b>'); post({ sure: confirm('Sure?'), name: prompt('Name?', 'Ann') })">Ask</button>`,
+  `<input type=file multiple onchange="Promise.all([...files].map(async (it) => [it.name, await it.text()])).then(post)">`,
+);
+
+async function answerQuestions(owner: Page, site: Site, by: "click" | "tap"): Promise<void> {
+  const asked = owner.locator(".page-question");
+  await press(owner, 0, by);
+  await expect(button(asked, "January")).toBeFocused();
+  await inspect(owner, `take-over-list-${by}`);
+  if (by === "tap") await button(asked, "October").tap();
+  else await owner.keyboard.type("oct\n");
+  await expect.poll(() => site.received.splice(0)).toEqual([{ month: "October" }]);
+
+  await press(owner, 1, by);
+  await expect(asked).toContainText(`${new URL(site.origin).host} says<b>Hello</b>OK`);
+  await button(asked, "OK")[by]();
+  await button(asked, "Cancel")[by]();
+  await expect(asked.getByLabel("Your reply")).toHaveValue("Ann");
+  await inspect(owner, `take-over-prompt-${by}`);
+  await asked.getByLabel("Your reply").fill("Bea");
+  await owner.keyboard.press("Enter");
+  await expect.poll(() => site.received.splice(0)).toEqual([{ sure: "false", name: "Bea" }]);
+
+  await press(owner, 2, by);
+  const picker = owner.waitForEvent("filechooser");
+  await button(asked, "Choose from this device")[by]();
+  const files = { "één & twee.txt": "Tea", "empty.txt": "" };
+  await (await picker).setFiles(
+    Object.entries(files).map(([name, text]) => ({
+      name,
+      mimeType: "text/plain",
+      buffer: Buffer.from(text),
+    })),
+  );
+  await expect.poll(() => site.received).toEqual([files]);
+}
+
+test("the owner answers a page's drop-down, dialogs and file chooser", async ({ owner, agent, site }) => {
+  await takeOver(owner, agent, site, QUESTIONS);
+  await answerQuestions(owner, site, "click");
+});
+
 test.describe("on a phone", () => {
   test.use(PHONE);
+
+  test("a page's questions fit and take taps", async ({ owner, agent, site }) => {
+    await owner.setViewportSize({ width: 360, height: 700 });
+    await takeOver(owner, agent, site, QUESTIONS);
+    await answerQuestions(owner, site, "tap");
+  });
 
   test("taps and the phone's keyboard drive the page", async ({ owner, agent, site }) => {
     await takeOver(owner, agent, site);

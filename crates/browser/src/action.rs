@@ -75,6 +75,7 @@ impl Action<'_> {
 
     /// With `pressing`, every frame swallows the next press unless it is then told to expect it.
     pub fn begin(&self, pressing: bool) -> Result<()> {
+        self.shared.state.lock().agent_acts(self.task);
         self.edit(|tab| {
             tab.used = Instant::now();
             tab.traffic.begin_action(self.started);
@@ -200,6 +201,7 @@ impl Action<'_> {
     ) -> Result<()> {
         let session = self.look(|tab| tab.session.clone())?;
         self.check(&self.shared.state.lock())?;
+        self.shared.state.lock().agent_acts(self.task);
         let sent: Vec<_> = commands
             .into_iter()
             .map(|(method, params)| self.shared.cdp.run(&session, method, params))

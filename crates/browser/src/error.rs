@@ -41,6 +41,14 @@ pub enum BrowserError {
     Held,
     #[error("The owner has taken over the browser. Wait until they hand it back.")]
     TakenOver,
+    #[error("The screen has been handed back. Take over again.")]
+    HandedBack,
+    #[error("The page is no longer asking that.")]
+    NotAsked,
+    #[error(
+        "This page is the answer to a form, and reloading it sends the form again. Confirm that with `resend`."
+    )]
+    WouldResend,
     #[error("The page shows a dialog. Answer it with browser_handle_dialog first.")]
     DialogOpen,
     #[error("The page shows no dialog.")]

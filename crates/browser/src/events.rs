@@ -12,10 +12,12 @@ use crate::{
     cdp::Session,
     gestures::Announcement,
     outline::quote,
-    reader::WORLD,
+    reader::{Reader, WORLD},
     state::{
         Arrival, Chooser, Dialog, Document, Frame, FrameId, Health, Loading, Navigation, State, Tab, World,
+        serial,
     },
+    takeover::{Claim, List, ListChoice},
     traffic::Sign,
 };
 
@@ -90,6 +92,8 @@ enum Report {
     Background(String),
     Polling(String),
     Write(Announcement),
+    Claim(Claim),
+    List(Arc<[ListChoice]>),
     External(String),
     Paste,
     Secret { field: u32, value: String },
@@ -184,11 +188,15 @@ impl Shared {
         let id = tab.id;
         let current = tab.task.as_ref().and_then(|task| state.current(task)).is_some_and(|tab| tab.id == id);
         let is_agents = !state.taken_over(tab);
+        // The owner is leaving this page or closing its tab, so the question is for them.
+        let asks_owner = tab.task.clone().filter(|_| !is_agents && dialog.kind == "beforeunload");
+        if let Some(task) = &asks_owner {
+            state.desk(task).current = Some(id);
+        }
         let Some(tab) = state.tabs.get_mut(&id) else { return };
         let (accept, note) = match &*dialog.kind {
-            "beforeunload" if is_agents && std::mem::take(&mut tab.document.has_owners_work) => {
-                (false, STAYED.into())
-            }
+            _ if asks_owner.is_some() => return tab.dialog = Some(dialog),
+            "beforeunload" if std::mem::take(&mut tab.document.has_owners_work) => (false, STAYED.into()),
             "beforeunload" => (true, LEFT.into()),
             _ if current => return tab.dialog = Some(dialog),
             _ => (false, format!("A dialog in another tab was dismissed: {}", quote(&dialog.message))),
@@ -221,6 +229,8 @@ impl Shared {
                 _ => Arrival::Page,
             };
             replace_document(tab, url, arrival);
+            let popup = tab.id;
+            self.pass_to_opener(state, popup);
         }
         if let Some(origin) = origin.filter(|_| !failed) {
             self.remember_visit(state, origin);
@@ -233,10 +243,12 @@ fn replace_document(tab: &mut Tab, url: Option<Url>, arrival: Arrival) {
     // A blank or blob page was written by the one before it, so it is no more untouched than that was.
     let fetched = url.as_ref().is_some_and(|url| matches!(url.scheme(), "http" | "https"));
     let touched = !fetched && tab.document.touched;
-    let document = Document { by_owner, touched, arrival, ..Document::new(url.map(Arc::new), requested) };
+    let was_posted = std::mem::take(&mut tab.posts);
+    let document =
+        Document { by_owner, was_posted, touched, arrival, ..Document::new(url.map(Arc::new), requested) };
     tab.previous = Some((std::mem::replace(&mut tab.document, document), Instant::now()));
     tab.health = Health::Fine;
-    tab.chooser = None;
+    (tab.chooser, tab.list) = (None, None);
     tab.shown.clear();
     tab.traffic.on_new_document();
 }
@@ -268,6 +280,7 @@ fn on_frame_event(tab: &mut Tab, session: &Session, name: &str, event: FrameEven
         "fileChooserOpened" => {
             let multiple = event.mode == "selectMultiple";
             tab.chooser = event.backend_node_id.map(|node| Chooser {
+                id: serial(),
                 frame: event.frame_id,
                 session: session.clone(),
                 node,
@@ -338,6 +351,12 @@ fn on_report(state: &mut State, session: &Session, call: BindingCalled) -> serde
         Report::Background(url) => tab.traffic.expect(url, Sign::Background),
         Report::Polling(url) => tab.traffic.expect(url, Sign::Polling),
         Report::Write(announcement) => tab.gestures.expect(announcement),
+        Report::Claim(claim) => tab.claims.add(claim),
+        Report::List(choices) => {
+            let is_it = |it: &Reader| it.session == *session && it.context == call.execution_context_id;
+            let reader = tab.readers().find(is_it);
+            tab.list = reader.map(|reader| List::new(reader, choices));
+        }
         Report::External(url) => {
             state.note(id, format!("{} is for another program, and was not opened.", quote(&url)))
         }

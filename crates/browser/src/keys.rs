@@ -157,10 +157,6 @@ impl Key {
         self.name == "Enter"
     }
 
-    pub fn is_escape(&self) -> bool {
-        self.name == "Escape"
-    }
-
     /// Whether it is an arrow, a page key, Home or End.
     pub fn moves(&self) -> bool {
         (33..=40).contains(&self.number)

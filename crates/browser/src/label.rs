@@ -32,8 +32,6 @@ const DOCUMENT_ORDER: &str = "cache-control * sec-ch-ua sec-ch-ua-mobile sec-ch-
 const SUBRESOURCE_ORDER: &str =
     "sec-ch-ua-platform * user-agent sec-ch-ua content-type sec-ch-ua-mobile accept origin";
 
-/// How long after the owner's input a request still follows from it.
-const OWNER_REACH: Duration = Duration::from_secs(3);
 /// How long after a new document arrived the old one may still be sending.
 const UNLOAD_REACH: Duration = Duration::from_secs(3);
 
@@ -87,14 +85,13 @@ struct Scene {
 
 impl Scene {
     fn of(state: &State, tab: &Tab) -> Self {
-        let recent = tab.owner_input.is_some_and(|at| at.elapsed() < OWNER_REACH);
         Self {
             task: tab.task.clone(),
             tab: tab.id,
             profile: tab.profile,
             document: tab.document.clone(),
             cause: tab.gestures.settling(tab.released),
-            by_owner: state.taken_over(tab) && (recent || tab.document.by_owner),
+            by_owner: state.is_owners(tab, None),
         }
     }
 }
@@ -270,6 +267,12 @@ fn issue(state: &mut State, paused: &Paused) -> Ticket {
     if let Some(scene) = &mut scene {
         if let Some(earlier) = &paused.redirected_request_id {
             scene.by_owner = state.owners_requests.contains_key(earlier);
+        } else {
+            let (Outgoing { method, url, .. }, navigates) =
+                (&paused.request, paused.resource_type == "Document");
+            let claim =
+                state.tabs.get_mut(&scene.tab).and_then(|tab| tab.claims.take(method, url, navigates));
+            scene.by_owner = state.open_or_closed(scene.tab).is_some_and(|tab| state.is_owners(tab, claim));
         }
         let tab = state.tabs.get_mut(&scene.tab).filter(|_| paused.writes());
         if let Some(cause) = tab.and_then(|tab| tab.gestures.take_announced(&paused.request.url)) {
@@ -280,6 +283,7 @@ fn issue(state: &mut State, paused: &Paused) -> Ticket {
         }
         if let Some(tab) = state.tabs.get_mut(&scene.tab).filter(|_| resource == Resource::Page) {
             tab.departure = tab.departure.filter(|_| redirected).or(Some((Instant::now(), scene.by_owner)));
+            tab.posts = paused.writes();
         }
     }
     let written = paused.writes().then(Instant::now);
@@ -385,10 +389,12 @@ impl Label {
     pub fn refreshed(&self) -> Option<Self> {
         let (shared, id) = (self.shared.upgrade()?, self.tab?);
         let scene = shared.change(|state| {
-            if let Some(tab) = state.tabs.get_mut(&id) {
+            let claim = state.tabs.get_mut(&id).and_then(|tab| {
                 tab.traffic.messages.on_delivered();
-            }
-            Some(Scene::of(state, state.open_or_closed(id)?))
+                tab.claims.take_for_message()
+            });
+            let tab = state.open_or_closed(id)?;
+            Some(Scene { by_owner: state.is_owners(tab, claim), ..Scene::of(state, tab) })
         })?;
         Some(shared.label(Some(scene), self.resource))
     }

@@ -6,7 +6,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 use url::Url;
@@ -14,11 +13,9 @@ use url::Url;
 use crate::{
     Item, Window,
     action::{Action, FRAME_LIMIT},
-    cdp::Session,
     error::{BrowserError, Result},
     outline::{Outline, Rendered, quote},
     state::{Arrival, Loading, Navigation, State, Tab},
-    targets::TargetInfo,
 };
 
 const WAIT_LIMIT: Duration = Duration::from_secs(30);
@@ -87,12 +84,6 @@ pub(crate) enum View<'a> {
     },
     Matches(&'a str),
     Around(&'a str),
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Targets {
-    target_infos: Vec<TargetInfo>,
 }
 
 impl Window {
@@ -235,12 +226,7 @@ impl Action<'_> {
     /// Puts the header on an observation.
     pub async fn frame(&self, title: &str, body: &str, always_tabs: bool) -> Result<Observation> {
         let list_tabs = always_tabs || self.shared.state.lock().tabs_of(self.task).count() > 1;
-        let mut targets = Vec::new();
-        if list_tabs {
-            let listed = self.shared.cdp.ask::<Targets>(Session::BROWSER, "Target.getTargets", json!({}));
-            targets =
-                timeout(FRAME_LIMIT, listed).await.map_err(|_| BrowserError::Unresponsive)??.target_infos;
-        }
+        let targets = if list_tabs { self.shared.targets().await? } else { Vec::new() };
         let mut state = self.shared.state.lock();
         if state.desk(self.task).takeovers > 0 {
             return Err(BrowserError::TakenOver);

@@ -37,7 +37,7 @@ pub(crate) struct Reader {
     pub frame: FrameId,
     pub session: Session,
     pub world: Arc<str>,
-    context: i64,
+    pub context: i64,
 }
 
 impl Reader {

@@ -4,31 +4,53 @@ use std::{sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::{Stream, stream};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::{sleep, timeout};
-use url::Url;
+use utoipa::ToSchema;
 
 use crate::{
-    Window,
+    Question, Window,
     cdp::Session,
-    state::{State, Tab, TabId},
+    state::{FrameId, State, Tab, TabId},
     targets::VIEWPORT,
 };
 
 /// At most twenty pictures a second.
 const FRAME_GAP: Duration = Duration::from_millis(50);
+const LONGEST_TITLE: usize = 100;
 const FIRST_FRAME_LIMIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug)]
 pub struct ScreenFrame {
+    /// Empty if there is no picture yet, as behind a dialog.
     pub jpeg: Vec<u8>,
-    /// The viewport, in the pixels that [`crate::Input`] uses.
+    pub view: ScreenView,
+}
+
+/// All that a browser shows around its page.
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+pub struct ScreenView {
+    /// The viewport, in the pixels that inputs use.
     pub width: u32,
     pub height: u32,
-    pub url: Option<Url>,
-    /// The message of an open dialog, which is not in the picture. Enter accepts it and Escape dismisses it.
-    pub dialog: Option<String>,
+    pub url: Option<String>,
+    /// The page is the answer to a form, which reloading sends again.
+    pub was_posted: bool,
+    pub tabs: Vec<ScreenTab>,
+    pub question: Option<Question>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+pub struct ScreenTab {
+    pub id: u64,
+    /// Empty for an only tab.
+    pub title: String,
+    pub url: Option<String>,
+    pub current: bool,
+    pub loading: bool,
+    #[serde(skip)]
+    target: FrameId,
 }
 
 #[derive(Default)]
@@ -56,31 +78,41 @@ impl Cast {
     }
 }
 
-/// What makes one frame differ from the last.
-#[derive(PartialEq)]
-struct FrameState {
-    count: u64,
-    url: Option<Arc<Url>>,
-    dialog: Option<String>,
-}
-
-impl FrameState {
-    fn of(tab: &Tab) -> Self {
-        let dialog = tab.dialog.as_ref().map(|dialog| dialog.message.clone());
-        Self { count: tab.cast.count, url: tab.document.url.clone(), dialog }
+impl ScreenView {
+    fn of(state: &State, current: &Tab) -> Option<Self> {
+        let task = current.task.as_ref()?;
+        let (width, height) = state.desks.get(task)?.viewport.unwrap_or(VIEWPORT);
+        let tabs = state.tabs_of(task).map(|tab| ScreenTab {
+            id: tab.id.0,
+            title: String::new(),
+            url: tab.url().map(Into::into),
+            current: tab.id == current.id,
+            loading: tab.is_stalled(&tab.session)
+                || tab.frames.get(&tab.target).is_some_and(|top| top.loading.is_some()),
+            target: tab.target.clone(),
+        });
+        Some(Self {
+            width,
+            height,
+            url: current.url().map(Into::into),
+            was_posted: current.document.was_posted,
+            tabs: tabs.collect(),
+            question: current.question(),
+        })
     }
 }
 
 struct Watcher {
     window: Window,
     tab: Option<TabId>,
-    shown: Option<FrameState>,
+    /// The number of the last picture, and what went with it.
+    shown: Option<(u64, ScreenView)>,
     jpeg: Vec<u8>,
 }
 
 enum Step {
     Switched(Session),
-    Changed(FrameState, Option<Arc<str>>),
+    Changed(ScreenView, Option<Arc<str>>),
 }
 
 impl Window {
@@ -105,16 +137,20 @@ impl Watcher {
                     self.jpeg =
                         first.ok().and_then(Result::ok).map(|picture| picture.bytes).unwrap_or_default();
                 }
-                Step::Changed(shown, latest) => {
+                Step::Changed(mut view, latest) => {
                     if let Some(jpeg) = latest.and_then(|data| BASE64_STANDARD.decode(&*data).ok()) {
                         self.jpeg = jpeg;
                     }
-                    let (width, height) =
-                        shared.state.lock().desk(&self.window.task).viewport.unwrap_or(VIEWPORT);
-                    let (url, dialog) = (shown.url.as_deref().cloned(), shown.dialog.clone());
-                    self.shown = Some(shown);
-                    if !self.jpeg.is_empty() || dialog.is_some() {
-                        return Some(ScreenFrame { jpeg: self.jpeg.clone(), width, height, url, dialog });
+                    let has_tabs = view.tabs.len() > 1;
+                    let targets =
+                        if has_tabs { shared.targets().await.unwrap_or_default() } else { Vec::new() };
+                    for tab in &mut view.tabs {
+                        let titled = targets.iter().find(|info| info.target_id == tab.target);
+                        tab.title
+                            .extend(titled.iter().flat_map(|info| info.title.chars().take(LONGEST_TITLE)));
+                    }
+                    if !self.jpeg.is_empty() || view.question.is_some() || has_tabs {
+                        return Some(ScreenFrame { jpeg: self.jpeg.clone(), view });
                     }
                 }
             }
@@ -139,8 +175,10 @@ impl Watcher {
         for frame in tab.cast.unacknowledged.drain(..) {
             cdp.tell(&tab.session, "Page.screencastFrameAck", json!({ "sessionId": frame }));
         }
-        let shown = Some(FrameState::of(tab)).filter(|now| self.shown.as_ref() != Some(now))?;
-        Some(Step::Changed(shown, tab.cast.latest.clone()))
+        let (count, latest) = (tab.cast.count, tab.cast.latest.clone());
+        let view = ScreenView::of(state, state.tabs.get(&current)?)?;
+        let earlier = self.shown.replace((count, view.clone()));
+        (earlier != self.shown).then_some(Step::Changed(view, latest))
     }
 
     fn leave(&mut self, state: &mut State) {

@@ -15,8 +15,15 @@ use tapfirst_gate::TaskId;
 use url::{Origin, Url};
 
 use crate::{
-    cdp::Session, downloads::Download, gestures::Gestures, hold::Holding, label::Ticket, screen::Cast,
-    secrets::Secrets, traffic::Traffic,
+    cdp::Session,
+    downloads::Download,
+    gestures::Gestures,
+    hold::Holding,
+    label::Ticket,
+    screen::Cast,
+    secrets::Secrets,
+    takeover::{Claims, List},
+    traffic::Traffic,
 };
 
 const NOTE_LIMIT: usize = 10;
@@ -130,6 +137,8 @@ pub(crate) struct Desk {
     /// Actions under way.
     pub actions: usize,
     pub takeovers: usize,
+    /// When the owner did, if the agent has not acted since.
+    pub handed_back: Option<Instant>,
     pub owner_typed_secret: bool,
 }
 
@@ -159,6 +168,11 @@ pub(crate) struct Tab {
     pub previous: Option<(Document, Instant)>,
     pub gestures: Gestures,
     pub owner_input: Option<Instant>,
+    pub claims: Claims,
+    /// The drop-down that the owner has open.
+    pub list: Option<List>,
+    /// The latest request for a top document sends a form.
+    pub posts: bool,
     /// When the last request for a top document began, and whether the owner caused it.
     pub departure: Option<(Instant, bool)>,
     pub health: Health,
@@ -194,6 +208,9 @@ impl Tab {
             previous: None,
             gestures: Gestures::default(),
             owner_input: None,
+            claims: Claims::default(),
+            list: None,
+            posts: false,
             departure: None,
             health: Health::Fine,
             dialog: None,
@@ -264,6 +281,8 @@ pub(crate) struct Document {
     pub requested: Instant,
     pub touched: bool,
     pub by_owner: bool,
+    /// It is the answer to a form, which reloading would send again.
+    pub was_posted: bool,
     /// The owner typed in it, and the agent has not yet been warned that leaving it would lose that.
     pub has_owners_work: bool,
     /// What it shows of the owner's secrets is greyed out.
@@ -285,6 +304,7 @@ impl Document {
             requested,
             touched: false,
             by_owner: false,
+            was_posted: false,
             has_owners_work: false,
             veiled: false,
             showed_secret: false,
@@ -364,6 +384,8 @@ pub(crate) enum Loading {
 
 #[derive(Clone, Deserialize)]
 pub(crate) struct Dialog {
+    #[serde(skip, default = "serial")]
+    pub id: u64,
     #[serde(rename = "type")]
     pub kind: String,
     pub message: String,
@@ -376,6 +398,7 @@ pub(crate) struct Dialog {
 
 #[derive(Clone)]
 pub(crate) struct Chooser {
+    pub id: u64,
     pub frame: FrameId,
     pub session: Session,
     pub node: i64,

@@ -1,12 +1,21 @@
 //! The owner at the agent's screen, with their own mouse and keyboard.
 
-use std::time::{Duration, Instant};
+mod claims;
+mod questions;
+mod tabs;
 
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
+};
+
+pub(crate) use claims::{Claim, Claims};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
+pub(crate) use questions::List;
+pub use questions::{ListChoice, Question};
 use serde::Deserialize;
 use serde_json::json;
-use url::Url;
 use utoipa::ToSchema;
 
 use crate::{
@@ -16,8 +25,7 @@ use crate::{
     keys::{Command, Key},
     pointer::Mouse,
     reader::Point,
-    state::{Dialog, State, TabId},
-    window::check_scheme,
+    state::{State, Tab, TabId},
 };
 
 /// For the page to take one input. Later ones keep their order even if it does not.
@@ -79,121 +87,182 @@ pub enum Input {
         url: String,
     },
     Back,
-    /// Answers the open dialog.
+    Reload {
+        /// Needed if the page is the answer to a form, which is then sent again.
+        #[serde(default)]
+        resend: bool,
+    },
+    NewTab,
+    SelectTab {
+        id: u64,
+    },
+    CloseTab {
+        id: u64,
+    },
+    /// Answers the open dialog. Without `text`, a prompt gets what it suggested.
     Dialog {
+        id: u64,
         accept: bool,
         text: Option<String>,
     },
+    /// Chooses from the open drop-down, counting from zero.
+    Choose {
+        id: u64,
+        index: usize,
+    },
+    /// Closes the open drop-down or file chooser.
+    Dismiss {
+        id: u64,
+    },
 }
 
-/// While this lives, the agent can neither act nor observe.
+/// Until this ends or is dropped, the agent can neither act nor observe.
 pub struct Takeover {
     window: Window,
     held: Mutex<Option<Button>>,
+    has_ended: AtomicBool,
 }
 
 impl Window {
     pub fn take_over(&self) -> Takeover {
         let has_tab = self.shared.change(|state| {
             state.desk(&self.task).takeovers += 1;
-            self.yield_to_owner(state);
+            let tabs = state.tabs.values_mut().filter(|tab| tab.task.as_ref() == Some(&self.task));
+            tabs.for_each(|tab| (tab.owner_input, tab.claims) = Default::default());
+            self.shared.yield_to_owner(state, &self.task, None);
             state.current(&self.task).is_some()
         });
         if !has_tab {
             let window = self.clone();
             tokio::spawn(async move { window.usable_tab(None).await });
         }
-        Takeover { window: self.clone(), held: Mutex::default() }
+        Takeover { window: self.clone(), held: Mutex::default(), has_ended: false.into() }
     }
 
     /// Whether the owner has typed into a password or card field of this window.
     pub fn owner_typed_secret(&self) -> bool {
         self.shared.state.lock().desks.get(&self.task).is_some_and(|desk| desk.owner_typed_secret)
     }
-
-    fn yield_to_owner(&self, state: &mut State) {
-        for tab in state.tabs.values_mut().filter(|tab| tab.task.as_ref() == Some(&self.task)) {
-            tab.document.veiled = false;
-            self.shared.tell_frames(tab, "yieldToOwner", json!([]));
-        }
-    }
 }
 
 impl Takeover {
     pub async fn input(&self, input: Input) -> Result<()> {
-        let Window { shared, task } = &self.window;
-        let leaves = matches!(input, Input::Navigate { .. } | Input::Back);
-        if leaves {
-            self.window.usable_tab(None).await?;
-        }
-        let current =
-            shared.state.lock().current(task).map(|tab| (tab.id, tab.session.clone(), tab.dialog.clone()));
-        let (id, session, dialog) = current.ok_or(BrowserError::NoTab)?;
-        let deliberate = !matches!(input, Input::MouseMove { .. } | Input::Wheel { .. });
-        let types = matches!(input, Input::KeyDown { .. } | Input::Text { .. });
-        let mut commands = Vec::from_iter(dialog.as_ref().and_then(|dialog| answer(dialog, &input)));
+        self.check()?;
         match input {
-            Input::Navigate { url } => commands.push(("Page.navigate", json!({ "url": address(&url)? }))),
-            Input::Back => {
-                commands.push((
-                    "Page.navigateToHistoryEntry",
-                    json!({ "entryId": shared.earlier_entry(&session).await? }),
-                ));
+            Input::Navigate { url } => self.navigate(&url).await,
+            Input::Back => self.back().await,
+            Input::Reload { resend } => self.reload(resend).await,
+            Input::NewTab => self.new_tab().await,
+            Input::SelectTab { id } => {
+                self.select_tab(TabId(id));
+                Ok(())
             }
-            other if dialog.is_none() => commands.extend(self.event(other)),
-            _ => {}
+            Input::CloseTab { id } => self.close_tab(TabId(id)).await,
+            Input::Dialog { id, accept, text } => self.answer_dialog(id, accept, text).await,
+            Input::Choose { id, index } => self.choose(id, index).await,
+            Input::Dismiss { id } => self.dismiss(id),
+            other => self.in_page(other).await,
         }
-        if deliberate {
-            let mut state = shared.state.lock();
-            // Frames that loaded since the last input have not heard yet.
-            self.window.yield_to_owner(&mut state);
-            if let Some(tab) = state.tabs.get_mut(&id) {
-                (tab.owner_input, tab.used) = (Some(Instant::now()), Instant::now());
-                tab.document.touched = true;
-                tab.document.has_owners_work |= types;
-            }
-        }
-        let in_page = deliberate && !leaves;
-        if in_page {
-            // Input overtakes calls, and the page must know whose it is.
-            self.catch_up(id, &session, self.reach_every_field(id, types)).await;
-        }
-        let sent: Vec<_> =
-            commands.into_iter().map(|(method, params)| shared.cdp.run(&session, method, params)).collect();
-        if in_page {
-            // The hand-back must not outrun the page's report of a typed secret.
-            self.catch_up(id, &session, join_all(sent)).await;
-        }
-        Ok(())
     }
 
-    /// A secret is noticed only in a field that the readers can see, which may be in a closed shadow root.
-    async fn reach_every_field(&self, id: TabId, types: bool) {
+    /// Gives the window back to the agent.
+    pub fn end(&self) {
+        let Window { shared, task } = &self.window;
+        shared.change(|state| {
+            if !self.has_ended.swap(true, Ordering::Relaxed) {
+                let desk = state.desk(task);
+                (desk.takeovers, desk.handed_back) = (desk.takeovers - 1, Some(Instant::now()));
+                let tabs = state.tabs.values_mut().filter(|tab| tab.task.as_ref() == Some(task));
+                tabs.for_each(|tab| tab.list = None);
+            }
+        });
+    }
+
+    /// Resolves when it has ended, or the browser is gone.
+    pub async fn over(&self) {
+        self.window.shared.when(None, |_| self.check().err()).await;
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.has_ended.load(Ordering::Relaxed) { Err(BrowserError::HandedBack) } else { Ok(()) }
+    }
+
+    fn look<T>(&self, look: impl FnOnce(&Tab) -> T) -> Result<T> {
+        self.check()?;
+        self.window.shared.state.lock().current(&self.window.task).map(look).ok_or(BrowserError::NoTab)
+    }
+
+    fn edit<T>(&self, edit: impl FnOnce(&mut Tab) -> T) -> Result<T> {
+        let id = self.look(|tab| tab.id)?;
+        self.window.shared.change(|state| state.tabs.get_mut(&id).map(edit)).ok_or(BrowserError::NoTab)
+    }
+
+    /// Notes that the owner is about to act in the current tab. `writes` is for what could be lost unsaved.
+    fn acts(&self, writes: bool) -> Result<Session> {
+        let (id, session) = self.edit(|tab| {
+            tab.used = Instant::now();
+            tab.document.touched = true;
+            tab.document.has_owners_work |= writes;
+            (tab.id, tab.session.clone())
+        })?;
+        // Frames that loaded since the last input have not heard yet.
+        let Window { shared, task } = &self.window;
+        shared.yield_to_owner(&mut shared.state.lock(), task, Some(id));
+        Ok(session)
+    }
+
+    /// The mouse and the keyboard.
+    async fn in_page(&self, input: Input) -> Result<()> {
+        let cdp = &self.window.shared.cdp;
+        let (session, has_dialog) = self.look(|tab| (tab.session.clone(), tab.dialog.is_some()))?;
+        let deliberate = !matches!(input, Input::MouseMove { .. } | Input::Wheel { .. });
+        let types = matches!(input, Input::KeyDown { .. } | Input::Text { .. });
+        let begins = types || matches!(input, Input::MouseDown { .. });
+        let Some((method, params)) = self.event(input).filter(|_| !has_dialog) else { return Ok(()) };
+        if !deliberate {
+            cdp.tell(&session, method, params);
+            return Ok(());
+        }
+        if begins {
+            self.edit(|tab| (tab.list, tab.chooser) = (None, None))?;
+        }
+        let session = self.acts(types)?;
+        // Input overtakes calls, and the page must know whose it is.
+        self.catch_up(self.reach_every_field(begins)).await?;
+        self.check()?;
+        // The hand-back must not outrun the page's report of a typed secret.
+        self.catch_up(cdp.run(&session, method, params)).await
+    }
+
+    /// A secret or a list is noticed only where the readers can see, which may be in a closed shadow root.
+    async fn reach_every_field(&self, needed: bool) {
         let shared = &self.window.shared;
-        let tab = |state: &State| state.tabs.get(&id).filter(|_| types).map(|tab| tab.readers().collect());
-        let readers: Vec<_> = tab(&shared.state.lock()).unwrap_or_default();
+        let readers: Vec<_> = self.look(|tab| tab.readers().filter(|_| needed).collect()).unwrap_or_default();
         join_all(readers.iter().map(|reader| shared.read::<()>(reader, "reach", json!([]), "the page")))
             .await;
     }
 
     /// Waits until the page has dealt with all that was sent to it, unless it cannot now.
-    async fn catch_up(&self, id: TabId, session: &Session, sent: impl Future) {
+    async fn catch_up(&self, sent: impl Future) -> Result<()> {
         let shared = &self.window.shared;
+        let Ok((id, session)) = self.look(|tab| (tab.id, tab.session.clone())) else { return self.check() };
         let done = async {
             sent.await;
-            shared.cdp.run(session, "Runtime.getIsolateId", json!({})).await
+            shared.cdp.run(&session, "Runtime.getIsolateId", json!({})).await
         };
         let blocked = |state: &mut State| {
             state
                 .tabs
                 .get(&id)
-                .is_none_or(|tab| tab.dialog.is_some() || tab.is_stalled(session))
+                .is_none_or(|tab| tab.dialog.is_some() || tab.is_stalled(&session))
                 .then_some(())
         };
         tokio::select! {
+            biased;
             _ = done => {}
             _ = shared.when(Some(INPUT_PATIENCE), blocked) => {}
         }
+        Ok(())
     }
 
     fn event(&self, input: Input) -> Option<Command> {
@@ -216,7 +285,7 @@ impl Takeover {
             Input::KeyDown { key, modifiers } => owners_key(&key, modifiers)?.down(),
             Input::KeyUp { key, modifiers } => owners_key(&key, modifiers)?.up(),
             Input::Text { text } => ("Input.insertText", json!({ "text": text })),
-            Input::Navigate { .. } | Input::Back | Input::Dialog { .. } => return None,
+            _ => return None,
         })
     }
 }
@@ -231,37 +300,8 @@ fn owners_key(name: &str, mut held: Vec<Modifier>) -> Option<Key> {
     Key::named(name, held)
 }
 
-fn answer(dialog: &Dialog, input: &Input) -> Option<Command> {
-    let (accept, text) = match input {
-        Input::Dialog { accept, text } => (*accept, text.as_ref()),
-        Input::KeyDown { key, .. } => {
-            (Key::named(key, Vec::new()).filter(|key| key.is_enter() || key.is_escape())?.is_enter(), None)
-        }
-        Input::Navigate { .. } | Input::Back => (false, None),
-        _ => return None,
-    };
-    Some((
-        "Page.handleJavaScriptDialog",
-        json!({ "accept": accept, "promptText": text.unwrap_or(&dialog.default_answer) }),
-    ))
-}
-
-/// An address as people type it.
-fn address(typed: &str) -> Result<Url> {
-    let typed = typed.trim();
-    let whole = if typed.contains("://") || typed == "about:blank" {
-        typed.into()
-    } else {
-        format!("https://{typed}")
-    };
-    let url = Url::parse(&whole)
-        .map_err(|error| BrowserError::Unreachable { url: typed.into(), reason: error.to_string() })?;
-    check_scheme(&url).map(|()| url)
-}
-
 impl Drop for Takeover {
     fn drop(&mut self) {
-        let Window { shared, task } = &self.window;
-        shared.change(|state| state.desk(task).takeovers -= 1);
+        self.end();
     }
 }

@@ -4,11 +4,14 @@ use std::{sync::Arc, time::Instant};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 use url::Url;
 
 use crate::{
+    action::FRAME_LIMIT,
     browser::Shared,
     cdp::Session,
+    error::{BrowserError, Result},
     events::Committed,
     reader,
     state::{Frame, FrameId, Navigation, Profile, State, Tab, TabId},
@@ -53,6 +56,12 @@ pub(crate) struct TargetInfo {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
+struct Targets {
+    target_infos: Vec<TargetInfo>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Detached {
     session_id: Session,
 }
@@ -62,6 +71,12 @@ pub(crate) fn auto_attach() -> Value {
 }
 
 impl Shared {
+    /// Chromium tells of no change of title, so it is asked.
+    pub async fn targets(&self) -> Result<Vec<TargetInfo>> {
+        let listed = self.cdp.ask::<Targets>(Session::BROWSER, "Target.getTargets", json!({}));
+        Ok(timeout(FRAME_LIMIT, listed).await.map_err(|_| BrowserError::Unresponsive)??.target_infos)
+    }
+
     pub fn on_attached(self: &Arc<Self>, state: &mut State, parent: &Session, attached: Attached) {
         let Attached { session_id: session, target_info: target, waiting_for_debugger } = attached;
         match (target.kind.as_str(), state.sessions.get(parent).copied()) {
@@ -174,6 +189,7 @@ impl Shared {
         };
         if tab.session == session {
             let id = tab.id;
+            self.pass_to_opener(state, id);
             if retire(state, id) {
                 state.note(id, "The tab closed itself.".into());
             }
@@ -200,7 +216,7 @@ fn inherit(tab: &mut Tab, opener: &mut Tab) {
     tab.task = opener.task.clone();
     tab.profile = opener.profile;
     tab.gestures = opener.gestures.clone();
-    tab.owner_input = opener.owner_input;
+    (tab.owner_input, tab.claims) = (opener.owner_input, opener.claims.clone());
     // Until it loads a document of its own, it does what the opener's page tells it.
     tab.document = opener.document.clone();
     let loads = opener.opening.take().is_none_or(|(_, loads)| loads);

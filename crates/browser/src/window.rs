@@ -190,7 +190,7 @@ impl Window {
         state.tabs_of(&self.task).nth(index).map(|tab| tab.id).ok_or(BrowserError::NoSuchTab(index))
     }
 
-    fn select(&self, state: &mut State, id: TabId) {
+    pub(crate) fn select(&self, state: &mut State, id: TabId) {
         state.desk(&self.task).current = Some(id);
         if let Some(tab) = state.tabs.get_mut(&id) {
             tab.used = Instant::now();

@@ -27,6 +27,7 @@ use crate::{
     door::Desk,
     error::Result,
     live::LiveTask,
+    screen::Takeovers,
     web::{Browsers, OwnAddresses, Shops, Trackers},
 };
 
@@ -57,8 +58,8 @@ pub enum Update {
 #[derive(Clone)]
 pub struct Engine(Arc<State>);
 
-/// Locks are taken in this order: `changing`, `desk`, `gate`, `live`, then a task's `visits`, `standing`,
-/// `record` and `progress`.
+/// Locks are taken in this order: `takeovers`, `changing`, `desk`, `gate`, `live`, then a task's `visits`,
+/// `standing`, `record` and `progress`.
 pub struct State {
     pub(crate) home: PathBuf,
     pub(crate) store: Store,
@@ -67,6 +68,7 @@ pub struct State {
     pub(crate) desk: Mutex<Desk>,
     /// Tasks that are going, and ended ones whose pages are still open.
     pub(crate) live: Mutex<HashMap<TaskId, Arc<LiveTask>>>,
+    pub(crate) takeovers: Takeovers,
     /// Held from looking for a duplicate until the permit is spent, so that twins cannot both pass.
     pub(crate) changing: Mutex<()>,
     pub(crate) stopped_clients: Mutex<Vec<Client>>,
@@ -105,6 +107,7 @@ impl Engine {
             settings: RwLock::default(),
             desk: Mutex::default(),
             live: Mutex::default(),
+            takeovers: Takeovers::default(),
             changing: Mutex::default(),
             stopped_clients: Mutex::default(),
             firing: Default::default(),

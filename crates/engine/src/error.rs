@@ -51,8 +51,8 @@ pub enum EngineError {
     OutsideAgent(TaskId),
     #[error("task {0} has no screen: its browser is closed")]
     NoScreen(TaskId),
-    #[error("the screen is already taken over in another window; hand it back there first")]
-    AlreadyTakenOver,
+    #[error("take over the screen first")]
+    NotTakenOver,
     #[error("agent {0} has no model: choose one in Settings, or pass --model PROVIDER:NAME")]
     NoModel(AgentName),
     #[error("a command is running outside the sandbox; wait for it or stop its task, then try again")]
@@ -108,7 +108,7 @@ impl EngineError {
             | NoSuchPicture
             | NoSuchFile { .. } => Fault::NotFound,
             AlreadyAnswered(..) | Void(..) | NothingToLift(_) | NoScreen(_) | StillGoing(_)
-            | AlreadyTakenOver => Fault::Conflict,
+            | NotTakenOver => Fault::Conflict,
             NotOffered { .. }
             | App { .. }
             | OutsideAgent(_)

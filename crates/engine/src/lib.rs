@@ -51,7 +51,7 @@ pub use limits::Limits;
 pub use models::ModelService;
 pub use routines::{Routine, RoutineStatus, Schedule};
 pub use rules::Previewed;
-pub use screen::TakenOver;
+pub use screen::ChosenFile;
 pub use search::{SearchProvider, SearchService};
 pub use secrets::NewSecret;
 pub use spending::{Month, Price, Spending};

@@ -48,6 +48,7 @@ impl LiveTask {
         });
         if let Some(earlier) = all.insert(live.task.id.clone(), live.clone()) {
             let taken_over = earlier.task.progress.borrow().taken_over;
+            earlier.task.progress.send_modify(|progress| progress.taken_over = false);
             live.task.progress.send_modify(|progress| progress.taken_over = taken_over);
             live.browsing.take_over_from(&earlier.browsing);
             live.computer.uploads.take_over(&earlier.computer.uploads);
@@ -84,7 +85,7 @@ impl LiveTask {
     /// Ends the task and closes its pages at once.
     pub async fn stop(self: &Arc<Self>, why: &str) {
         self.door.standing.lock().stopped = true;
-        self.task.advance(|progress| progress.taken_over = false);
+        self.task.engine.end_take_over(&self.task.id, |_| true);
         self.end(Some(why.into())).await;
         self.leave().await;
     }

@@ -159,11 +159,14 @@ impl Task {
             TaskProgress { sending: 1.., .. } => TaskState::Executing,
             TaskProgress { doing, .. } => doing,
         };
-        let shown = (state, progress.needs_owner && !state.has_ended(), progress.has_screen);
+        let shown =
+            (state, progress.needs_owner && !state.has_ended(), progress.has_screen, progress.taken_over);
         let servers = if state.has_ended() { &[] } else { progress.servers.as_slice() };
-        if shown != (record.state, record.needs_owner, record.has_screen) || servers != record.servers {
+        if shown != (record.state, record.needs_owner, record.has_screen, record.taken_over)
+            || servers != record.servers
+        {
             record.servers = servers.to_vec();
-            (record.state, record.needs_owner, record.has_screen) = shown;
+            (record.state, record.needs_owner, record.has_screen, record.taken_over) = shown;
             record.updated = Timestamp::now();
             self.engine.publish(Update::Task(record.clone().into()));
         }

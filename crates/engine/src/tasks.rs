@@ -182,6 +182,7 @@ impl Engine {
             unread: Vec::new(),
             in_inbox: false,
             has_screen: false,
+            taken_over: false,
             servers: Vec::new(),
             started: Timestamp::now(),
             updated: Timestamp::now(),

@@ -77,6 +77,9 @@ pub struct Task {
     pub in_inbox: bool,
     /// It has a browser screen to watch or take over.
     pub has_screen: bool,
+    /// The owner has that screen, and the agent is paused until they hand it back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub taken_over: bool,
     /// The servers that its commands run now.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub servers: Vec<Server>,
@@ -121,7 +124,12 @@ impl Task {
     fn fact(&self) -> Result<Fact> {
         let ended = self.state.has_ended().then(|| self.updated.as_millisecond());
         // Neither a screen nor a command's server outlives tapfirst.
-        let json = serde_json::to_string(&Self { has_screen: false, servers: Vec::new(), ..self.clone() })?;
+        let json = serde_json::to_string(&Self {
+            has_screen: false,
+            taken_over: false,
+            servers: Vec::new(),
+            ..self.clone()
+        })?;
         Ok(Fact::new(
             "INSERT INTO tasks (id, ended, json) VALUES (?1, ?2, ?3)
              ON CONFLICT DO UPDATE SET ended = ?2, json = ?3",

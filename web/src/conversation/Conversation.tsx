@@ -71,7 +71,7 @@ export function Conversation({ task, entries }: { task: Task; entries: Entry[] }
     ...["owner_said", "ended"].map((sort) => entries.findLast(({ event }) => event === sort)),
   ];
   const takenBack = new Set(entries.map((entry) => entry.event === "taken_back" && entry.receipt));
-  const working = !hasEnded(task) && task.state !== "to_confirm" && !task.needs_owner;
+  const working = !hasEnded(task) && task.state !== "to_confirm" && !task.needs_owner && !task.taken_over;
   // A card can be here a moment before its entry. It keeps its key, and so its place, when that follows.
   const placed = new Set(entries.map((entry) => entry.event === "asked" && entry.card));
   const early = waitingCards.value.filter((card) => card.task === task.id && !placed.has(card.id));
@@ -103,6 +103,11 @@ export function Conversation({ task, entries }: { task: Task; entries: Entry[] }
             </Notice>
           )}
           {[...turns.map(show), ...early.map((card) => <CardView key={card.id} card={card} />)]}
+          {task.taken_over && (
+            <Notice tone="money" icon={Hand}>
+              {t("screen.still_yours")} <a href={to("tasks", task.id, "screen")}>{t("screen.open")}</a>
+            </Notice>
+          )}
           {working && <Output task={task} />}
           {working && hasModel(task) && (
             <Draft task={task} last={entries.findLast(({ event }) => event !== "owner_said")} />

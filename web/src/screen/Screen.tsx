@@ -1,12 +1,13 @@
 /** Watching the agent's browser, and taking it over. */
 
-import { ArrowLeft, Hand, Keyboard, MonitorOff, ZoomIn, ZoomOut } from "lucide-preact";
+import { ArrowLeft, Hand, Keyboard, MonitorOff, Plus, RotateCw, ZoomIn, ZoomOut } from "lucide-preact";
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { waitingCards } from "../api/live";
 import type { Entry, Input, Task } from "../api/types";
 import { to } from "../shell/route";
 import { Button } from "../ui/Button";
+import { Confirm } from "../ui/Dialog";
 import { Empty, Notice } from "../ui/layout";
 import { Failure } from "../ui/waiting";
 import { t } from "../words/language";
@@ -14,6 +15,8 @@ import { titleOf } from "../words/sentences";
 import { useScreen } from "./connection";
 import { type } from "./keyboard";
 import { drive } from "./pointer";
+import { Question } from "./Question";
+import { TabStrip } from "./TabStrip";
 import "./screen.css";
 
 const byTouch = matchMedia("(pointer: coarse)").matches;
@@ -49,6 +52,7 @@ function Browser({ task }: { task: Task }): JSX.Element {
   const keys = useRef<HTMLTextAreaElement>(null);
   const bar = useRef<HTMLDivElement>(null);
   const [zoomed, setZoomed] = useState(false);
+  const [resending, setResending] = useState(false);
   const { page, yours, error, send } = useScreen(task.id, (frame) => {
     if (!canvas.current) return;
     Object.assign(canvas.current, { width: frame.width, height: frame.height });
@@ -56,6 +60,10 @@ function Browser({ task }: { task: Task }): JSX.Element {
   });
   const input = (what: Input): void => send({ type: "input", input: what });
   const focusKeys = (): void => keys.current?.focus({ preventScroll: true });
+  const go = (url: string): void => {
+    input({ type: "navigate", url });
+    if (!byTouch) focusKeys();
+  };
 
   useLayoutEffect(() => {
     if (!yours || !page || !canvas.current || !keys.current) return;
@@ -69,27 +77,47 @@ function Browser({ task }: { task: Task }): JSX.Element {
     const leave = (): void => bar.current?.querySelector<HTMLElement>(".primary")?.focus();
     drive(canvas.current, { width: page.width, height: page.height, send: input, onPress }, listening.signal);
     type(keys.current, input, leave, listening.signal);
-    if (!byTouch) focusKeys();
     return () => listening.abort();
   }, [yours, page?.width, page?.height]);
+
+  const question = page?.question;
+  const tab = page?.tabs.find(({ current }) => current);
+  useLayoutEffect(() => {
+    if (yours && !question && !byTouch) focusKeys();
+  }, [yours, !question, tab?.id]);
 
   return (
     <>
       <div class={`browser ${yours ? "yours" : ""}`}>
-        <div class="browser-bar" ref={bar}>
+        {page && page.tabs.length > 1 && <TabStrip tabs={page.tabs} send={yours ? input : undefined} />}
+        <div class={`browser-bar ${tab?.loading ? "fetching" : ""}`} ref={bar}>
           {yours && (
-            <Button
-              look="plain"
-              icon={ArrowLeft}
-              aria-label={t("screen.back")}
-              onClick={() => input({ type: "back" })}
-            />
+            <>
+              <Button
+                look="plain"
+                icon={ArrowLeft}
+                aria-label={t("screen.back")}
+                onClick={() => input({ type: "back" })}
+              />
+              <Button
+                look="plain"
+                icon={RotateCw}
+                aria-label={t("screen.reload")}
+                onClick={() => (page?.was_posted ? setResending(true) : input({ type: "reload" }))}
+              />
+            </>
           )}
-          <Address
-            key={page?.url}
-            url={page?.url ?? ""}
-            onGo={yours ? (url) => input({ type: "navigate", url }) : undefined}
-          />
+          <Address key={page?.url} url={page?.url ?? ""} onGo={yours ? go : undefined} />
+          {yours && (
+            <span class="new-tab">
+              <Button
+                look="plain"
+                icon={Plus}
+                aria-label={t("screen.tab.new")}
+                onClick={() => input({ type: "new_tab" })}
+              />
+            </span>
+          )}
           <span class="phone-only">
             <Button
               look="plain"
@@ -103,17 +131,19 @@ function Browser({ task }: { task: Task }): JSX.Element {
           )}
           <Button
             look="primary"
-            busy={!page}
+            busy={!page && !yours}
             onClick={() => send({ type: yours ? "hand_back" : "take_over" })}
           >
             {t(yours ? "screen.hand_back" : "screen.take_over")}
           </Button>
         </div>
-        {page?.dialog && (
-          <PageDialog key={page.dialog} message={page.dialog} onAnswer={yours ? input : undefined} />
-        )}
-        <div class={`stage ${zoomed ? "zoomed" : ""}`} tabIndex={zoomed ? 0 : undefined}>
-          <canvas ref={canvas} width={1280} height={720} role="img" aria-label={t("screen.picture")} />
+        <div class="view">
+          <div class={`stage ${zoomed ? "zoomed" : ""}`} tabIndex={zoomed ? 0 : undefined}>
+            <canvas ref={canvas} width={1280} height={720} role="img" aria-label={t("screen.picture")} />
+          </div>
+          {question && (
+            <Question key={question.id} task={task.id} question={question} send={yours ? input : undefined} />
+          )}
         </div>
         {yours && (
           <textarea
@@ -127,6 +157,16 @@ function Browser({ task }: { task: Task }): JSX.Element {
           />
         )}
       </div>
+      {resending && (
+        <Confirm
+          title={t("screen.resend")}
+          verb={t("screen.resend.verb")}
+          onConfirm={async () => input({ type: "reload", resend: true })}
+          onClose={() => setResending(false)}
+        >
+          {t("screen.resend.lead")}
+        </Confirm>
+      )}
       <Failure error={error} />
       <p class="small quiet screen-hint" role="status">
         {yours
@@ -142,13 +182,14 @@ function Address({ url, onGo }: { url: string; onGo?: (url: string) => void }): 
   const [typed, setTyped] = useState<string>();
   const submit = (event: Event): void => {
     event.preventDefault();
-    if (typed) onGo?.(typed.includes("://") ? typed : `https://${typed}`);
+    if (typed) onGo?.(typed);
   };
   return (
     <form class="grow" onSubmit={submit}>
       <input
         class="address"
         aria-label={t("screen.address")}
+        title={url}
         inputMode="url"
         autocapitalize="off"
         readOnly={!onGo}
@@ -158,34 +199,5 @@ function Address({ url, onGo }: { url: string; onGo?: (url: string) => void }): 
         onInput={(event) => setTyped(event.currentTarget.value)}
       />
     </form>
-  );
-}
-
-/** A page's alert, confirm or prompt, which is not in its picture. */
-function PageDialog({
-  message,
-  onAnswer,
-}: {
-  message: string;
-  onAnswer?: (input: Input) => void;
-}): JSX.Element {
-  const [text, setText] = useState("");
-  return (
-    <div class="page-dialog row" role="alert">
-      <p>{t("screen.dialog", { message })}</p>
-      {onAnswer && (
-        <>
-          <input
-            class="input grow"
-            aria-label={t("screen.dialog.reply")}
-            placeholder={t("screen.dialog.reply")}
-            value={text}
-            onInput={(event) => setText(event.currentTarget.value)}
-          />
-          <Button onClick={() => onAnswer({ type: "dialog", accept: false })}>{t("cancel")}</Button>
-          <Button onClick={() => onAnswer({ type: "dialog", accept: true, text })}>{t("ok")}</Button>
-        </>
-      )}
-    </div>
   );
 }

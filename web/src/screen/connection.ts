@@ -61,7 +61,6 @@ function newestOnly(draw: (frame: ImageBitmap) => void): (jpeg: Blob) => Promise
     decoding = true;
     for (let frame: Blob | undefined = next; frame; frame = next) {
       next = undefined;
-      // A page that shows a dialog sends an empty frame; the last picture stays.
       await createImageBitmap(frame).then(draw, () => undefined);
     }
     decoding = false;

@@ -8,6 +8,7 @@ import { t } from "../words/language";
 
 function lookOf(task: Task): { icon: LucideIcon; tone: Tone; words: string } {
   const words = t(`state.${task.state}`);
+  if (task.taken_over) return { icon: Hand, tone: "money", words: t("state.taken_over") };
   if (task.state === "done") return { icon: CircleCheck, tone: "neutral", words };
   if (task.state === "to_resume") return { icon: CirclePause, tone: "neutral", words };
   if (task.state === "to_confirm") return { icon: Hand, tone: "money", words };

@@ -1,10 +1,10 @@
-// Which of the agent's actions each write descends from, through timers and the answers to requests.
+// Whose input each request descends from, through timers and the answers to requests.
 // A page that lies here gains nothing: it could as well send the same by itself.
 
 import { onSignal, signal } from "./signals";
 import { type Callable, wrap } from "./wrap";
 
-/** The number that the host gave an action. */
+/** The number that the host gave an action of the agent's. Below zero, a take-over by the owner. */
 type Cause = number;
 const PAGE: Cause = 0;
 /** For this long after an input, what is begun by code of unknown descent is put down to that input. */
@@ -14,26 +14,74 @@ const HOPS = 32;
 const INPUTS = ["pointerup", "keydown", "input", "change", "drop"];
 
 const soon = queueMicrotask.bind(window);
+const later = setTimeout.bind(window);
 const now = performance.now.bind(performance);
 
-/** Absent until the agent acts on this document, and while the owner drives. */
+/** Absent until somebody acts on this document. */
 let latest: Cause | undefined;
+let takeovers = 0;
+let agentActed = false;
 let stirredAt = Number.NEGATIVE_INFINITY;
 let running: Cause | undefined;
 let hopsLeft = 0;
 const requests = new WeakMap<object, { cause: Cause; method: string; url: string }>();
+/** What the messages of a worker, port, socket or frame are put down to while the owner drives. */
+const relays = new WeakMap<object, Cause>();
+
+export function ownerDrives(): boolean {
+  return latest !== undefined && latest < PAGE;
+}
 
 function stir(): void {
   stirredAt = now();
 }
 
+function onInput(event: Event): void {
+  if (!ownerDrives()) stir();
+  else if (event.isTrusted) {
+    // However long the page's listeners take.
+    stirredAt = Number.POSITIVE_INFINITY;
+    later(stir);
+  }
+}
+
+function relayed({ source, target }: MessageEvent): Cause | undefined {
+  // A sign-in in a popup ends with a message to the page that opened it.
+  if ((source as Window | null)?.opener === window && stirredAt > 0) return latest;
+  return relays.get(source ?? target ?? window);
+}
+
 function known(): Cause | undefined {
-  const target = window.event?.target;
-  return running ?? (target ? requests.get(target)?.cause : undefined);
+  const event = window.event;
+  if (running !== undefined || !event?.target) return running;
+  return ownerDrives() && event instanceof MessageEvent ? relayed(event) : requests.get(event.target)?.cause;
 }
 
 function inherited(): Cause {
-  return known() ?? (now() - stirredAt < SETTLING_MS ? (latest ?? PAGE) : PAGE);
+  // Where the agent has done nothing, no work of its own can be mistaken for the owner's.
+  const reach = ownerDrives() && !agentActed ? Number.POSITIVE_INFINITY : SETTLING_MS;
+  return known() ?? (now() - stirredAt < reach ? (latest ?? PAGE) : PAGE);
+}
+
+/** Whether the descent of the running code is known, and no guess. */
+export function isTraced(): boolean {
+  return known() !== undefined;
+}
+
+/** Whether the running code descends from the owner's input in this take-over. */
+export function isOwners(): boolean {
+  return ownerDrives() && inherited() === latest;
+}
+
+export function relay(carrier: object): void {
+  relays.set(carrier, inherited());
+}
+
+/** Says whose request this is, if the owner drives. What the page does by itself is left to the host. */
+export function claim(method: string, url: string): void {
+  if (!ownerDrives()) return;
+  const whose = isOwners() ? "owner" : inherited() > PAGE && "agent";
+  if (whose) signal("claim", `${whose} ${method} ${url}`);
 }
 
 function countDown(): void {
@@ -48,11 +96,22 @@ function resume(cause: Cause): void {
 }
 
 function announce(method: string, url: string): void {
-  if (latest === undefined || /^(GET|HEAD)$/i.test(method)) return;
-  signal("write", `${known() ?? ""} ${url}`);
+  claim(method, url);
+  if (latest === undefined || ownerDrives() || /^(GET|HEAD)$/i.test(method)) return;
+  const cause = known();
+  signal("write", `${cause === undefined ? "" : Math.max(cause, PAGE)} ${url}`);
 }
 
-function passOn(promise: unknown): unknown {
+/** The callback, with the cause of the code that is running now. */
+export function carried(callback: Callable): Callable {
+  const cause = inherited();
+  return (...args) => {
+    resume(cause);
+    Reflect.apply(callback, window, args);
+  };
+}
+
+export function passOn(promise: unknown): unknown {
   const cause = inherited();
   return (promise as Promise<unknown>).finally(() => resume(cause));
 }
@@ -60,13 +119,7 @@ function passOn(promise: unknown): unknown {
 function watchTimers(): void {
   for (const name of ["setTimeout", "setInterval", "requestAnimationFrame", "requestIdleCallback"]) {
     wrap(window, name, (call, [callback, ...rest]) => {
-      if (typeof callback !== "function") return call(callback, ...rest);
-      const cause = inherited();
-      const fire = (...args: unknown[]) => {
-        resume(cause);
-        Reflect.apply(callback as Callable, window, args);
-      };
-      return call(fire, ...rest);
+      return call(typeof callback === "function" ? carried(callback as Callable) : callback, ...rest);
     });
   }
 }
@@ -99,7 +152,7 @@ function watchRequests(): void {
 export function watchCauses(): void {
   watchTimers();
   watchRequests();
-  for (const type of INPUTS) addEventListener(type, stir, true);
+  for (const type of INPUTS) addEventListener(type, onInput, true);
   for (const name of ["confirm", "prompt"]) {
     wrap(window, name, (call, args) => {
       const answer = call(...args);
@@ -109,10 +162,11 @@ export function watchCauses(): void {
     });
   }
   onSignal("begin", ({ detail }) => {
-    latest = Number(detail);
+    [latest, agentActed] = [Number(detail), true];
     stir();
   });
-  onSignal("owner", () => {
-    latest = undefined;
+  onSignal("owner", ({ detail }) => {
+    if (!ownerDrives()) [latest, stirredAt] = [-++takeovers, Number.NEGATIVE_INFINITY];
+    if (detail === "input") stir();
   });
 }

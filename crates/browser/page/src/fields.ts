@@ -111,6 +111,10 @@ export function assign(field: Element, values: string[]): void {
   else if (field instanceof HTMLInputElement && field.type in PICKED) pick(field, values.join().trim());
   else throw unfit("it is not marked as a list. Click it, then click the option");
   field.focus();
+  tellChanged(field);
+}
+
+export function tellChanged(field: Element): void {
   field.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   field.dispatchEvent(new Event("change", { bubbles: true }));
 }

@@ -1,6 +1,7 @@
 // Runs in the page's own world before its scripts. Never trusted for safety.
 
-import { watchCauses } from "./causes";
+import { carried, isOwners, watchCauses } from "./causes";
+import { watchClaims } from "./claims";
 import { LISTENS, onSignal, signal } from "./signals";
 import { type Callable, wrap } from "./wrap";
 
@@ -159,11 +160,11 @@ function keepTimersFromOwner(): void {
   let [ownerDrives, ownersUntil] = [false, 0];
   const set = (call: Callable, [callback, delay, ...rest]: unknown[]) => {
     const isLong = typeof callback === "function" && Number(delay) > SHORT_TIMER_MS;
-    if (!isLong || (ownerDrives && !inBackground())) return call(callback, delay, ...rest);
+    if (!isLong || isOwners() || (ownerDrives && !inBackground())) return call(callback, delay, ...rest);
     const fire = () => {
       cancel(putOff.get(id));
       putOff.delete(id);
-      if (now() < ownersUntil) putOff.set(id, later(fire, ownersUntil - now()));
+      if (now() < ownersUntil) putOff.set(id, later(carried(fire), ownersUntil - now()));
       else Reflect.apply(callback as Callable, window, rest);
     };
     const id = call(fire, delay);
@@ -294,6 +295,7 @@ function watchShadows(): void {
 
 watchShadows();
 watchCauses();
+watchClaims();
 keepTimersFromOwner();
 watchTimers();
 watchFetch();

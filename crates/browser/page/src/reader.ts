@@ -4,6 +4,7 @@ import { isDrawnList, optionOf } from "./choices";
 import { closest, focused, type Point, scopes, selectAll } from "./dom";
 import { confirmations, controlOf, factsOf, noteOriginal, pageOf } from "./facts";
 import { assign, fieldAt, plan, requireEnabled } from "./fields";
+import { offerList, pickFromList } from "./lists";
 import { quote } from "./names";
 import { listening, outline } from "./outline";
 import * as pointer from "./pointer";
@@ -46,6 +47,7 @@ function stayInBrowser(event: NavigateEvent): void {
 /** Repeated before each call, because `document.open()` removes the window's listeners. */
 function listen(): void {
   for (const type of pointer.PRESS_EVENTS) addEventListener(type, pointer.guardPress, true);
+  for (const type of ["mousedown", "keydown"]) addEventListener(type, offerList, true);
   addEventListener("input", noteTyping, true);
   addEventListener("paste", refusePaste, true);
   addEventListener("beforeinput", guardEdit, true);
@@ -65,6 +67,7 @@ const calls = {
   signInSigns,
   writings,
   veil,
+  pickFromList,
   countNodes: shadow.countNodes,
   suspect: shadow.suspect,
   searched: shadow.searched,
@@ -97,8 +100,8 @@ const calls = {
     else pointer.allowAnyPress();
   },
 
-  yieldToOwner() {
-    signal("owner");
+  yieldToOwner(hasInput: boolean) {
+    signal("owner", hasInput ? "input" : "");
     setOwnerDrives(true);
     pointer.allowAnyPress();
   },

@@ -7,6 +7,9 @@ type Report =
   | { background: string }
   | { polling: string }
   | { write: { url: string; action: number | null } }
+  | { claim: { is_owners: boolean; method: string; url: string } }
+  /** The owner opened a drop-down. */
+  | { list: { words: string; group: string; chosen: boolean; disabled: boolean }[] }
   /** The page tried to hand this address to another program. */
   | { external: string }
   | { secret: { field: number; value: string } };

@@ -73,18 +73,13 @@ export function shownValue(field: HTMLInputElement | HTMLTextAreaElement): strin
   return field.value && isPassword(field) ? MASK : agentsValue(field);
 }
 
-/** A list's own pop-up is not in the live picture, so for the owner it is drawn in the page. */
-let drawnLists: CSSStyleSheet | undefined;
-
 export function setOwnerDrives(drives: boolean): void {
   if (drives) veil([]);
-  if (drives === ownerDrives) return;
   ownerDrives = drives;
-  drawnLists ??= new CSSStyleSheet();
-  drawnLists.replaceSync(
-    drives ? "select:not([multiple]), ::picker(select) { appearance: base-select !important }" : "",
-  );
-  if (!document.adoptedStyleSheets.includes(drawnLists)) document.adoptedStyleSheets.push(drawnLists);
+}
+
+export function ownerHasScreen(): boolean {
+  return ownerDrives;
 }
 
 /** What the agent pasted would get past every check on what it types. */

@@ -21,6 +21,12 @@ export function watchIdle(): void {
   });
   onAddress("background", (background) => report({ background }));
   onAddress("polling", (polling) => report({ polling }));
+  onSignal("claim", ({ detail }) => {
+    const [, whose, method, address] = String(detail).match(/^(\w+) (\w{1,20}) (.*)$/s) ?? [];
+    const url = address !== undefined && URL.parse(address, document.baseURI);
+    if (url && method)
+      report({ claim: { is_owners: whose === "owner", method, url: url.href.replace(/#.*/s, "") } });
+  });
   onSignal("write", ({ detail }) => {
     const [, action, address] = String(detail).match(/^(\d{0,15}) (.*)$/s) ?? [];
     const url = address !== undefined && URL.parse(address, document.baseURI);

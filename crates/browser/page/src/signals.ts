@@ -4,8 +4,10 @@
 export type Signal =
   /** The action with the number in the detail starts: earlier timers no longer count. */
   | "begin"
-  /** The owner has taken over, or has just clicked or typed. */
+  /** The owner has taken over. With the detail "input", they are about to click or type in this tab. */
   | "owner"
+  /** A request is made during a take-over. The detail has "owner" or "agent", its method and its address. */
+  | "claim"
   /** Cancelled by the hooks if they run in this frame. */
   | "present"
   /** Cancelled by the hooks while the action's timers are pending. */

@@ -2,24 +2,33 @@
 
 use std::pin::pin;
 
-use futures_util::StreamExt;
+use futures_util::{Stream, StreamExt};
 use serde_json::{Value, json};
-use tapfirst_browser::{BrowserError, Screenshot, Takeover};
+use tapfirst_browser::{BrowserError, ScreenFrame, Screenshot, Takeover};
 
 use crate::rig::*;
 
-async fn input(owner: &Takeover, event: Value) {
+pub async fn input(owner: &Takeover, event: Value) {
     owner.input(serde_json::from_value(event).unwrap()).await.unwrap();
 }
 
-async fn press(owner: &Takeover, key: &str) {
+pub async fn press(owner: &Takeover, key: &str) {
     input(owner, json!({ "type": "key_down", "key": key })).await;
     input(owner, json!({ "type": "key_up", "key": key })).await;
 }
 
-async fn click_corner(owner: &Takeover) {
+pub async fn click_corner(owner: &Takeover) {
     input(owner, json!({ "type": "mouse_down", "x": 20, "y": 15 })).await;
     input(owner, json!({ "type": "mouse_up", "x": 20, "y": 15 })).await;
+}
+
+/// Waits until the page asks something.
+async fn question(screen: &mut (impl Stream<Item = ScreenFrame> + Unpin)) -> Value {
+    loop {
+        if let Some(question) = screen.next().await.unwrap().view.question {
+            return json!(question);
+        }
+    }
 }
 
 #[tokio::test]
@@ -29,13 +38,13 @@ async fn the_screen_starts_at_once_and_follows_the_current_tab() {
     let mut screen = pin!(rig.window.watch());
     let first = screen.next().await.unwrap();
     assert_eq!(
-        (first.width, first.height, first.url, &first.jpeg[..2]),
-        (1280, 720, Some(url("/first")), &[0xff, 0xd8][..])
+        (first.view.width, first.view.height, first.view.url, &first.jpeg[..2]),
+        (1280, 720, Some(url("/first").into()), &[0xff, 0xd8][..])
     );
     rig.window.new_tab().await.unwrap();
     let seen = rig.open("<button onclick=\"document.body.style.background='red'\">Paint</button>").await;
     let second = screen.next().await.unwrap();
-    assert_eq!(second.url, Some(url("/")));
+    assert_eq!(second.view.url, Some(url("/").into()));
     rig.click(&seen, "Paint").await;
     while screen.next().await.unwrap().jpeg == second.jpeg {}
     rig.end().await;
@@ -80,26 +89,43 @@ async fn a_send_that_the_agent_left_on_a_timer_is_never_the_owners() {
 }
 
 #[tokio::test]
-async fn the_owner_can_choose_from_a_list_by_mouse_and_by_key() {
+async fn the_owner_can_choose_from_a_list_wherever_it_is_by_mouse_and_by_key() {
     let rig = Rig::new().await;
-    rig.open(
-        "<style>option { height: 40px }</style><select id=size onchange=fetch('/chose/'+value)><option>S<option>M<option>L</select>
-        <script>let opened = 0; size.addEventListener('focusin', event => event.target != size && fetch('/at/' + ++opened))</script>",
-    )
-    .await;
-    let owner = rig.window.take_over();
-    click_corner(&owner).await;
-    rig.request("/at/1").await;
-    for kind in ["mouse_down", "mouse_up"] {
-        input(&owner, json!({ "type": kind, "x": 20, "y": 95 })).await;
+    let list = |name| {
+        format!(
+            "<select style='appearance: none !important; width: 99px' onchange=fetch('/{name}/'+value)><option>S
+            <option hidden>XS<optgroup label=Big><option>M<option>L</select>"
+        )
+    };
+    rig.page("/inner", &format!("<body style='margin: 0'>{}", list("frame")));
+    let pages = [
+        ("page", list("page")),
+        ("root", format!("<div><template shadowrootmode=closed>{}</template></div>", list("root"))),
+        ("frame", "<iframe src=http://other.localhost/inner></iframe>".into()),
+    ];
+    for (name, page) in pages {
+        rig.open(&page).await;
+        // A press is routed to a frame only once that has been drawn.
+        rig.window.screenshot(Screenshot::default()).await.unwrap();
+        let owner = rig.window.take_over();
+        click_corner(&owner).await;
+        let asked = question(&mut pin!(rig.window.watch())).await;
+        assert_eq!(
+            asked["choices"][1],
+            json!({ "words": "M", "group": "Big", "chosen": false, "disabled": false })
+        );
+        input(&owner, json!({ "type": "choose", "id": asked["id"], "index": 1 })).await;
+        assert!(rig.label(&format!("/{name}/M")).await.by_owner);
+        press(&owner, " ").await;
+        let again = question(&mut pin!(rig.window.watch())).await;
+        assert_eq!(again["choices"][1]["chosen"], true);
+        let late =
+            serde_json::from_value(json!({ "type": "choose", "id": asked["id"], "index": 0 })).unwrap();
+        assert!(matches!(owner.input(late).await, Err(BrowserError::NotAsked)));
+        input(&owner, json!({ "type": "dismiss", "id": again["id"] })).await;
+        press(&owner, "ArrowDown").await;
+        rig.request(&format!("/{name}/L")).await;
     }
-    rig.request("/chose/M").await;
-    let moves = rig.server.seen.lock().len();
-    click_corner(&owner).await;
-    until(|| (rig.server.seen.lock().len() > moves).then_some(())).await;
-    press(&owner, "ArrowDown").await;
-    press(&owner, "Enter").await;
-    rig.request("/chose/L").await;
     rig.end().await;
 }
 
@@ -118,8 +144,9 @@ async fn the_owner_is_not_stuck_without_a_tab_or_behind_a_dialog() {
     input(&owner, json!({ "type": "navigate", "url": url("/") })).await;
     rig.request("/ready").await;
     click_corner(&owner).await;
-    while screen.next().await.unwrap().dialog.as_deref() != Some("Sure?") {}
-    press(&owner, "Enter").await;
+    let asked = question(&mut screen).await;
+    assert_eq!((&asked["message"], &asked["from"]), (&json!("Sure?"), &json!("http://shop.localhost")));
+    input(&owner, json!({ "type": "dialog", "id": asked["id"], "accept": true })).await;
     rig.request("/sure").await;
     hides(
         &{

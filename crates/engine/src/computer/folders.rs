@@ -27,6 +27,10 @@ impl Uploads {
         self.0.lock().append(&mut earlier.0.lock());
     }
 
+    pub fn keep(&self, folder: TempDir) {
+        self.0.lock().push(folder);
+    }
+
     pub fn clear(&self) {
         self.0.lock().clear();
     }
@@ -92,6 +96,10 @@ impl Engine {
         Ok(path)
     }
 
+    pub(crate) fn upload_folder(&self) -> io::Result<TempDir> {
+        tempfile::Builder::new().prefix(".tmp-upload-").tempdir_in(&self.home)
+    }
+
     fn own_files(&self, agent: &AgentName) -> Result<Files> {
         // A removed agent's files stay within the owner's reach.
         let path = if self.has_files(agent) {
@@ -135,11 +143,10 @@ impl Computer {
             if source.metadata()?.len() > BODY_LIMIT {
                 return Err(io::Error::other(format!("it is over {} MB", BODY_LIMIT >> 20)));
             }
-            let folder =
-                tempfile::Builder::new().prefix(".tmp-upload-").tempdir_in(&self.task.engine.home)?;
+            let folder = self.task.engine.upload_folder()?;
             let copy = folder.path().join(name);
             let size = io::copy(&mut source, &mut File::create(&copy)?)?;
-            self.uploads.0.lock().push(folder);
+            self.uploads.keep(folder);
             Ok((copy, tapfirst_classify::File { name: name.to_string_lossy().into(), size }))
         };
         block_in_place(copy).map_err(|error| self.explain(path, &error))

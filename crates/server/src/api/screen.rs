@@ -1,23 +1,26 @@
 //! An agent's screen over a WebSocket: watching it, and taking it over.
 
-use std::{future::pending, pin::pin};
+use std::{io, pin::pin};
 
 use axum::{
+    body::Body,
     extract::{
-        Path, State,
+        Path, Query, State,
         ws::{Message, WebSocket, WebSocketUpgrade},
     },
+    http::StatusCode,
     response::Response,
 };
-use futures_util::{Stream, StreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
-use tapfirst_browser::{Input, ScreenFrame};
+use tapfirst_browser::{Input, Question, ScreenFrame, ScreenView};
 use tapfirst_classify::reveal;
-use tapfirst_engine::{Engine, TakenOver};
+use tapfirst_engine::{ChosenFile, Engine};
 use tapfirst_gate::TaskId;
-use utoipa::ToSchema;
+use tokio_util::io::StreamReader;
+use utoipa::{IntoParams, ToSchema};
 
-use super::Routes;
+use super::{DONE, Routes};
 use crate::{
     caller::Caller,
     error::{ApiError, Result},
@@ -25,9 +28,10 @@ use crate::{
 };
 
 const LONGEST_MESSAGE: usize = 1024 * 1024;
+const DRIVING: &str = "Taking over a screen";
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(watch_screen))
+    Routes::new().routes(routes!(watch_screen)).routes(routes!(give_file_to_page))
 }
 
 /// What a client sends over a screen's WebSocket.
@@ -40,19 +44,12 @@ pub(super) enum FromOwner {
 }
 
 /// What the server sends over a screen's WebSocket, between the binary JPEG frames.
-#[derive(PartialEq, Serialize, ToSchema)]
+#[derive(Serialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum ToOwner {
     /// About the frames that follow.
-    Page {
-        /// In the pixels that inputs use.
-        width: u32,
-        height: u32,
-        url: Option<String>,
-        /// The message of an open dialog, which is not in the picture.
-        dialog: Option<String>,
-    },
-    /// Whether this socket drives the screen.
+    Page(ScreenView),
+    /// Whether the owner has the screen, in this window and every other.
     Control {
         yours: bool,
     },
@@ -66,8 +63,22 @@ struct Viewer {
     engine: Engine,
     caller: Caller,
     task: TaskId,
-    page: Option<ToOwner>,
-    control: Option<TakenOver>,
+    /// What this socket was last told.
+    view: Option<ScreenView>,
+    taken_over: bool,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Choice {
+    /// The id of the page's question.
+    chooser: u64,
+    name: String,
+    /// In bytes.
+    size: u64,
+    /// Its place among the chosen files, from zero. Send them in order: the page gets them with the last.
+    index: usize,
+    count: usize,
 }
 
 /// A WebSocket that carries `FromOwner`, `ToOwner` and JPEG frames. Offer the subprotocols `tapfirst` and
@@ -89,22 +100,38 @@ async fn watch_screen(
     let upgrade = upgrade.protocols(["tapfirst"]).max_message_size(LONGEST_MESSAGE);
     Ok(upgrade.on_upgrade(async move |socket| {
         let gone = caller.gone.clone();
-        let viewer = Viewer { socket, engine, caller, task, page: None, control: None };
+        let viewer = Viewer { socket, engine, caller, task, view: None, taken_over: false };
         gone.run_until_cancelled(viewer.serve(frames)).await;
     }))
 }
 
+/// Answers a page's file chooser during a take-over, with a file from the owner's device.
+#[utoipa::path(
+    post,
+    path = "/api/tasks/{id}/screen/file",
+    params(("id" = TaskId, Path), Choice),
+    request_body(content = [u8], content_type = "application/octet-stream"),
+    responses((status = NO_CONTENT)),
+)]
+async fn give_file_to_page(
+    State(installation): Shared,
+    caller: Caller,
+    Path(task): Path<TaskId>,
+    Query(Choice { chooser, name, size, index, count }): Query<Choice>,
+    body: Body,
+) -> Result<StatusCode> {
+    let file = ChosenFile { chooser, name, size, index, count };
+    let content = StreamReader::new(body.into_data_stream().map_err(io::Error::other));
+    installation.engine.give_file(caller.widening(DRIVING)?, &task, file, content).await?;
+    Ok(DONE)
+}
+
 impl Viewer {
-    /// Ends when the screen or the socket does, which hands the screen back.
+    /// Ends when the screen or the socket does. A take-over outlasts the socket.
     async fn serve(mut self, frames: impl Stream<Item = ScreenFrame>) -> Option<()> {
         let mut frames = pin!(frames);
+        let may_drive = self.caller.widening(DRIVING).is_ok();
         loop {
-            let lost_control = async {
-                match &self.control {
-                    Some(control) => control.closed().await,
-                    None => pending().await,
-                }
-            };
             tokio::select! {
                 frame = frames.next() => self.show(frame?).await?,
                 message = self.socket.recv() => {
@@ -115,46 +142,45 @@ impl Viewer {
                         self.tell(&reply).await?;
                     }
                 }
-                () = lost_control => return self.tell(&ToOwner::Control { yours: false }).await,
+                () = self.engine.until_taken_over_is(&self.task, !self.taken_over), if may_drive => {
+                    let control = self.control();
+                    self.tell(&control).await?;
+                }
             }
         }
     }
 
-    async fn show(&mut self, frame: ScreenFrame) -> Option<()> {
-        let page = ToOwner::Page {
-            width: frame.width,
-            height: frame.height,
-            url: frame.url.map(Into::into),
-            dialog: frame.dialog.map(|message| reveal(&message).into()),
-        };
-        if self.page.as_ref() != Some(&page) {
-            self.tell(&page).await?;
-            self.page = Some(page);
+    async fn show(&mut self, ScreenFrame { jpeg, mut view }: ScreenFrame) -> Option<()> {
+        if let Some(Question::Dialog { message, .. }) = &mut view.question {
+            *message = reveal(message).into();
         }
-        // Behind a dialog there may be no picture yet.
-        if frame.jpeg.is_empty() {
+        if self.view.as_ref() != Some(&view) {
+            self.view = Some(view.clone());
+            self.tell(&ToOwner::Page(view)).await?;
+        }
+        if jpeg.is_empty() {
             return Some(());
         }
-        self.socket.send(Message::binary(frame.jpeg)).await.ok()
+        self.socket.send(Message::binary(jpeg)).await.ok()
     }
 
     async fn obey(&mut self, text: &str) -> Result<Option<ToOwner>> {
         let unreadable = |error| ApiError::Invalid(format!("this is not a message for a screen ({error})"));
-        match (serde_json::from_str(text).map_err(unreadable)?, &self.control) {
-            (FromOwner::TakeOver, Some(_)) => {}
-            (FromOwner::TakeOver, None) => {
-                let owner = self.caller.widening("Taking over a screen")?;
-                self.control = Some(self.engine.take_over(owner, &self.task)?);
-            }
-            (FromOwner::HandBack, _) => self.control = None,
-            (FromOwner::Input { input }, Some(control)) => {
-                return Ok(control.input(input).await.map(|()| None)?);
-            }
-            (FromOwner::Input { .. }, None) => {
-                return Err(ApiError::Invalid("take over the screen first".into()));
+        let (message, owner) =
+            (serde_json::from_str(text).map_err(unreadable)?, self.caller.widening(DRIVING)?);
+        match message {
+            FromOwner::TakeOver => self.engine.take_over(owner, &self.task)?,
+            FromOwner::HandBack => self.engine.hand_back(owner, &self.task),
+            FromOwner::Input { input } => {
+                return Ok(self.engine.drive(owner, &self.task, input).await.map(|()| None)?);
             }
         }
-        Ok(Some(ToOwner::Control { yours: self.control.is_some() }))
+        Ok(Some(self.control()))
+    }
+
+    fn control(&mut self) -> ToOwner {
+        self.taken_over = self.engine.is_taken_over(&self.task);
+        ToOwner::Control { yours: self.taken_over }
     }
 
     async fn tell(&mut self, message: &ToOwner) -> Option<()> {

@@ -29,6 +29,7 @@ fn store_with_task() -> (TempDir, Store, Task) {
         unread: Vec::new(),
         in_inbox: false,
         has_screen: false,
+        taken_over: false,
         servers: Vec::new(),
         started: Timestamp::now(),
         updated: Timestamp::now(),

@@ -61,15 +61,18 @@ async fn the_owner_watches_takes_over_and_sends_with_no_card() {
     screen.send(json!({"type": "take_over"})).await;
     assert_eq!(screen.until("control").await["yours"], true);
     let mut second = Screen::open(&device, text(&task["id"])).await;
-    second.send(json!({"type": "take_over"})).await;
-    assert!(text(&second.until("error").await["error"]).contains("another window"));
+    assert_eq!(second.until("control").await["yours"], true);
+    drop(second);
 
     screen.send(input(json!({"type": "text", "text": "Myself"}))).await;
     screen.send(input(json!({"type": "key_down", "key": "Enter"}))).await;
     assert_eq!(eventually("the message", || book.received().pop()), "message=Myself");
 
-    // Revoking the device closes its socket, which hands the screen back.
+    // Revoking the device closes its socket, and leaves the screen to the owner's other devices.
     tapfirst.run(&["device", "remove", text(&tapfirst.list(&["device"])[0]["id"])]).ok();
     while screen.next().await.is_some() {}
+    let mut other = Screen::open(&tapfirst.sign_in().await, text(&task["id"])).await;
+    assert_eq!(other.until("control").await["yours"], true);
+    other.send(json!({"type": "hand_back"})).await;
     assert!(agent.call("browser_wait_for", json!({"text": "Thank you"})).contains("Thank you"));
 }

@@ -1,0 +1,135 @@
+//! What a page asks outside its picture, and the owner's answers.
+
+use std::{path::PathBuf, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use url::Url;
+use utoipa::ToSchema;
+
+use super::Takeover;
+use crate::{
+    error::{BrowserError, Result},
+    reader::Reader,
+    state::{Tab, serial},
+};
+
+/// An answer names the `id`, so that it never goes to a question that the owner has not seen.
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[schema(as = PageQuestion)]
+pub enum Question {
+    Dialog {
+        id: u64,
+        /// `alert`, `confirm`, `prompt` or `beforeunload`.
+        kind: String,
+        /// The origin of the frame that asks, if it has one.
+        from: Option<String>,
+        message: String,
+        /// What a prompt's field holds at first.
+        suggested: String,
+    },
+    /// An open drop-down.
+    List {
+        id: u64,
+        #[schema(value_type = Vec<ListChoice>)]
+        choices: Arc<[ListChoice]>,
+    },
+    Files {
+        id: u64,
+        from: Option<String>,
+        multiple: bool,
+    },
+}
+
+/// See `page/src/lists.ts`.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ListChoice {
+    words: String,
+    /// The heading that it is under, if any.
+    group: String,
+    chosen: bool,
+    disabled: bool,
+}
+
+pub(crate) struct List {
+    id: u64,
+    reader: Reader,
+    choices: Arc<[ListChoice]>,
+}
+
+impl List {
+    pub fn new(reader: Reader, choices: Arc<[ListChoice]>) -> Self {
+        Self { id: serial(), reader, choices }
+    }
+}
+
+fn origin_of(url: &Url) -> Option<String> {
+    Some(url.origin()).filter(url::Origin::is_tuple).map(|origin| origin.ascii_serialization())
+}
+
+impl Tab {
+    pub(crate) fn question(&self) -> Option<Question> {
+        let dialog = self.dialog.as_ref().map(|dialog| Question::Dialog {
+            id: dialog.id,
+            kind: dialog.kind.clone(),
+            from: Url::parse(&dialog.url).ok().as_ref().and_then(origin_of),
+            message: dialog.message.clone(),
+            suggested: dialog.default_answer.clone(),
+        });
+        let list = self.list.as_ref().map(|it| Question::List { id: it.id, choices: it.choices.clone() });
+        let files = self.chooser.as_ref().map(|chooser| Question::Files {
+            id: chooser.id,
+            from: self.address_of(&chooser.frame).as_ref().and_then(origin_of),
+            multiple: chooser.multiple,
+        });
+        dialog.or(list).or(files)
+    }
+}
+
+impl Takeover {
+    pub(super) async fn answer_dialog(&self, id: u64, accept: bool, text: Option<String>) -> Result<()> {
+        let dialog = self.edit(|tab| tab.dialog.take_if(|dialog| dialog.id == id))?;
+        let dialog = dialog.ok_or(BrowserError::NotAsked)?;
+        let session = self.acts(false)?;
+        let answer = json!({ "accept": accept, "promptText": text.unwrap_or(dialog.default_answer) });
+        self.catch_up(self.window.shared.cdp.run(&session, "Page.handleJavaScriptDialog", answer)).await
+    }
+
+    pub(super) async fn choose(&self, id: u64, index: usize) -> Result<()> {
+        let list = self.edit(|tab| tab.list.take_if(|list| list.id == id))?.ok_or(BrowserError::NotAsked)?;
+        self.acts(true)?;
+        let shared = &self.window.shared;
+        self.catch_up(shared.read::<()>(&list.reader, "pickFromList", json!([index]), "the list")).await
+    }
+
+    /// Closes a list or a file chooser with no answer.
+    pub(super) fn dismiss(&self, id: u64) -> Result<()> {
+        self.edit(|tab| {
+            tab.list.take_if(|list| list.id == id);
+            tab.chooser.take_if(|chooser| chooser.id == id);
+        })
+    }
+
+    /// Fails unless this file chooser is open, and takes so many.
+    pub fn check_chooser(&self, id: u64, files: usize) -> Result<()> {
+        match self.look(|tab| tab.chooser.as_ref().filter(|it| it.id == id).map(|it| it.multiple))? {
+            None => Err(BrowserError::NotAsked),
+            Some(false) if files > 1 => {
+                Err(BrowserError::OutOfRange("This file chooser takes only one file."))
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// The files must stay where they are, for Chromium reads them only when the page does.
+    pub async fn give_files(&self, id: u64, files: &[PathBuf]) -> Result<()> {
+        self.check_chooser(id, files.len())?;
+        let chooser =
+            self.edit(|tab| tab.chooser.take_if(|it| it.id == id))?.ok_or(BrowserError::NotAsked)?;
+        self.acts(true)?;
+        let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+        let chosen = json!({ "files": files, "backendNodeId": chooser.node });
+        self.catch_up(self.window.shared.cdp.run(&chooser.session, "DOM.setFileInputFiles", chosen)).await
+    }
+}
