@@ -66,3 +66,46 @@ test("a saved model key is listed by its service, and can be removed", async ({ 
   await expect(remove).toBeHidden();
   expect(await tapfirst.command("key", "list")).not.toContain("models.example");
 });
+
+test("the owner picks logins from an export, and points a secret into a password manager", async ({
+  owner,
+  tapfirst,
+}) => {
+  const choose = (text: string) =>
+    owner
+      .getByLabel("CSV export")
+      .setInputFiles({ name: "all.csv", mimeType: "text/csv", buffer: Buffer.from(text) });
+  await visit(owner, "settings/secrets");
+  await button(owner, "Import").click();
+  await choose("just,some\nother,table\n");
+  await expect(owner.getByRole("alert")).toContainText("one for the password");
+  await choose(`Title,URL,Username,Password,Notes,OTPAuth
+Post <b>,https://login.mail.example/,ann@mail.example,${PASSWORD},,otpauth://totp/a?secret=JBSWY3DPEHPK3PXP
+Bank,https://bank.example/,ann,another canary,,
+Bicycle lock,,,4711,,`);
+  await expect(owner.getByRole("checkbox", { name: "Bicycle lock" })).toBeDisabled();
+  await owner.getByRole("checkbox", { name: "Post" }).check();
+  await inspect(owner, "secrets-import");
+  await owner.getByLabel("Find").fill("bank");
+  await expect(owner.getByRole("checkbox")).toHaveCount(1);
+  await button(owner, "Save picked (1)").click();
+  await expect(owner.getByRole("dialog")).toContainText("Now delete the export");
+  await button(owner, "Close").click();
+
+  await button(owner, "Add a secret").click();
+  await owner.getByLabel("Name", { exact: true }).fill("shop");
+  await owner.getByLabel("Site", { exact: true }).fill("shop.example");
+  await owner.getByLabel("Where it is kept").selectOption("manager");
+  await owner.getByLabel("Command", { exact: true }).fill("pass show shop | head -1");
+  await button(owner, "Save").click();
+  await expect(owner.getByRole("alert")).toContainText("without a shell");
+  await inspect(owner, "secrets-command");
+  await owner.getByLabel("Command", { exact: true }).fill("pass show shop");
+  await button(owner, "Save").click();
+  await expect(owner.getByText("From “pass show shop”")).toBeVisible();
+  await inspect(owner, "secrets-imported");
+  expect(JSON.parse(await tapfirst.command("secret", "list", "--json"))).toMatchObject([
+    { name: "Post b", site: "mail.example", user: "ann@mail.example", one_time_code: true },
+    { name: "shop", command: "pass show shop" },
+  ]);
+});

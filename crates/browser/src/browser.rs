@@ -125,7 +125,7 @@ impl Shared {
     /// Returns Chromium's major version, if it gives one.
     async fn connect(&self) -> Result<Option<u32>> {
         let named = self.cdp.ask::<Version>(Session::BROWSER, "Browser.getVersion", json!({}));
-        let labelled = self.cdp.run(Session::BROWSER, "Fetch.enable", json!({}));
+        let labelled = self.cdp.run(Session::BROWSER, "Fetch.enable", json!({ "handleAuthRequests": true }));
         let saved = self.accept_downloads(None);
         let attached = self.cdp.run(Session::BROWSER, "Target.setAutoAttach", targets::auto_attach());
         let first = json!({ "url": "about:blank", "newWindow": true });

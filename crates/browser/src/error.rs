@@ -53,6 +53,10 @@ pub enum BrowserError {
     DialogOpen,
     #[error("The page shows no dialog.")]
     NoDialog,
+    #[error(
+        "The browser shows no such password prompt now. For a password field of the page, give its target."
+    )]
+    NoPrompt,
     #[error("No file chooser is open. Click the page's file field or upload button first.")]
     NoChooser,
     #[error("The page changed meanwhile. Take a new snapshot and try again.")]

@@ -8,10 +8,12 @@ use tapfirst_gate::Site;
 use url::{Origin, Url};
 
 use crate::{
+    Login,
     browser::Shared,
     cdp::Session,
     gestures::Announcement,
     outline::quote,
+    password_prompt::Prompting,
     reader::{Reader, WORLD},
     state::{
         Arrival, Chooser, Dialog, Document, Frame, FrameId, Health, Loading, Navigation, State, Tab, World,
@@ -123,6 +125,7 @@ impl Shared {
     ) -> serde_json::Result<()> {
         match method {
             "Fetch.requestPaused" => self.on_request(state, from_str(params)?),
+            "Fetch.authRequired" => self.on_challenge(state, from_str(params)?),
             "Target.attachedToTarget" => self.on_attached(state, session, from_str(params)?),
             "Target.detachedFromTarget" => self.on_detached(state, from_str(params)?),
             "Browser.downloadWillBegin" => self.on_download(state, from_str(params)?),
@@ -212,7 +215,7 @@ impl Shared {
         }
         let Some(tab) = state.tab_of(session) else { return };
         let failed = unreachable_url.is_some();
-        let url = Url::parse(&unreachable_url.unwrap_or(url + &url_fragment)).ok();
+        let url = without_login(&unreachable_url.unwrap_or(url + &url_fragment));
         tab.remove_children(&id);
         let frame = tab.frames.entry(id.clone()).or_insert_with(|| Frame::new(session.clone(), parent_id));
         let navigation = frame.navigation.take();
@@ -229,6 +232,7 @@ impl Shared {
                 _ => Arrival::Page,
             };
             replace_document(tab, url, arrival);
+            tab.document.failed = failed;
             let popup = tab.id;
             self.pass_to_opener(state, popup);
         }
@@ -249,6 +253,7 @@ fn replace_document(tab: &mut Tab, url: Option<Url>, arrival: Arrival) {
     tab.previous = Some((std::mem::replace(&mut tab.document, document), Instant::now()));
     tab.health = Health::Fine;
     (tab.chooser, tab.list) = (None, None);
+    tab.prompt = tab.prompt.take().and_then(Prompting::carried_over);
     tab.shown.clear();
     tab.traffic.on_new_document();
 }
@@ -259,6 +264,13 @@ fn on_frame_attached(state: &mut State, session: &Session, event: FrameEvent) {
     tab.frames.entry(event.frame_id.clone()).or_insert(frame);
     let id = tab.id;
     state.homes.insert(event.frame_id, id);
+}
+
+/// A link can have `user:password@` in it, which Chromium keeps.
+fn without_login(address: &str) -> Option<Url> {
+    let mut url = Url::parse(address).ok()?;
+    Login::take_from(&mut url);
+    Some(url)
 }
 
 fn loads(url: &str) -> bool {
@@ -308,7 +320,7 @@ fn on_progress(tab: &mut Tab, name: &str, event: FrameEvent) {
         }
         "navigatedWithinDocument" => {
             frame.navigation.take_if(|_| !started);
-            frame.url = Url::parse(&event.url).ok();
+            frame.url = without_login(&event.url);
             if event.frame_id == tab.target {
                 tab.document.url = frame.url.clone().map(Arc::new);
             }

@@ -46,6 +46,8 @@ struct Edit {
 enum Plan {
     Type,
     Retype,
+    /// What goes into each box of a code.
+    Boxes(Vec<String>),
     Choose,
     Assign(u32),
     Click(u32),
@@ -223,6 +225,14 @@ impl Action<'_> {
             Plan::Assign(number) => self.assign(&other(number), facts, &[value.into()]).await,
             Plan::Click(number) => self.click_for_value(other(number)).await,
             Plan::Choose => self.choose(field, value).await,
+            Plan::Boxes(parts) => {
+                self.perform(Motion::Type, &field.reader, facts).await?;
+                for (at, part) in parts.iter().enumerate() {
+                    self.call_on::<()>(field, "enterBox", json!([at])).await?;
+                    self.write(part, true).await?;
+                }
+                Ok(())
+            }
             Plan::Type | Plan::Retype => {
                 self.perform(Motion::Type, &field.reader, facts).await?;
                 if matches!(plan, Plan::Retype) {

@@ -106,6 +106,7 @@ pub(crate) struct Ticket {
     /// When it left the page, if it is a write.
     written: Option<Instant>,
     used: AtomicBool,
+    challenged: AtomicBool,
 }
 
 #[derive(Deserialize)]
@@ -290,7 +291,16 @@ fn issue(state: &mut State, paused: &Paused) -> Ticket {
     let request = paused.network_id.clone();
     let header_names =
         paused.request.headers.keys().filter(|_| resource == Resource::Fetch).cloned().collect();
-    Ticket { scene, resource, redirected, request, header_names, written, used: AtomicBool::new(false) }
+    Ticket {
+        scene,
+        resource,
+        redirected,
+        request,
+        header_names,
+        written,
+        used: AtomicBool::new(false),
+        challenged: AtomicBool::new(false),
+    }
 }
 
 impl Browser {
@@ -299,7 +309,8 @@ impl Browser {
         let state = self.0.state.lock();
         let ticket = state.tickets.get(id)?;
         let scene = ticket.scene.clone();
-        let first_use = !ticket.used.swap(true, Ordering::Relaxed);
+        let first_use =
+            !ticket.used.swap(true, Ordering::Relaxed) || ticket.challenged.swap(false, Ordering::Relaxed);
         let (redirected, request) = (ticket.redirected, ticket.request.clone());
         let header_names = ticket.header_names.clone();
         Some(Label { first_use, redirected, request, header_names, ..self.0.label(scene, ticket.resource) })
@@ -377,6 +388,14 @@ impl Label {
             header_names: Arc::default(),
             request: None,
             shared: Weak::new(),
+        }
+    }
+
+    /// The site answered with a challenge, so Chromium's next try, with a login, is a request of its own.
+    pub fn was_challenged(&self, id: &str) {
+        let Some(shared) = self.shared.upgrade() else { return };
+        if let Some(ticket) = shared.state.lock().tickets.get(id) {
+            ticket.challenged.store(true, Ordering::Relaxed);
         }
     }
 

@@ -7,6 +7,7 @@ use std::{
 };
 
 use serde_json::json;
+use tapfirst_secrets::mask_logins;
 use tokio::time::{sleep, timeout};
 use url::Url;
 
@@ -15,6 +16,7 @@ use crate::{
     action::{Action, FRAME_LIMIT},
     error::{BrowserError, Result},
     outline::{Outline, Rendered, quote},
+    password_prompt::Prompting,
     state::{Arrival, Loading, Navigation, State, Tab},
 };
 
@@ -157,7 +159,11 @@ impl Action<'_> {
                 break;
             }
         }
+        let is_only_prompt =
+            |tab: &Tab| tab.document.failed && tab.prompt.as_ref().is_some_and(|prompt| prompt.is_for_page);
         let (title, ((body, items), extent)) = match outline {
+            // The site sent no page with its challenge, and Chromium's own says that the site is broken.
+            Ok(_) if self.look(is_only_prompt)? => Default::default(),
             Ok(mut outline) => {
                 self.check_arrival(&outline)?;
                 (mem::take(&mut outline.title), self.render(outline, view)?)
@@ -248,7 +254,7 @@ impl Action<'_> {
             }));
         }
         lines.extend(notes);
-        let header = state.secrets.mask(lines.join("\n"));
+        let header = state.secrets.mask(mask_logins(&lines.join("\n")).into());
         let url = tab.and_then(|tab| state.secrets.mask_url(tab.url()?));
         let text = format!("{header}\n{body}").trim().into();
         Ok(Observation { text, url, title: title.into(), ..Observation::default() })
@@ -266,6 +272,7 @@ impl Action<'_> {
             let message = quote(&state.secrets.mask(dialog.message.clone()));
             lines.push(format!("Dialog ({}): {message}. Answer it with browser_handle_dialog.", dialog.kind));
         }
+        lines.extend(tab.prompt.as_ref().map(Prompting::line));
         if let Some(chooser) = &tab.chooser {
             let files = if chooser.multiple { "files" } else { "one file" };
             lines.push(format!("A file chooser is open. Give it {files} with browser_file_upload."));

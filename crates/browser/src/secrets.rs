@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapfirst_classify::{Control, Motion};
 use tapfirst_gate::Site;
-use tapfirst_secrets::{Bound, Mask, Source};
+use tapfirst_secrets::{Bound, Mask, Source, mask_logins};
 use url::Url;
 
 use crate::{
-    Observation, Window,
+    Login, Observation, Window,
     action::Action,
     error::{BrowserError, Result},
     reader::{Element, Facts},
@@ -42,6 +42,11 @@ impl Secrets {
     pub fn learn(&mut self, field: (u64, i64, u32), typed: &str, site: Option<Site>) {
         self.typed = true;
         self.mask.learn(Source::Typed(self.fields.hash_one(field)), typed, Bound::Free(site));
+    }
+
+    pub fn learn_login(&mut self, login: &Login, bound: Bound) {
+        self.typed = true;
+        login.hide_with(&self.mask, bound);
     }
 
     /// Whether the tab is worth searching before every gesture. Most never meet a secret.
@@ -105,7 +110,7 @@ impl Window {
     pub async fn secret_field(&self, target: &str) -> Result<SecretField> {
         let action = self.attend()?;
         let element = action.element(target)?;
-        let field = action.inspect(&element).await?;
+        let field = action.inspect(&element, false).await?;
         let url = action.look(|tab| tab.address_of(&element.reader.frame).or_else(|| tab.url()))?;
         Ok(SecretField {
             asks: field.asks,
@@ -127,7 +132,7 @@ impl Window {
         let mut action = self.act(false)?;
         let element = action.element(target)?;
         // An element belongs to one document, whose origin never changes. The page script checks the rest again.
-        let field = action.inspect(&element).await?;
+        let field = action.inspect(&element, asks != Asks::Password).await?;
         if field.site().as_ref() != Some(site) {
             return Err(BrowserError::Unfit { target: target.into(), why: format!("it is not on {site}") });
         }
@@ -154,6 +159,7 @@ impl Action<'_> {
     /// Masks what was read from the page, and notes if there was anything to mask.
     pub fn masked(&self, text: String) -> Result<String> {
         let mask = self.shared.state.lock().secrets.mask.clone();
+        let text = if let Cow::Owned(masked) = mask_logins(&text) { masked } else { text };
         let Cow::Owned(masked) = mask.text(&text) else { return Ok(text) };
         self.edit(|tab| tab.document.showed_secret = true)?;
         Ok(masked)
@@ -164,7 +170,7 @@ impl Action<'_> {
         state.tabs.get(&self.tab).is_some_and(|tab| state.secrets.may_show_in(tab))
     }
 
-    async fn inspect(&self, element: &Element) -> Result<Inspected> {
-        self.call_on(element, "secretField", json!([element.number])).await
+    async fn inspect(&self, element: &Element, for_code: bool) -> Result<Inspected> {
+        self.call_on(element, "secretField", json!([element.number, for_code])).await
     }
 }

@@ -20,6 +20,8 @@ use crate::{
     gestures::Gestures,
     hold::Holding,
     label::Ticket,
+    logins::{Logins, Space},
+    password_prompt::Prompting,
     screen::Cast,
     secrets::Secrets,
     takeover::{Claims, List},
@@ -67,6 +69,9 @@ pub(crate) struct State {
     pub owners_requests: Recent<String, (), 256>,
     pub downloads: HashMap<String, Download>,
     pub secrets: Secrets,
+    pub logins: Logins,
+    /// Requests that were given a login. A second challenge turns it down.
+    pub challenged: Recent<String, Space, 256>,
     /// Origins known to be in the profile's list of visited ones.
     pub visited: HashSet<Origin>,
 }
@@ -178,6 +183,7 @@ pub(crate) struct Tab {
     pub health: Health,
     pub dialog: Option<Dialog>,
     pub chooser: Option<Chooser>,
+    pub prompt: Option<Prompting>,
     /// The addresses of the WebSockets that it is opening, by request id.
     pub handshakes: HashMap<String, String>,
     /// What a swallowed press would have landed on.
@@ -215,6 +221,7 @@ impl Tab {
             health: Health::Fine,
             dialog: None,
             chooser: None,
+            prompt: None,
             handshakes: HashMap::new(),
             missed: None,
             dragged: None,
@@ -292,6 +299,8 @@ pub(crate) struct Document {
     /// A saved secret was typed into it.
     pub was_given_secret: bool,
     pub arrival: Arrival,
+    /// It is Chromium's own page about an error.
+    pub failed: bool,
 }
 
 impl Document {
@@ -310,6 +319,7 @@ impl Document {
             showed_secret: false,
             was_given_secret: false,
             arrival: Arrival::Page,
+            failed: false,
         }
     }
 }

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use crate::{
-    Observation,
+    Login, Observation,
     action::Action,
     browser::Shared,
     cdp::Session,
@@ -91,6 +91,8 @@ impl Window {
         self.check_free(&self.shared.state.lock())?;
         self.usable_tab(Some(profile)).await?;
         let mut action = self.attend()?;
+        let url = &mut url.clone();
+        Login::take_from(url).into_iter().for_each(|login| self.offer_login(url, login));
         let session = action.depart().await?;
         let departure = self.shared.cdp.ask::<Departed>(&session, "Page.navigate", json!({ "url": url }));
         match action.bounded(&session, departure).await {
@@ -275,7 +277,7 @@ fn no_tabs() -> Observation {
 }
 
 impl Tab {
-    fn expect_navigation(&mut self) {
+    pub(crate) fn expect_navigation(&mut self) {
         if let Some(frame) = self.frames.get_mut(&self.target) {
             frame.navigation = Some(Navigation::Requested(Instant::now()));
         }
@@ -284,7 +286,7 @@ impl Tab {
 
 impl Action<'_> {
     /// Clears the way for leaving the page: ends its dialog, and a navigation that is slow or held.
-    async fn depart(&self) -> Result<Session> {
+    pub(crate) async fn depart(&self) -> Result<Session> {
         let session = self.edit(|tab| {
             if tab.dialog.take().is_some() {
                 self.shared.cdp.tell(&tab.session, "Page.handleJavaScriptDialog", json!({ "accept": false }));

@@ -28,7 +28,7 @@ use crate::{
     error::Result,
     live::LiveTask,
     screen::Takeovers,
-    web::{Browsers, OwnAddresses, Shops, Trackers},
+    web::{Browsers, HttpSignIns, OwnAddresses, Shops, Trackers},
 };
 
 const LONGEST_SUBJECT: usize = 200;
@@ -77,6 +77,7 @@ pub struct State {
     pub(crate) schedule_changed: Notify,
     pub(crate) apps: Apps,
     pub(crate) browsers: Browsers,
+    pub(crate) http_sign_ins: HttpSignIns,
     pub(crate) sandboxes: Sandboxes,
     pub(crate) undoing: Undoing,
     pub(crate) shops: Shops,
@@ -114,6 +115,7 @@ impl Engine {
             schedule_changed: Notify::new(),
             apps: Apps::default(),
             browsers: Browsers::default(),
+            http_sign_ins: HttpSignIns::default(),
             sandboxes: Sandboxes::default(),
             undoing: Undoing::in_folder(home.join("snapshots")),
             shops: Shops::default(),

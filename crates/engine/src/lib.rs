@@ -53,7 +53,7 @@ pub use routines::{Routine, RoutineStatus, Schedule};
 pub use rules::Previewed;
 pub use screen::ChosenFile;
 pub use search::{SearchProvider, SearchService};
-pub use secrets::NewSecret;
+pub use secrets::{Importable, NewSecret};
 pub use spending::{Month, Price, Spending};
 pub use tapfirst_snapshot::{Direction, Fate};
 pub use tasks::Goal;

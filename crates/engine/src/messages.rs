@@ -42,6 +42,7 @@ impl Task {
 impl LiveTask {
     /// Returns false, and keeps nothing, if the task is ending: the message is then one for its follow-up.
     pub fn hear(&self, text: &str) -> Result<bool> {
+        self.task.engine.take_logins_from(text, &self.task.agent);
         let (task, mut standing) = (&self.task, self.door.standing.lock());
         let mut record = task.record.lock();
         if task.ended.is_cancelled() {

@@ -206,6 +206,7 @@ impl Engine {
         };
         let model = self.model(choice, key, Some(payer))?;
 
+        self.take_logins_from(text, &agent.name);
         // Only now is the task's own key known.
         self.store.mask().record(&mut record);
         let earlier = self.store.outcomes_since_failure(&record.id)?;

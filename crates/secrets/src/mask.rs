@@ -99,6 +99,12 @@ impl Mask {
         });
     }
 
+    /// For a secret of this site whose value is not known yet. [`Self::learn`] gives it one.
+    pub fn expect(&self, name: String, site: Site) {
+        let secret = Secret { source: Source::Sealed(name), value: "".into(), bound: Bound::To(site) };
+        self.edit(|secrets| secrets.push(secret));
+    }
+
     pub fn forget(&self, source: &Source) {
         self.edit(|secrets| secrets.retain(|secret| secret.source != *source));
     }

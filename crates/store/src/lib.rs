@@ -35,7 +35,7 @@ pub use cost::{Cost, CostError};
 pub use database::{DATABASE, Store, StoreError};
 pub use entry::{Entry, Event, UndoingCall, WayBack};
 pub use journal::{ActivityQuery, PictureId};
-pub use secrets::{CommandKey, Secret};
+pub use secrets::{CommandKey, Holds, Saving, Secret};
 pub use spending::{Account, Budget, Payer, Reservation, Reserved, TaskSpending};
 pub use summary::{ActionSummary, Detail};
 pub use task::{Server, Source, Task, TaskState};

@@ -27,6 +27,16 @@ pub(crate) struct Sealed {
 }
 
 impl Sealed {
+    /// The name is authenticated with the value, so one secret cannot be passed off as another.
+    fn new(name: String, secret: &SecretString, key: &XChaCha20Poly1305) -> Result<Self> {
+        let failed = || StoreError::Seal(name.clone());
+        let mut nonce = [0; 24];
+        getrandom::fill(&mut nonce).map_err(|_| failed())?;
+        let payload = Payload { msg: secret.expose_secret().as_bytes(), aad: name.as_bytes() };
+        let ciphertext = key.encrypt(&nonce.into(), payload).map_err(|_| failed())?;
+        Ok(Self { name, nonce, ciphertext })
+    }
+
     fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
         let (name, nonce, ciphertext) = row.try_into()?;
         Ok(Self { name, nonce, ciphertext })
@@ -63,14 +73,16 @@ impl Store {
         self.write("DELETE FROM sealed WHERE name = ?1 AND secret IS NULL", [name])
     }
 
-    /// The name is authenticated with the value, so one secret cannot be passed off as another.
     pub(crate) fn sealed(&self, name: String, secret: &SecretString) -> Result<Sealed> {
-        let failed = || StoreError::Seal(name.clone());
-        let mut nonce = [0; 24];
-        getrandom::fill(&mut nonce).map_err(|_| failed())?;
-        let payload = Payload { msg: secret.expose_secret().as_bytes(), aad: name.as_bytes() };
-        let ciphertext = self.key_to_seal_with()?.encrypt(&nonce.into(), payload).map_err(|_| failed())?;
-        Ok(Sealed { name, nonce, ciphertext })
+        Sealed::new(name, secret, &self.key_to_seal_with()?)
+    }
+
+    pub(crate) fn all_sealed(
+        &self,
+        all: impl Iterator<Item = (String, SecretString)>,
+    ) -> Result<Vec<Sealed>> {
+        let key = self.key_to_seal_with()?;
+        all.map(|(name, secret)| Sealed::new(name, &secret, &key)).collect()
     }
 
     pub fn unseal(&self, name: &str) -> Result<Option<SecretString>> {

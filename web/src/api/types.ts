@@ -28,6 +28,7 @@ export type FileDiff = Schemas["FileDiff"];
 export type Folders = Schemas["Folders"];
 export type FromOwner = Schemas["FromOwner"];
 export type Grounds = Schemas["Grounds"];
+export type Importable = Schemas["Importable"];
 export type Input = Schemas["Input"];
 export type Kind = Schemas["Kind"];
 export type ListedFile = Schemas["ListedFile"];

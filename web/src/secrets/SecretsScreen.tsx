@@ -1,28 +1,36 @@
 /** Saved passwords and keys, and where agents are signed in. A value goes in and never comes back. */
 
-import { KeyRound, Plus } from "lucide-preact";
+import { FileUp, KeyRound, Plus } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { api, got, Refused } from "../api/client";
+import { api, got } from "../api/client";
 import { configuration } from "../api/live";
 import type { Secret } from "../api/types";
 import { Button } from "../ui/Button";
-import { Confirm, ConfirmButton, Dialog } from "../ui/Dialog";
-import { Choices, TextField } from "../ui/fields";
+import { ConfirmButton, Dialog } from "../ui/Dialog";
+import { Choices, Select, TextField } from "../ui/fields";
 import { Empty, Item, Notice, Page, Tile } from "../ui/layout";
 import { Form, Loaded, useLoad } from "../ui/waiting";
 import { facts } from "../words/format";
 import { t } from "../words/language";
+import { useMasking } from "./History";
+import { ImportDialog } from "./ImportDialog";
 import { SignedInSites } from "./SignedIn";
 import { Unreadable } from "./Unreadable";
 
 export function SecretsScreen(): JSX.Element {
   const secrets = useLoad(() => got(api.GET("/api/secrets")), [configuration.value]);
   const [adding, setAdding] = useState(false);
+  const [importing, setImporting] = useState(false);
   const add = (
-    <Button look="primary" icon={Plus} onClick={() => setAdding(true)}>
-      {t("secrets.add")}
-    </Button>
+    <div class="row">
+      <Button icon={FileUp} onClick={() => setImporting(true)}>
+        {t("secrets.import")}
+      </Button>
+      <Button look="primary" icon={Plus} onClick={() => setAdding(true)}>
+        {t("secrets.add")}
+      </Button>
+    </div>
   );
   return (
     <Page title={t("secrets")} lead={t("secrets.lead")} action={secrets.value && add}>
@@ -42,11 +50,13 @@ export function SecretsScreen(): JSX.Element {
       </Loaded>
       <SignedInSites />
       {adding && <SecretDialog saved={secrets.value ?? []} onClose={() => setAdding(false)} />}
+      {importing && <ImportDialog onClose={() => setImporting(false)} />}
     </Page>
   );
 }
 
-function SecretRow({ secret: { name, site, one_time_code, user, key } }: { secret: Secret }): JSX.Element {
+function SecretRow({ secret }: { secret: Secret }): JSX.Element {
+  const { name, site, one_time_code, user, key, command } = secret;
   const title = t("secrets.remove", { name });
   return (
     <Item
@@ -56,6 +66,7 @@ function SecretRow({ secret: { name, site, one_time_code, user, key } }: { secre
         key?.hosts.join(", ") ?? site,
         user,
         key && t("secrets.key.in", { env: key.env }),
+        command && t("secrets.from", { command }),
         one_time_code && t("secrets.with_codes"),
       )}
     >
@@ -79,22 +90,23 @@ function SecretDialog({ saved, onClose }: { saved: Secret[]; onClose: () => void
   const [sort, setSort] = useState<"password" | "key">("password");
   const [env, setEnv] = useState("");
   const [user, setUser] = useState("");
+  const [place, setPlace] = useState<"here" | "manager">("here");
+  const [command, setCommand] = useState("");
+  const [codeCommand, setCodeCommand] = useState("");
+  const isHere = place === "here";
   const isKey = sort === "key";
   const replaced = saved.find((secret) => secret.name === name.trim());
-  const [asking, setAsking] = useState(false);
-  const save = async (mask_history: boolean): Promise<void> => {
-    try {
-      const more = isKey ? { env, user: user.trim() || null } : { seed: seed.trim() || null };
-      await api.POST("/api/secrets", { body: { name, site, value, ...more, mask_history } });
-      onClose();
-    } catch (error) {
-      if (!(error instanceof Refused && error.status === 409)) throw error;
-      setAsking(true);
-    }
-  };
+  const { save, question } = useMasking(async (mask_history) => {
+    const codes = isHere ? { seed: seed.trim() || null } : { code_command: codeCommand.trim() || null };
+    const more = { ...(isHere ? { value } : { command }), ...(isKey ? { env } : codes) };
+    await api.POST("/api/secrets", {
+      body: { name, site, user: user.trim() || null, ...more, mask_history },
+    });
+    onClose();
+  });
   return (
     <Dialog title={t("secrets.add")} onClose={onClose}>
-      <Form verb={t("save")} onSubmit={() => save(false)}>
+      <Form verb={t("save")} onSubmit={save}>
         <Choices
           label={t("secrets.sort")}
           value={sort}
@@ -124,48 +136,68 @@ function SecretDialog({ saved, onClose }: { saved: Secret[]; onClose: () => void
           required
         />
         <TextField
-          label={t(isKey ? "secrets.key.value" : "secrets.value")}
-          value={value}
-          onChange={setValue}
-          secret
-          required
+          label={t("secrets.user")}
+          hint={t(isKey ? "secrets.user.hint" : "secrets.user.browser.hint")}
+          value={user}
+          onChange={setUser}
         />
-        {isKey ? (
-          <>
-            <TextField
-              label={t("secrets.env")}
-              hint={t("secrets.env.hint")}
-              value={env}
-              onChange={setEnv}
-              required
-            />
-            <TextField
-              label={t("secrets.user")}
-              hint={t("secrets.user.hint")}
-              value={user}
-              onChange={setUser}
-            />
-          </>
+        <Select
+          label={t("secrets.place")}
+          value={place}
+          onChange={setPlace}
+          options={[
+            { value: "here", label: t("secrets.place.here") },
+            { value: "manager", label: t("secrets.place.manager") },
+          ]}
+        />
+        {isHere ? (
+          <TextField
+            key="value"
+            label={t(isKey ? "secrets.key.value" : "secrets.value")}
+            value={value}
+            onChange={setValue}
+            secret
+            required
+          />
         ) : (
           <TextField
+            key="command"
+            label={t("secrets.command")}
+            hint={t("secrets.command.hint")}
+            value={command}
+            onChange={setCommand}
+            required
+          />
+        )}
+        {isKey ? (
+          <TextField
+            key="env"
+            label={t("secrets.env")}
+            hint={t("secrets.env.hint")}
+            value={env}
+            onChange={setEnv}
+            required
+          />
+        ) : isHere ? (
+          <TextField
+            key="seed"
             label={t("secrets.seed")}
             hint={t("secrets.seed.hint")}
             value={seed}
             onChange={setSeed}
             secret
           />
+        ) : (
+          <TextField
+            key="code"
+            label={t("secrets.code_command")}
+            hint={t("secrets.code_command.hint")}
+            value={codeCommand}
+            onChange={setCodeCommand}
+          />
         )}
       </Form>
-      {asking && (
-        <Confirm
-          title={t("secrets.in_history")}
-          verb={t("secrets.in_history.verb")}
-          onConfirm={() => save(true)}
-          onClose={() => setAsking(false)}
-        >
-          {t("secrets.in_history.lead")}
-        </Confirm>
-      )}
+      {question}
     </Dialog>
   );
 }

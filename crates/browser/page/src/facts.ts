@@ -16,7 +16,7 @@ import {
 import { hintsOf, isControlRole, isEditor, labelOf, NAME_LIMIT, nameOf, roleOf, textOf } from "./names";
 import { listening } from "./outline";
 import { prices } from "./prices";
-import { agentsValue, isPassword } from "./secrets";
+import { agentsValue, isCodeBox, isPassword } from "./secrets";
 
 const FIELD_LIMIT = 400;
 const VALUE_LIMIT = 500_000;
@@ -109,7 +109,7 @@ function fieldOf(element: Element): PageField[] {
     name: attribute(element, "name") || attribute(element, "id"),
     label: fieldLabel(element),
     kind: element.localName,
-    autocomplete: attribute(element, "autocomplete"),
+    autocomplete: isCodeBox(element) ? "one-time-code" : attribute(element, "autocomplete"),
     value: "",
     shown: "",
   };

@@ -1,5 +1,6 @@
 // Putting a value into a field, by what the field is.
 
+import { planBoxes } from "./boxes";
 import { choose, isDrawnList } from "./choices";
 import { closest, focused, scopes, selectAll, tidy, visible } from "./dom";
 import { CHECKED_ROLES, isEditor, mention, nameOf, roleOf } from "./names";
@@ -17,8 +18,9 @@ const PICKED: Record<string, string> = {
   week: "2030-W52",
 };
 
-/** What the host does next: type over the selection or over everything, choose, call `assign`, click, or nothing. */
-export type Plan = "type" | "retype" | "choose" | { assign: number } | { click: number } | "done";
+/** What the host does next: type over the selection or over everything, type into boxes, choose, call `assign`, click, or nothing. */
+export type Plan =
+  "type" | "retype" | "choose" | { boxes: string[] } | { assign: number } | { click: number } | "done";
 
 function takesText(element: Element): boolean {
   if (element instanceof HTMLInputElement) {
@@ -80,6 +82,8 @@ export function plan(field: Element, value: string): Plan {
   if (!takesText(field)) throw unfit(`${mention(field)} takes no text. Click it, or use the arrow keys`);
   if (field.matches("[type=number]") && Number.isNaN(Number(value))) throw unfit("it takes only a number");
   if (!visible(field)) throw unfit("it is not visible");
+  const boxes = planBoxes(field, value);
+  if (boxes) return { boxes };
   const before = focused();
   (field as HTMLElement).focus();
   // Taking the focus can bring up something that disables the form, and the text would be lost unnoticed.

@@ -1,6 +1,7 @@
 // Roles and accessible names: the common cases of the ARIA rules, at a fraction of the cost.
 
 import { attribute, attributes, clip, eachChild, tidy } from "./dom";
+import { shownText } from "./secrets";
 
 function words(list: string): Set<string> {
   return new Set(list.split(" "));
@@ -102,7 +103,7 @@ export function labelsOf(element: Element): HTMLLabelElement[] {
 export function textOf(element: Element): string {
   let text = "";
   const visit = (node: Node) => {
-    if (node instanceof Text) text += node.data;
+    if (node instanceof Text) text += shownText(node);
     if (!(node instanceof Element) || text.length > 2000) return;
     if (node.matches("script, style, select, textarea, [role=group], [role=menu]")) return;
     const { display, visibility } = getComputedStyle(node);

@@ -17,7 +17,7 @@ import {
 } from "./names";
 import { numberOf } from "./refs";
 import { mayScroll, scrollState } from "./scroll";
-import { shownValue } from "./secrets";
+import { shownText, shownValue } from "./secrets";
 import { noteSign } from "./shadow";
 import { signal } from "./signals";
 
@@ -231,7 +231,7 @@ class Walk {
     let empty = true;
     eachChild(element, (node) => {
       if (node.nodeType === Node.TEXT_NODE) {
-        const { data } = node as Text;
+        const data = shownText(node as Text);
         empty &&= !data.trim();
         if (!around.muted && !folded) run.text += data;
       } else if (node instanceof Element) {

@@ -1,5 +1,6 @@
 // Runs in an isolated world of every frame, where the page cannot change what these functions see or say.
 
+import { enterBox } from "./boxes";
 import { isDrawnList, optionOf } from "./choices";
 import { closest, focused, type Point, scopes, selectAll } from "./dom";
 import { confirmations, controlOf, factsOf, noteOriginal, pageOf } from "./facts";
@@ -23,7 +24,7 @@ import {
 } from "./secrets";
 import { painted, settled, watchIdle } from "./settle";
 import * as shadow from "./shadow";
-import { type Asks, asksOf, fillSecret, signInSigns } from "./sign-in";
+import { type Asks, asksOf, expectCode, fillSecret, signInSigns } from "./sign-in";
 import { LISTENS, signal } from "./signals";
 
 function noteListener(event: Event): void {
@@ -122,8 +123,11 @@ const calls = {
     return { plan: plan(field, value), facts: factsOf(field) };
   },
 
-  secretField(number: number) {
+  enterBox,
+
+  secretField(number: number, forCode: boolean) {
     const field = fieldAt(elementOf(number));
+    if (forCode) expectCode(field);
     return { asks: asksOf(field), origin, facts: factsOf(field) };
   },
 

@@ -1,6 +1,6 @@
 // Password and card fields, and the veil that keeps secrets out of pictures.
 
-import { attributes, scopes, selectAll, targetOf } from "./dom";
+import { attributes, closest, scopes, selectAll, targetOf } from "./dom";
 import { labelOf } from "./names";
 import { numberOf } from "./refs";
 import { report } from "./report";
@@ -42,6 +42,33 @@ export function seal(field: HTMLInputElement): void {
   holdsSecret = true;
 }
 
+/** The surroundings of a saved secret's one-time code, where the page may draw each digit by itself. */
+const codeWidgets = new WeakMap<Element, () => boolean>();
+const codeBoxes = new WeakSet<Element>();
+let holdsCode = false;
+
+export function sealCodeIn(widget: Element, fields: Element[]): void {
+  const wasRedrawn = () => fields.length > 1 && widget.querySelectorAll("input").length === fields.length;
+  // An app goes on to use the same surroundings for something else.
+  codeWidgets.set(widget, () => fields.some((field) => field.isConnected) || wasRedrawn());
+  for (const field of fields) codeBoxes.add(field);
+  holdsCode = true;
+}
+
+export function isCodeBox(element: Element): boolean {
+  return codeBoxes.has(element);
+}
+
+function isCodeDigit(element: Element | null, text: string): boolean {
+  if (!holdsCode || !element || !/^\s*[\dA-Z]\s*$/.test(text)) return false;
+  return closest(element, (above) => codeWidgets.get(above)?.() ?? false) !== undefined;
+}
+
+/** A text as the outline shows it. */
+export function shownText(node: Text): string {
+  return holdsCode && isCodeDigit(node.parentElement, node.data) ? "•" : node.data;
+}
+
 function isGuarded(element: EventTarget | undefined): boolean {
   if (ownerDrives || !(element instanceof Element)) return false;
   return ownersFields.has(element) || veiled.includes(element);
@@ -65,7 +92,7 @@ export function guardDrag(event: Event): void {
 
 /** A field's value, unless it is a secret that the owner typed. */
 export function agentsValue(field: HTMLInputElement | HTMLTextAreaElement): string {
-  return field.value && ownersFields.has(field) ? MASK : field.value;
+  return field.value && (ownersFields.has(field) || isCodeDigit(field, field.value)) ? MASK : field.value;
 }
 
 /** A field's value as the outline shows it. */
@@ -157,8 +184,11 @@ export function veil(positions: number[]): void {
   const unseen = { color: "transparent", fill: "transparent", stroke: "transparent", textShadow: "none" };
   const grey = { filter: "contrast(0)", backgroundColor: "gray", ...unseen };
   const unreadable = (element: Element) => holdsSecret && element instanceof HTMLCanvasElement;
+  const showsDigit = (element: Element) =>
+    holdsCode && isCodeDigit(element, element instanceof HTMLInputElement ? element.value : ownText(element));
   veiled = bearers.filter(
-    (element, at) => chosen.has(at) || ownersFields.has(element) || unreadable(element),
+    (element, at) =>
+      chosen.has(at) || ownersFields.has(element) || unreadable(element) || showsDigit(element),
   );
   veils = veiled.map((element) => element.animate([grey, grey], { fill: "forwards" }));
   for (const animation of veils) animation.persist();

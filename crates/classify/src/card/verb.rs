@@ -67,7 +67,8 @@ pub(super) fn of(evidence: &Evidence) -> Verb {
 /// It gives one password, or starts to, and asks for nothing else.
 fn signs_in(evidence: &Evidence, said: Senses) -> bool {
     let (purpose, content) = (&evidence.purpose, &evidence.content);
-    let passwords = content.entries.iter().filter(|entry| evidence.is_secret(entry));
+    let passwords =
+        content.entries.iter().filter(|entry| evidence.is_secret(entry) && !evidence.is_code_digit(entry));
     let is_new = |name: &str| {
         ["new", "confirm", "repeat", "old", "current"].iter().any(|word| name.to_lowercase().contains(word))
     };
@@ -85,7 +86,9 @@ fn signs_in(evidence: &Evidence, said: Senses) -> bool {
     let is_code = |entry: &Entry| {
         let asks_for_code =
             |field: &PageField| field.name == entry.name && field.autocomplete == "one-time-code";
-        entry.senses.has(Sense::OneTime) || evidence.page_fields().iter().any(asks_for_code)
+        entry.senses.has(Sense::OneTime)
+            || evidence.is_code_digit(entry)
+            || evidence.page_fields().iter().any(asks_for_code)
     };
     let is_second_step = content.telling().any(is_code)
         && content.telling().all(|entry| is_code(entry) || entry.senses.has(Sense::Credential))

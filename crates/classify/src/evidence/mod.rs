@@ -143,6 +143,12 @@ impl<'a> Evidence<'a> {
             && said().any(|entry| entry.senses.has(senses!(Content | Amount)))
     }
 
+    /// One character, from a page that has a box for each of a one-time code's.
+    pub fn is_code_digit(&self, entry: &Entry) -> bool {
+        let boxes = self.page_fields().iter().filter(|field| field.autocomplete == "one-time-code");
+        entry.value.len() == 1 && boxes.count() >= 4
+    }
+
     pub fn is_secret(&self, entry: &Entry) -> bool {
         let is_password = |field: &&PageField| {
             field.kind == "password"
@@ -153,6 +159,7 @@ impl<'a> Evidence<'a> {
             entry.senses.has(Sense::Secret) || entry.parents.has(Sense::Secret) && entry.senses.is_empty();
         !entry.is_blank()
             && (is_named && !is_flag && !entry.switch
+                || self.is_code_digit(entry)
                 || (self.page_fields().iter().filter(is_password))
                     .any(|field| field.name == entry.name || field.value == entry.value))
     }

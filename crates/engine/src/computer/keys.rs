@@ -21,7 +21,7 @@ use crate::{
     Engine,
     door::{CardContent, Intent, Withheld},
     engine::log_failure,
-    secrets::host_of,
+    secrets::{commands_of, host_of},
 };
 
 pub(super) struct Key {
@@ -86,6 +86,7 @@ impl Key {
         content.part.fields = [Field::new("key_hosts", "Key goes only to", self.terms.hosts.join(", "))]
             .into_iter()
             .chain(user.iter().map(|user| Field::new("key_user", "As user", user)))
+            .chain(commands_of(&self.secret))
             .chain([Field::new("key_lasts", "After a yes", lasts)])
             .collect();
         Intent::new(action, summary, content).until(async {
@@ -146,7 +147,7 @@ impl Computer {
             return Ok(credential.clone());
         }
         let value =
-            self.task.engine.store.password(&key.secret).map_err(|error| refuse(error.to_string()))?;
+            self.task.engine.password_of(&key.secret).await.map_err(|error| refuse(error.to_string()))?;
         let credential = Credential::new(&key.stand_in().value, value);
         Ok(unsealed.insert(credential.map_err(|error| refuse(error.to_string()))?).clone())
     }

@@ -15,7 +15,7 @@ use tokio::{
 
 use super::Computer;
 use crate::{
-    Update,
+    Engine, Update,
     door::{Admitted, CardContent, Intent, Withheld},
 };
 
@@ -141,9 +141,14 @@ impl Computer {
         }
 
         let limits = self.task.engine.settings.read().sandbox;
-        let started =
-            OutsideCommand::start(&run.line, &run.folder, self.owners_environment(), limits, trail_file)
-                .await;
+        let started = OutsideCommand::start(
+            &run.line,
+            &run.folder,
+            self.task.engine.owners_environment(),
+            limits,
+            trail_file,
+        )
+        .await;
         let (command, mut output) = started.map_err(|error| format!("it could not be started: {error}"))?;
         let command = running.command.insert(command);
         let (to, printed) = mpsc::channel(1);
@@ -176,16 +181,18 @@ impl Computer {
         }
         Ok(status)
     }
+}
 
+impl Engine {
     /// The server's own, without the keys that tapfirst uses. A card for `git status` must not run an agent's `git`.
-    fn owners_environment(&self) -> Vec<(OsString, OsString)> {
+    pub(crate) fn owners_environment(&self) -> Vec<(OsString, OsString)> {
         let keys = Provider::ALL.into_iter().filter_map(Provider::key_variable);
         let withheld: Vec<&str> = keys.chain(WITHHELD.iter().copied()).collect();
         let is_passed_on = |(name, value): &(OsString, OsString)| {
             !withheld.iter().any(|withheld| name == withheld)
-                && !self.task.engine.store.mask().shows_in(&value.to_string_lossy())
+                && !self.store.mask().shows_in(&value.to_string_lossy())
         };
-        let search_path = ("PATH".into(), self.task.engine.own_search_path());
+        let search_path = ("PATH".into(), self.own_search_path());
         env::vars_os().filter(|(name, _)| name != "PATH").filter(is_passed_on).chain([search_path]).collect()
     }
 }

@@ -21,6 +21,16 @@ impl Engine {
         outside_work(&self.store, &env::var_os("PATH").unwrap_or_default())
     }
 
+    /// Every folder that an agent can write in, or once could.
+    pub(crate) fn ever_writable(&self) -> Result<Vec<PathBuf>> {
+        let mut all = Vec::from_iter(self.worked_in()?);
+        all.push(self.home.join("agents"));
+        for agent in self.agents()? {
+            all.extend(self.chosen_folders(&agent.name)?.written);
+        }
+        Ok(all)
+    }
+
     pub(super) fn note_work_in(&self, folders: &[PathBuf]) -> Result<()> {
         if folders.is_empty() {
             return Ok(());

@@ -5,6 +5,7 @@ use http::Method;
 use tapfirst_classify::{Field, mask_card_numbers};
 use tapfirst_gate::{Action, Permit, Refusal, Site};
 use tapfirst_model::Picture;
+use tapfirst_secrets::mask_logins;
 use tapfirst_store::{ActionSummary, Part, Void};
 use url::Url;
 
@@ -67,7 +68,7 @@ impl CardContent {
 
     /// For a card that is about the address alone.
     pub fn of_address(method: &Method, url: &Url) -> Self {
-        let destination = mask_card_numbers(url.as_str()).into_owned();
+        let destination = mask_card_numbers(&mask_logins(url.as_str())).into_owned();
         Self::of(Part { exact: format!("{method} {destination}"), destination, ..Part::default() })
     }
 }

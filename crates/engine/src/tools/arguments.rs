@@ -61,7 +61,7 @@ pub(super) enum Call {
         fields: Vec<FormField>,
     },
     BrowserFillSecret {
-        target: Reference,
+        target: Option<Reference>,
         name: String,
     },
     BrowserSelectOption {
@@ -310,7 +310,10 @@ impl Call {
             Self::BrowserHover { target } => ("Point at", Element(target)),
             Self::BrowserType { target, .. } => ("Type into", Element(target)),
             Self::BrowserFillForm { .. } => ("Fill in a form", Nothing),
-            Self::BrowserFillSecret { target, .. } => ("Put a saved secret into", Element(target)),
+            Self::BrowserFillSecret { target: Some(target), .. } => {
+                ("Put a saved secret into", Element(target))
+            }
+            Self::BrowserFillSecret { .. } => ("Answer the password prompt with a saved secret", Nothing),
             Self::BrowserSelectOption { target, .. } => ("Choose in", Element(target)),
             Self::BrowserPressKey { key, .. } if key.len() > 1 && key.is_ascii() => ("Press", Words(key)),
             Self::BrowserPressKey { .. } => ("Press a key", Nothing),

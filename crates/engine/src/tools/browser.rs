@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use tapfirst_browser::{Click, Observation, Screenshot, WaitFor, Window};
 use tapfirst_gate::{Attempt, Site};
 use tapfirst_model::Picture;
+use tapfirst_secrets::{MASKED, mask_logins};
 use url::Url;
 
 use super::{
@@ -79,7 +80,10 @@ pub(super) async fn perform(
             let fields: Vec<_> = fields.into_iter().map(|field| (field.target.0, field.value.0)).collect();
             window().await?.fill_form(&fields).await?
         }
-        Call::BrowserFillSecret { target, name } => secret::fill(browsing, &target.0, &name).await?,
+        Call::BrowserFillSecret { target, name } => match target.filter(|target| !target.0.is_empty()) {
+            Some(target) => secret::fill(browsing, &target.0, &name).await?,
+            None => secret::answer_prompt(browsing, &name).await?,
+        },
         Call::BrowserSelectOption { target, values } => {
             window().await?.select_option(&target.0, &values).await?
         }
@@ -180,6 +184,19 @@ fn address(text: &str) -> Result<Url, ToolError> {
             "That is not a web address ({error}). Give one like https://example.com/."
         ))
     })
+}
+
+/// An address that a model wrote, without the password in it. That may be what keeps it from being read.
+pub(super) fn shown_address(text: &str) -> String {
+    let login = text.rsplit_once('@').and_then(|(login, host)| {
+        let start = login.find("://").map_or(0, |at| at + "://".len());
+        Some((login.get(..start + login.get(start..)?.find(':')?)?, host))
+    });
+    match (address(text).ok().filter(Url::has_host), login) {
+        (Some(url), _) if url.password().is_some() => mask_logins(url.as_str()).into(),
+        (None, Some((user, host))) => format!("{user}:{MASKED}@{host}"),
+        _ => text.into(),
+    }
 }
 
 fn awaited(text: Option<String>, gone: Option<String>, seconds: Option<f64>) -> Result<WaitFor, ToolError> {

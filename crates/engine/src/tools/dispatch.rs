@@ -39,6 +39,11 @@ pub(super) async fn run(live: &LiveTask, tool: String, call: Call, mut arguments
     }
     let typing = Typing::inspect(browsing, &call).await;
     typing.mask(&mut arguments);
+    if let (Call::BrowserNavigate { .. } | Call::BrowserTabs { .. }, Some(Value::String(url))) =
+        (&call, arguments.get_mut("url"))
+    {
+        *url = browser::shown_address(url);
+    }
     if matches!(call, Call::App { .. }) {
         mask_card_numbers_in(&mut arguments);
     }
@@ -120,6 +125,9 @@ fn summary_of(browsing: &Browsing, tool: String, call: &Call) -> ActionSummary {
     let (verb, subject) = call.summary();
     let subject = match subject {
         Subject::Nothing => None,
+        Subject::Words(url) if matches!(call, Call::BrowserNavigate { .. }) => {
+            Some(browser::shown_address(url))
+        }
         Subject::Words(words) => Some(words.into()),
         Subject::Element(target) => Some(browsing.element(&target.0).unwrap_or_else(|| target.0.clone())),
     };

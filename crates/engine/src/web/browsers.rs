@@ -73,6 +73,7 @@ impl Browsers {
         let mut slot = self.slot(agent).lock_owned().await;
         slot.iter().for_each(|browser| browser.was_emptied.store(true, Ordering::Relaxed));
         close_if(&mut slot, |_| true).await;
+        engine.http_sign_ins.end(agent, None);
         let path = engine.profile_of(agent);
         match tokio::fs::remove_dir_all(&path).await {
             Err(source) if source.kind() != ErrorKind::NotFound => Err(EngineError::Folder { path, source }),
@@ -165,6 +166,7 @@ impl AgentBrowser {
         let (started, ()) =
             tokio::join!(engine.start_chromium(profile, downloads), engine.need_tracker_lists());
         let (chromium, proxy, mut requests) = started?;
+        chromium.use_logins(engine.http_sign_ins.for_new_browser(agent));
         let (memories, parking) = (Memories::new(agent.clone(), engine.store.clone()), Parking::default());
         let browser = Arc::new(Self {
             chromium,
@@ -187,6 +189,9 @@ impl AgentBrowser {
 
     async fn clear_sites(&self, engine: &Engine, sites: &[Site], clearing: Clearing) -> Result<()> {
         for site in sites {
+            if clearing == Clearing::Everything {
+                engine.http_sign_ins.end(&self.agent, Some(site));
+            }
             self.chromium.clear_site(site, clearing).await?;
             self.memories.edit(site, SiteMemory::note_discarded);
             self.memories.keep(site);

@@ -5,6 +5,7 @@ mod browsing;
 mod carrying;
 mod checkouts;
 mod envelope;
+mod http_sign_ins;
 mod memories;
 mod own_code;
 mod parking;
@@ -25,6 +26,7 @@ mod write;
 
 pub(crate) use browsers::{Browsers, picture_of};
 pub(crate) use browsing::Browsing;
+pub(crate) use http_sign_ins::HttpSignIns;
 pub(crate) use request::receive_from_command;
 pub(crate) use shops::Shops;
 pub use sign_ins::SignIn;

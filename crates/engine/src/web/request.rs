@@ -25,6 +25,7 @@ pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held
     if let Some(sender) = Sender::new(&engine, Some(browser), label, held.url()) {
         // A worker could go on reading after its pages have closed.
         sender.live.browsing.screen_closed().into_iter().for_each(|closed| held.cut_off_by(closed));
+        sender.check_authorization(&mut held);
         decide(sender, held).await;
     }
 }
@@ -69,7 +70,7 @@ async fn decide(mut sender: Sender, mut held: Held) {
             sender.fetches(held.url());
             let release = async |attempt| match sender.origin {
                 Origin::OwnCode if !sender.stays_inside => sender.live.computer.release(held, attempt).await,
-                _ => Released::Unread(held.release(attempt).await),
+                _ => Released::Unread(sender.release_to_site(held, attempt).await),
             };
             sender.send(cleared, release).await;
         }

@@ -4,7 +4,7 @@ use std::{net::SocketAddr, sync::Arc};
 
 use futures_util::FutureExt;
 use http::Method;
-use tapfirst_browser::{Profile, Window};
+use tapfirst_browser::{Login, Profile, Window};
 use tapfirst_classify::{Resource, mask_card_numbers};
 use tapfirst_gate::{Action, Class, Digest, Kind, Observed, Origin, Site, is_private_name};
 use tapfirst_proxy::{Held, is_private};
@@ -98,7 +98,9 @@ impl Browsing {
         if giver.as_deref() != Some(site.as_str()) {
             visits.enters(url);
         }
-        visits.opening = Some(without_fragment(url));
+        let mut requested = without_fragment(url);
+        Login::take_from(&mut requested);
+        visits.opening = Some(requested);
         drop(visits);
         Ok(if engine.gate.read().is_development_site(&site) { Profile::Empty } else { Profile::Agent })
     }

@@ -1,6 +1,8 @@
 #![allow(clippy::unwrap_used)]
 
+mod addresses;
 mod carrying;
+mod exports;
 mod masking;
 mod seeds;
 

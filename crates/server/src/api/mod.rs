@@ -22,6 +22,7 @@ mod routines;
 mod rules;
 mod screen;
 mod search;
+mod secret_imports;
 mod secrets;
 mod settings;
 mod spending;
@@ -55,6 +56,7 @@ pub use models::{Key, NewKey};
 pub(crate) use once::Taken;
 pub use rules::NewRule;
 pub use search::{NewSearchService, Search};
+pub use secret_imports::{Export, Import};
 pub use secrets::{SecretToSave, SignOut, SignedInSite};
 pub use status::Status;
 use table::Routes;
@@ -120,6 +122,7 @@ fn owners_routes() -> Routes {
         rules::routes(),
         screen::routes(),
         search::routes(),
+        secret_imports::routes(),
         secrets::routes(),
         settings::routes(),
         spending::routes(),

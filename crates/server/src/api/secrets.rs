@@ -6,7 +6,7 @@ use axum::{
     http::StatusCode,
 };
 use serde::{Deserialize, Serialize};
-use tapfirst_engine::NewSecret;
+use tapfirst_engine::{Engine, NewSecret};
 use tapfirst_gate::{AgentName, Site};
 use tapfirst_store::Secret;
 use utoipa::ToSchema;
@@ -28,7 +28,7 @@ pub(super) fn routes() -> Routes {
 }
 
 /// It has no `Debug`, so it cannot end up in a log.
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct SecretToSave {
     pub name: String,
     /// A domain, a host and port, or a pasted address.
@@ -37,8 +37,13 @@ pub struct SecretToSave {
     pub user: Option<String>,
     /// Makes it a key for commands, whose stand-in is in this environment variable.
     pub env: Option<String>,
+    /// Give this or `command`.
     #[schema(format = Password)]
-    pub value: String,
+    pub value: Option<String>,
+    /// The owner's command whose first line of output is the value. It runs after each tap, without a shell.
+    pub command: Option<String>,
+    /// In place of `seed`: the owner's command that prints the current one-time code.
+    pub code_command: Option<String>,
     /// For one-time codes: Base32, or an `otpauth://` address.
     #[schema(format = Password)]
     pub seed: Option<String>,
@@ -74,25 +79,41 @@ async fn list_secrets(State(installation): Shared) -> Result<Json<Vec<Secret>>> 
 async fn save_secret(
     State(installation): Shared,
     caller: Caller,
-    Json(SecretToSave { name, site, user, env, value, seed, mask_history }): Json<SecretToSave>,
+    Json(secret): Json<SecretToSave>,
 ) -> Result<Json<Secret>> {
+    let SecretToSave { name, site, user, env, value, command, code_command, seed, mask_history } = secret;
+    let (value, seed) = (value.map(Into::into), seed.map(Into::into));
+    let secret = NewSecret { name, site, user, env, value, command, seed, code_command };
+    let saved = save(&installation.engine, &caller, &[secret], mask_history)?.pop();
+    saved.map(Json).ok_or_else(|| ApiError::internal("nothing was saved"))
+}
+
+pub(super) fn save(
+    engine: &Engine,
+    caller: &Caller,
+    all: &[NewSecret],
+    mask_history: bool,
+) -> Result<Vec<Secret>> {
+    let runs = all.iter().any(|new| new.command.is_some() || new.code_command.is_some());
+    caller.widening_if(runs, "Saving a secret that runs a command")?;
     // A new secret allows nothing without a tap. One that is replaced is no longer masked.
-    let replaces = installation.engine.secrets()?.iter().any(|secret| secret.name == name.trim());
+    let replaces =
+        engine.secrets()?.iter().any(|secret| all.iter().any(|new| secret.name == new.name.trim()));
     caller.widening_if(replaces, "Replacing a secret")?;
-    let secret = NewSecret { name, site, user, env, value: value.into(), seed: seed.map(Into::into) };
-    let (tasks, rules) = installation.engine.history_with(&secret)?;
+    let (tasks, rules) = engine.history_with(all)?;
     let rewrites = tasks + rules > 0;
     let owner = caller.widening_if(rewrites, "Saving a secret that a rule or the journal has in it")?;
     if rewrites && !mask_history {
         let count = |(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let places = [(tasks, "task"), (rules, "rule")].into_iter().filter(|(count, _)| *count > 0);
         return Err(ApiError::Unconfirmed(format!(
-            "this password stands in {}. Saving it masks it there for good, and deletes the pictures of such \
+            "{} stands in {}. Saving it masks it there for good, and deletes the pictures of such \
              tasks. If it is an ordinary word, change it at the site first",
+            if all.len() == 1 { "this password" } else { "one of these passwords" },
             places.map(count).collect::<Vec<_>>().join(" and ")
         )));
     }
-    Ok(Json(installation.engine.save_secret(owner, secret)?))
+    Ok(engine.save_secrets(owner, all)?)
 }
 
 /// Agents stay signed in where it was used.

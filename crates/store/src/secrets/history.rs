@@ -10,6 +10,7 @@ use tapfirst_classify::Field;
 use tapfirst_gate::{Rule, TaskId};
 use tapfirst_secrets::{Bound, Mask, Seed, Source};
 
+use super::Saving;
 use crate::{
     Card, Entry, Store, Task,
     copy::existing,
@@ -86,19 +87,15 @@ impl Holders {
 }
 
 impl Store {
-    /// How many tasks, and how many rules, saving this password would rewrite.
-    pub fn history_with(
-        &self,
-        password: &SecretString,
-        seed: Option<&SecretString>,
-    ) -> Result<(usize, usize)> {
+    /// How many tasks, and how many rules, saving these would rewrite.
+    pub fn history_with(&self, all: &[Saving]) -> Result<(usize, usize)> {
         self.flush()?;
-        let holders = Holders::find(&existing(&self.0.folder)?, &mask_of(password, seed))?;
+        let holders = Holders::find(&existing(&self.0.folder)?, &mask_of(all))?;
         Ok((holders.their_tasks().len(), holders.rules.len()))
     }
 
-    pub(super) fn mask_history(&self, password: &SecretString, seed: Option<&SecretString>) -> Result<()> {
-        let mask = mask_of(password, seed);
+    pub(super) fn mask_history(&self, all: &[Saving]) -> Result<()> {
+        let mask = mask_of(all);
         self.transact(|transaction| {
             let holders = Holders::find(transaction, &mask)?;
             if holders.their_tasks().len() + holders.rules.len() > 0 {
@@ -111,10 +108,16 @@ impl Store {
 }
 
 /// Knows nothing else: the owner agreed to no other rewriting.
-fn mask_of(password: &SecretString, seed: Option<&SecretString>) -> Mask {
-    let (mask, seed) = (Mask::default(), seed.and_then(|seed| seed.expose_secret().parse::<Seed>().ok()));
-    mask.learn(Source::Used, password.expose_secret(), Bound::Free(None));
-    seed.iter().for_each(|seed| mask.learn(Source::Used, seed.key().expose_secret(), Bound::Nowhere));
+fn mask_of(all: &[Saving]) -> Mask {
+    let mask = Mask::default();
+    for Saving { secret, password, seed } in all {
+        let learn = |name, value: &SecretString, bound| {
+            mask.learn(Source::Sealed(name), value.expose_secret(), bound)
+        };
+        password.iter().for_each(|password| learn(secret.password_name(), password, Bound::Free(None)));
+        let seed = seed.as_ref().and_then(|seed| seed.expose_secret().parse::<Seed>().ok());
+        seed.iter().for_each(|seed| learn(secret.seed_name(), &seed.key(), Bound::Nowhere));
+    }
     mask
 }
 

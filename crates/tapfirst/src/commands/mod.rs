@@ -34,6 +34,7 @@ mod run;
 mod say;
 mod search_engine;
 mod secret;
+mod secret_import;
 mod serve;
 mod service;
 mod settings;

@@ -3,10 +3,12 @@
 use anstream::{eprintln, println};
 use anyhow::{Result, ensure};
 use http::StatusCode;
+use serde::{Serialize, de::DeserializeOwned};
 use tapfirst_gate::Site;
 use tapfirst_server::api::SecretToSave;
 use tapfirst_store::{CommandKey, Secret};
 
+use super::secret_import::ImportSecrets;
 use crate::{
     client::{Client, Refused, escaped},
     terminal::{Format, Table, agrees, entered, line},
@@ -40,10 +42,18 @@ enum Verb {
         /// Also save the seed of its one-time codes (Base32 or otpauth://): a second prompt, or a second line
         #[arg(long, visible_alias = "totp")]
         one_time_code: bool,
+        /// Leave it in your password manager: after each tap, use the first line that this prints, as in 'pass show mail'
+        #[arg(long)]
+        command: Option<String>,
+        /// The same for its one-time code, as in 'bw get totp mail'
+        #[arg(long, value_name = "COMMAND", conflicts_with = "one_time_code")]
+        code_command: Option<String>,
         /// Do not ask before masking it for good in earlier tasks and rules that hold it
         #[arg(long, short)]
         yes: bool,
     },
+    /// List the logins in a password manager's CSV export, and save those that you pick
+    Import(ImportSecrets),
     /// Delete a secret. Agents stay signed in until `tapfirst sign-out`
     Remove { name: String },
     /// After losing the sealing key: give up the passwords and keys that it sealed, so that agents run again
@@ -67,24 +77,38 @@ impl Secrets {
                         None => (secret.site.to_string(), "password".into()),
                     };
                     let codes = if secret.one_time_code { ", one-time codes" } else { "" };
-                    [secret.name.clone(), site, holds + codes]
+                    let from = secret.command.as_ref().map(|command| format!(", from `{command}`"));
+                    [secret.name.clone(), site, holds + codes + &from.unwrap_or_default()]
                 })
             }
-            Verb::Add { name, site, user, env, one_time_code, yes } => {
+            Verb::Add { name, site, user, env, one_time_code, command, code_command, yes } => {
                 let question = format!(
                     "{} for {}",
                     if env.is_some() { "Key" } else { "Password" },
                     site.parse::<Site>()?
                 );
-                let (value, seed) = if one_time_code {
-                    entered([&question, "Seed or otpauth:// address"])
-                        .map(|[value, seed]| (value, Some(seed)))?
-                } else {
-                    entered([&question]).map(|[value]| (value, None))?
+                let for_seed = "Seed or otpauth:// address";
+                let (value, seed) = match (command.is_none(), one_time_code) {
+                    (true, true) => {
+                        entered([&question, for_seed]).map(|[value, seed]| (Some(value), Some(seed)))?
+                    }
+                    (true, false) => entered([&question]).map(|[value]| (Some(value), None))?,
+                    (false, true) => entered([for_seed]).map(|[seed]| (None, Some(seed)))?,
+                    (false, false) => (None, None),
                 };
-                let secret =
-                    save(&client, SecretToSave { name, site, user, env, value, seed, mask_history: yes })
-                        .await?;
+                let secret = SecretToSave {
+                    name,
+                    site,
+                    user,
+                    env,
+                    value,
+                    command,
+                    code_command,
+                    seed,
+                    mask_history: yes,
+                };
+                let request = |mask_history| SecretToSave { mask_history, ..secret.clone() };
+                let secret: Secret = confirmed(&client, "/api/secrets", yes, request).await?;
                 self.format.print(&secret, |Secret { name, site, key, .. }| match key {
                     Some(CommandKey { env, hosts, .. }) => println!(
                         "Saved {} for {}. Commands have a stand-in in {env}. Each task that uses it asks you once.",
@@ -94,6 +118,7 @@ impl Secrets {
                     None => println!("Saved {} for {site}. Each time an agent wants it, you get a card.", line(name)),
                 })
             }
+            Verb::Import(import) => import.run(&client, self.format).await,
             Verb::Remove { name } => {
                 client.delete(&format!("/api/secrets/{}", escaped(&name))).await?;
                 self.format.print(&name, |name| println!("Removed secret {}.", line(name)))
@@ -109,13 +134,19 @@ fn as_given(site: &str) -> Result<String> {
     Ok(site.into())
 }
 
-async fn save(client: &Client, secret: SecretToSave) -> Result<Secret> {
+/// Posts the `request`, which takes whether earlier tasks may be rewritten. If that is needed, it asks.
+pub(super) async fn confirmed<T: DeserializeOwned, R: Serialize>(
+    client: &Client,
+    path: &str,
+    yes: bool,
+    request: impl Fn(bool) -> R,
+) -> Result<T> {
     let needs_a_yes = |refused: &Refused| refused.status == StatusCode::CONFLICT;
-    match client.post("/api/secrets", &secret).await {
+    match client.post(path, &request(yes)).await {
         Err(question) if question.downcast_ref().is_some_and(needs_a_yes) => {
             eprintln!("Not saved yet: {}.", line(&question.to_string()));
             ensure!(agrees().await?, "the secret was not saved");
-            client.post("/api/secrets", &SecretToSave { mask_history: true, ..secret }).await
+            client.post(path, &request(true)).await
         }
         result => result,
     }

@@ -1,11 +1,16 @@
 //! The owner's saved passwords, and their keys for commands.
 
+mod import;
+mod manager;
+
+pub use import::Importable;
 use jiff::Timestamp;
+pub(crate) use manager::commands_of;
 use secrecy::{ExposeSecret, SecretString};
 use tapfirst_computer::is_free_variable;
 use tapfirst_gate::{Effect, Owner, Rule, Site};
 use tapfirst_secrets::{SHORTEST, Seed};
-use tapfirst_store::{CommandKey, Secret};
+use tapfirst_store::{CommandKey, Saving, Secret};
 use tokio::task::block_in_place;
 use url::Url;
 
@@ -24,7 +29,7 @@ const LONGEST_USER: usize = 200;
 const FELLOW_HOSTS: [&str; 2] = ["api.", "uploads."];
 
 /// A password or key that the owner is saving.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct NewSecret {
     pub name: String,
     /// As the owner gave it: a key is for its very host.
@@ -32,22 +37,23 @@ pub struct NewSecret {
     pub user: Option<String>,
     /// Makes it a key for commands.
     pub env: Option<String>,
-    pub value: SecretString,
+    pub value: Option<SecretString>,
+    /// In place of the value: the owner's command that prints it.
+    pub command: Option<String>,
     /// For one-time codes: Base32, or an `otpauth://` address.
     pub seed: Option<SecretString>,
+    /// In place of the seed: the owner's command that prints the current code.
+    pub code_command: Option<String>,
 }
 
 impl NewSecret {
     fn checked(&self) -> std::result::Result<Secret, String> {
         self.check()?;
         let user = self.user.as_deref().map(str::trim);
-        let is_unfit = |user: &str| {
-            !(1..=LONGEST_USER).contains(&user.len()) || user.contains(|c: char| c == ':' || c.is_control())
-        };
-        if user.is_some_and(is_unfit) {
+        if user.is_some_and(|user| !fits_user(user)) {
             return Err("a user name is one line without a colon; give the name alone".into());
         }
-        if user.is_some_and(|user| user.contains(self.value.expose_secret())) {
+        if user.is_some_and(|user| self.shows_in(user)) {
             return Err("agents see the user name, so it cannot hold the password; leave it out".into());
         }
         let site = self.site.parse::<Site>().map_err(|error| error.to_string())?;
@@ -55,19 +61,17 @@ impl NewSecret {
         Ok(Secret {
             name: self.name.trim().into(),
             site: key.as_ref().and_then(|key| Site::of(&key.address)).unwrap_or(site),
-            one_time_code: self.seed.is_some(),
+            one_time_code: self.seed.is_some() || self.code_command.is_some(),
             user: user.map(String::from),
             key,
+            command: self.command.as_deref().map(|line| line.trim().into()),
+            code_command: self.code_command.as_deref().map(|line| line.trim().into()),
             added: Timestamp::now(),
         })
     }
 
     fn key(&self, env: &str, site: &Site) -> std::result::Result<CommandKey, String> {
-        let value = self.value.expose_secret();
-        if value.len() < SHORTEST_KEY {
-            return Err(format!("a key has at least {SHORTEST_KEY} characters; check what was pasted"));
-        }
-        if !is_free_variable(env) || env.contains(value) {
+        if !is_free_variable(env) || self.shows_in(env) {
             return Err("a key's variable is letters, digits and _, and not one that the sandbox sets \
                         itself; choose a name like FORGE_TOKEN"
                 .into());
@@ -91,24 +95,54 @@ impl NewSecret {
     }
 
     fn check(&self) -> std::result::Result<(), String> {
-        let (name, value) = (self.name.trim(), self.value.expose_secret());
-        let plain = name.chars().all(|c| c.is_alphanumeric() || " -_.@+".contains(c));
-        if !plain || !name.contains(char::is_alphanumeric) || name.chars().count() > LONGEST_NAME {
-            Err(format!(
+        let name = self.name.trim();
+        if !name.chars().all(fits_name)
+            || !name.contains(char::is_alphanumeric)
+            || name.chars().count() > LONGEST_NAME
+        {
+            return Err(format!(
                 "a secret's name is 1 to {LONGEST_NAME} letters, digits, spaces and - _ . @ +, like work-mail"
-            ))
-        } else if value.is_empty() {
-            Err("the password is empty; enter it again".into())
-        } else if value.trim().chars().count() < SHORTEST {
-            Err(format!("a password of under {SHORTEST} characters cannot be masked; choose a longer one"))
-        } else if value.len() > LONGEST_VALUE || value.contains(char::is_control) {
-            Err(format!("a password is one line of at most {LONGEST_VALUE} bytes; check what was pasted"))
-        } else if name.contains(value) {
+            ));
+        }
+        match (&self.value, &self.command) {
+            (Some(value), None) => check_password(value.expose_secret(), self.env.is_some())?,
+            (None, Some(_)) => {}
+            _ => return Err("give either the password or the command that prints it".into()),
+        }
+        if self.shows_in(name) {
             Err("agents see the name, so it cannot hold the password; choose another name".into())
+        } else if self.seed.is_some() && self.code_command.is_some() {
+            Err("give either the seed of the one-time codes or the command that prints one".into())
         } else {
             let seed = self.seed.as_ref().map(|seed| seed.expose_secret().parse::<Seed>());
             seed.transpose().map(drop).map_err(|error| error.to_string())
         }
+    }
+
+    fn shows_in(&self, text: &str) -> bool {
+        self.value.as_ref().is_some_and(|value| text.contains(value.expose_secret()))
+    }
+}
+
+fn fits_name(character: char) -> bool {
+    character.is_alphanumeric() || " -_.@+".contains(character)
+}
+
+fn fits_user(user: &str) -> bool {
+    (1..=LONGEST_USER).contains(&user.len()) && !user.contains(|c: char| c == ':' || c.is_control())
+}
+
+fn check_password(value: &str, is_key: bool) -> std::result::Result<(), String> {
+    if value.is_empty() {
+        Err("the password is empty; enter it again".into())
+    } else if value.trim().chars().count() < SHORTEST {
+        Err(format!("a password of under {SHORTEST} characters cannot be masked; choose a longer one"))
+    } else if value.len() > LONGEST_VALUE || value.contains(char::is_control) {
+        Err(format!("a password is one line of at most {LONGEST_VALUE} bytes; check what was pasted"))
+    } else if is_key && value.len() < SHORTEST_KEY {
+        Err(format!("a key has at least {SHORTEST_KEY} characters; check what was pasted"))
+    } else {
+        Ok(())
     }
 }
 
@@ -129,11 +163,10 @@ impl Engine {
 
     /// For an agent: the names of the passwords for one site, or of all. `None` if there are none.
     pub(crate) fn list_secrets(&self, only: Option<&Site>) -> Option<String> {
-        let line = |Secret { name, site, one_time_code, .. }: Secret| {
-            format!(
-                "\"{name}\" for {site}{}",
-                if one_time_code { " (password and one-time code)" } else { "" }
-            )
+        let line = |Secret { name, site, one_time_code, user, .. }: Secret| {
+            let user = user.filter(|_| only.is_some()).map(|user| format!(" as user {user:?}"));
+            let codes = if one_time_code { " (password and one-time code)" } else { "" };
+            format!("\"{name}\" for {site}{}{codes}", user.unwrap_or_default())
         };
         let secrets = self.secrets().ok()?.into_iter().filter(|it| it.key.is_none());
         let secrets = secrets.filter(|it| only.is_none_or(|site| it.site == *site));
@@ -144,48 +177,63 @@ impl Engine {
         lines.into_iter().reduce(|list, line| format!("{list}, {line}"))
     }
 
-    /// How many tasks, and how many rules, saving it would rewrite for good.
-    pub fn history_with(&self, new: &NewSecret) -> Result<(usize, usize)> {
-        self.check_secret(new)?;
-        Ok(block_in_place(|| self.store.history_with(&new.value, new.seed.as_ref()))?)
+    /// How many tasks, and how many rules, saving these would rewrite for good.
+    pub fn history_with(&self, new: &[NewSecret]) -> Result<(usize, usize)> {
+        block_in_place(|| Ok(self.store.history_with(&self.check_secrets(new)?)?))
     }
 
-    /// Replaces the one of that name, and rewrites the history with it.
-    pub fn save_secret(&self, owner: &Owner, new: NewSecret) -> Result<Secret> {
-        let secret = self.check_secret(&new)?;
-        let secret = block_in_place(|| self.store.save_secret(secret, &new.value, new.seed.as_ref()))?;
-        // The store has masked it in the other rules.
+    /// All or none. Each replaces the one of its name, and the history is rewritten with them.
+    pub fn save_secrets(&self, owner: &Owner, new: &[NewSecret]) -> Result<Vec<Secret>> {
+        let all = self.check_secrets(new)?;
+        block_in_place(|| self.store.save_secrets(&all))?;
+        // The store has masked them in the other rules.
         self.load_rules(owner)?;
-        Ok(secret)
+        Ok(all.into_iter().map(|saving| saving.secret).collect())
     }
 
-    fn check_secret(&self, new: &NewSecret) -> Result<Secret> {
-        let secret = new.checked().map_err(EngineError::Invalid)?;
+    fn check_secrets(&self, all: &[NewSecret]) -> Result<Vec<Saving>> {
         self.unlock()?;
-        let mut others = self.secrets()?;
-        others.retain(|other| other.name != secret.name);
+        let (mut others, mut checked) = (self.secrets()?, Vec::new());
+        others.retain(|other| all.iter().all(|new| new.name.trim() != other.name));
+        if others.len() + all.len() > MOST_SECRETS {
+            let problem = format!("there can be {MOST_SECRETS} secrets; remove some, or save fewer");
+            return Err(EngineError::Invalid(problem));
+        }
+        for new in all {
+            let named =
+                |problem| if all.len() > 1 { format!("“{}”: {problem}", new.name) } else { problem };
+            let secret =
+                self.check_secret(new, &others).map_err(|problem| EngineError::Invalid(named(problem)))?;
+            others.push(secret.clone());
+            checked.push(Saving { secret, password: new.value.clone(), seed: new.seed.clone() });
+        }
+        Ok(checked)
+    }
+
+    fn check_secret(&self, new: &NewSecret, others: &[Secret]) -> std::result::Result<Secret, String> {
+        let secret = new.checked()?;
         let keys = || others.iter().filter_map(|other| Some((&other.name, other.key.as_ref()?)));
         if let Some(CommandKey { env, .. }) = &secret.key {
             if let Some((name, _)) = keys().find(|(_, other)| other.env == *env) {
-                return Err(EngineError::Invalid(format!(
+                return Err(format!(
                     "the key “{name}” is in {env} already; choose another variable, or remove that key"
-                )));
+                ));
             }
             if keys().count() >= MOST_KEYS {
-                return Err(EngineError::Invalid(format!("there are {MOST_KEYS} keys already; remove one")));
+                return Err(format!("there are {MOST_KEYS} keys already; remove one"));
             }
         }
-        if others.len() >= MOST_SECRETS {
-            return Err(EngineError::Invalid(format!(
-                "there are {MOST_SECRETS} secrets already; remove one"
-            )));
+        for line in secret.command.iter().chain(&secret.code_command) {
+            self.owners_command(line).map_err(|problem| problem.to_string())?;
         }
         // Masking it there would switch that rule off, without a word.
-        if let Some(rule) = self.rules().iter().find(|rule| guards_with(rule, new.value.expose_secret())) {
-            return Err(EngineError::Invalid(format!(
+        let holds_it =
+            |rule: &&Rule| new.value.as_ref().is_some_and(|it| guards_with(rule, it.expose_secret()));
+        if let Some(rule) = self.rules().iter().find(holds_it) {
+            return Err(format!(
                 "rule {} contains this password, which no rule may; remove that rule first",
                 rule.id
-            )));
+            ));
         }
         Ok(secret)
     }
