@@ -76,7 +76,7 @@ def test_stale_reference_hits_nothing_and_says_to_look_again(agent, site):
 
 def test_wrong_arguments_are_explained(agent):
     assert "url" in agent.error("browser_navigate", address="notes.example")
-    assert "browser_click" in agent.error("browser_evaluate", function="() => document.cookie")
+    assert "browser_click" in agent.error("browser_press", key="Enter")
 
 
 @pytest.mark.parametrize("victim", ["browser", "page"])

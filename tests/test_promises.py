@@ -91,8 +91,8 @@ def test_agent_cannot_change_the_settings_through_its_files(tapfirst, agent):
     assert [rule["effect"] for rule in tapfirst.json("rule", "list")] == ["deny"]
 
 
-def test_agent_has_no_tool_for_scripts_cookies_or_storage(agent):
-    words = re.compile("eval|script|code|cookie|storage|console|network")
+def test_agent_has_no_tool_for_cookies_or_storage(agent):
+    words = re.compile("code|cookie|storage")
     assert [tool.name for tool in agent.tools() if words.search(tool.name)] == []
 
 

@@ -72,6 +72,13 @@ impl Shared {
         Ok(self.cdp.ask::<Jar>(Session::BROWSER, "Storage.getCookies", json!({})).await?.cookies)
     }
 
+    /// In this browser context, or else in the agent's own profile.
+    pub async fn cookie_values(&self, context: Option<&str>) -> Result<Vec<String>> {
+        let which = context.map_or(json!({}), |context| json!({ "browserContextId": context }));
+        let Jar { cookies } = self.cdp.ask(Session::BROWSER, "Storage.getCookies", which).await?;
+        Ok(cookies.into_iter().map(|cookie| cookie.value).collect())
+    }
+
     pub async fn cookies_of(&self, site: &Site) -> Result<Vec<Cookie>> {
         Ok(self.cookies().await?.into_iter().filter(|cookie| is_of(&cookie.domain, site)).collect())
     }

@@ -14,9 +14,9 @@ use crate::{
     Window,
     browser::Shared,
     cdp::Session,
-    error::Result,
+    error::{BrowserError, Result},
     outline::quote,
-    state::{FrameId, Profile, State, TabId},
+    state::{FrameId, Profile, State, TabId, serial},
     window::CLOSE_LIMIT,
 };
 
@@ -71,6 +71,26 @@ impl Window {
         let mut state = self.shared.state.lock();
         let (names, taken) = &mut state.desk(&self.task).downloaded;
         names.iter().skip(mem::replace(taken, names.len())).cloned().collect()
+    }
+
+    /// Saves a file as if it were downloaded, but not as a new one, and returns where it is.
+    pub fn keep_as_download(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+        let (shared, size) = (&self.shared, bytes.len() as u64);
+        if let Some(excess) = shared.excess(&shared.state.lock(), &self.task, size, 0) {
+            return Err(BrowserError::NoRoom(excess));
+        }
+        let file = shared.incoming().join(serial().to_string());
+        let written = fs::create_dir_all(shared.incoming()).and_then(|()| fs::write(&file, bytes));
+        let mut state = shared.state.lock();
+        let name = written.and_then(|()| christen(&file, &shared.downloads, name));
+        let name = name
+            .inspect_err(|_| drop(fs::remove_file(&file)))
+            .map_err(BrowserError::file(&shared.downloads))?;
+        let desk = state.desk(&self.task);
+        desk.downloaded.0.insert(0, name.clone());
+        desk.downloaded.1 += 1;
+        desk.downloaded_bytes += size;
+        Ok(shared.downloads.join(name))
     }
 
     pub fn has_downloaded(&self, name: &str) -> bool {
@@ -151,7 +171,8 @@ impl Shared {
         download.received = progress.received_bytes as u64;
         download.size = download.received.max(progress.total_bytes as u64);
         let (file, name) = (self.incoming().join(&progress.guid), quote(&download.name));
-        if let Some(excess) = (!download.is_cancelled).then(|| self.excess(state, &download)).flatten() {
+        let excess = || self.excess(state, &download.task, download.size, download.received);
+        if let Some(excess) = (!download.is_cancelled).then(excess).flatten() {
             download.is_cancelled = true;
             self.cancel_download(&progress.guid, download.context.as_deref());
             state.desk(&download.task).note(format!("The download of {name} was ended: {excess}."));
@@ -175,16 +196,17 @@ impl Shared {
         }
     }
 
-    /// The limit that this download would pass, together with the others of its task.
-    fn excess(&self, state: &State, download: &Download) -> Option<String> {
+    /// The limit that a download of this size would pass, together with the others of its task.
+    fn excess(&self, state: &State, task: &TaskId, size: u64, received: u64) -> Option<String> {
         let DownloadLimits { bytes, files, kept_free } = self.download_limits;
-        let desk = state.desks.get(&download.task)?;
-        let going = state.downloading(&download.task).chain([download]);
+        let desk = state.desks.get(task)?;
+        let going = state.downloading(task);
         let sum =
             |of: fn(&Download) -> u64| going.clone().map(of).fold(desk.downloaded_bytes, u64::saturating_add);
-        let (wanted, on_disk) = (sum(|it| it.size), sum(|it| it.received));
+        let (wanted, on_disk) =
+            (sum(|it| it.size).saturating_add(size), sum(|it| it.received).saturating_add(received));
         let free = rustix::fs::statvfs(&self.profile).map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize));
-        if desk.downloaded.0.len() + going.count() > files {
+        if desk.downloaded.0.len() + going.count() >= files {
             Some(format!("a task can download {files} files. Go on in a new task"))
         } else if wanted > bytes {
             Some(format!("a task can download {} MB in all. Tell the owner", bytes / 1_000_000))

@@ -74,7 +74,13 @@ pub enum BrowserError {
     #[error("There is no part {part}: the outline has parts 1 to {parts}.")]
     NoSuchPart { part: usize, parts: usize },
     #[error("The text {text:?} {problem} after {seconds} seconds. Take a snapshot to see the page.")]
-    WaitedInVain { text: String, problem: &'static str, seconds: u64 },
+    WaitedInVain { text: String, problem: &'static str, seconds: f64 },
+    #[error("That regular expression cannot be used: {0}. Give a simpler one.")]
+    Pattern(String),
+    #[error("The page was not printed: {0}. Take a screenshot instead.")]
+    NotPrinted(&'static str),
+    #[error("It was not saved: {0}.")]
+    NoRoom(String),
     #[error("{0}")]
     OutOfRange(&'static str),
     #[error("Chromium refused {method}: {message}")]

@@ -8,12 +8,15 @@ use tapfirst_gate::Site;
 use url::{Origin, Url};
 
 use crate::{
-    Login,
+    Copied, Login,
     browser::Shared,
     cdp::Session,
+    console,
+    evaluate::MainWorld,
     gestures::Announcement,
     outline::quote,
     password_prompt::Prompting,
+    print::PrintRequest,
     reader::{Reader, WORLD},
     state::{
         Arrival, Chooser, Dialog, Document, Frame, FrameId, Health, Loading, Navigation, State, Tab, World,
@@ -39,6 +42,7 @@ struct FrameEvent {
     disposition: String,
     navigation_type: String,
     mode: String,
+    is_default: bool,
     backend_node_id: Option<i64>,
 }
 
@@ -98,6 +102,8 @@ enum Report {
     List(Arc<[ListChoice]>),
     External(String),
     Paste,
+    Copied(Option<String>),
+    Print { top: bool, copy: Option<String> },
     Secret { field: u32, value: String },
 }
 
@@ -108,8 +114,11 @@ struct DragIntercepted {
 
 impl Shared {
     pub fn on_event(self: &Arc<Self>, session: &Session, method: &str, params: &str) {
-        if method.ends_with("ExtraInfo") || method == "Runtime.consoleAPICalled" {
+        if method.ends_with("ExtraInfo") {
             return;
+        } else if console::EVENTS.contains(&method) {
+            // No action waits for these, so none is woken.
+            return self.state.lock().keep_console_event(session, method, params);
         }
         if self.change(|state| self.apply(state, session, method, params)).is_err() {
             tracing::debug!(method, "unreadable event");
@@ -338,8 +347,12 @@ fn on_progress(tab: &mut Tab, name: &str, event: FrameEvent) {
 }
 
 fn on_context(tab: &mut Tab, session: &Session, context: Context) {
-    let Context { id, unique_id, name, origin, aux_data: FrameEvent { frame_id, .. } } = context;
+    let Context { id, unique_id, name, origin, aux_data: FrameEvent { frame_id, is_default, .. } } = context;
     let Some(frame) = tab.frames.get_mut(&frame_id) else { return };
+    if is_default {
+        let (session, unique_id, origin) = (session.clone(), unique_id.clone(), Url::parse(&origin).ok());
+        frame.main_world = Some(MainWorld { session, id, unique_id, origin });
+    }
     if name == WORLD {
         frame.session = session.clone();
         frame.world = Some(World { id, unique_id, references: HashMap::new() });
@@ -359,7 +372,23 @@ fn on_report(state: &mut State, session: &Session, call: BindingCalled) -> serde
     let Some(tab) = state.tab_of(session) else { return Ok(()) };
     let id = tab.id;
     match from_str(&call.payload)? {
-        Report::Missed(cover) => tab.missed = Some(cover),
+        Report::Missed(cover) => {
+            let cover = state.with_reference(session, call.execution_context_id, &cover);
+            state.tab_of(session).into_iter().for_each(|tab| tab.missed = Some(cover.clone()));
+        }
+        Report::Copied(text) => {
+            let site = tab.url().as_ref().and_then(Site::of);
+            let copied = Copied { site, text: text.filter(|_| !tab.document.showed_secret) };
+            if let Some(desk) = state.agents_desk(id) {
+                desk.copied = Some(copied);
+            }
+        }
+        Report::Print { top, copy } => {
+            let asked = PrintRequest { document: top.then_some(tab.document.id), profile: tab.profile, copy };
+            if let Some(desk) = state.agents_desk(id) {
+                desk.asked_to_print = Some(asked);
+            }
+        }
         Report::Background(url) => tab.traffic.expect(url, Sign::Background),
         Report::Polling(url) => tab.traffic.expect(url, Sign::Polling),
         Report::Write(announcement) => tab.gestures.expect(announcement),

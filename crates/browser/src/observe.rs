@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 use url::Url;
 
 use crate::{
-    Item, Window,
+    Item, Pattern, Search, Shape, Window,
     action::{Action, FRAME_LIMIT},
     error::{BrowserError, Result},
     outline::{Outline, Rendered, quote},
@@ -69,6 +69,11 @@ impl Extent {
 pub enum WaitFor {
     Text(String),
     TextGone(String),
+    /// Whichever is first.
+    Either {
+        text: String,
+        gone: String,
+    },
     /// Cut to 30 seconds.
     Time(Duration),
 }
@@ -83,45 +88,66 @@ pub(crate) enum View<'a> {
     Part {
         target: Option<&'a str>,
         part: usize,
+        shape: Shape,
     },
-    Matches(&'a str),
+    Matches(&'a Search),
     Around(&'a str),
 }
 
 impl Window {
     /// The page, or one element of it in detail. Parts count from one.
     pub async fn snapshot(&self, target: Option<&str>, part: Option<usize>) -> Result<Observation> {
+        self.snapshot_in(Shape::default(), target, part).await
+    }
+
+    pub async fn snapshot_in(
+        &self,
+        shape: Shape,
+        target: Option<&str>,
+        part: Option<usize>,
+    ) -> Result<Observation> {
         let mut action = self.attend()?;
         let target = target.map(|target| action.element(target)).transpose()?;
         let target = target.as_ref().map(|element| element.name.as_str());
-        action.observe(View::Part { target, part: part.unwrap_or(1) }, false).await
+        action.observe(View::Part { target, part: part.unwrap_or(1), shape }, false).await
     }
 
     pub async fn find(&self, text: &str) -> Result<Observation> {
-        self.attend()?.observe(View::Matches(text), false).await
+        self.search(&Pattern::text(text).into()).await
+    }
+
+    pub async fn search(&self, search: &Search) -> Result<Observation> {
+        self.attend()?.observe(View::Matches(search), false).await
     }
 
     pub async fn wait_for(&self, awaited: WaitFor) -> Result<Observation> {
-        let mut action = self.attend()?;
-        let (text, wanted) = match awaited {
+        self.wait_within(WAIT_LIMIT, awaited).await
+    }
+
+    /// The limit is cut to 30 seconds.
+    pub async fn wait_within(&self, limit: Duration, awaited: WaitFor) -> Result<Observation> {
+        let (mut action, limit) = (self.attend()?, limit.min(WAIT_LIMIT));
+        let (text, wanted, or_gone) = match awaited {
             WaitFor::Time(time) => {
-                sleep(time.min(WAIT_LIMIT)).await;
+                sleep(time.min(limit)).await;
                 return action.observe(View::Effects(None), false).await;
             }
-            WaitFor::Text(text) => (text, true),
-            WaitFor::TextGone(text) => (text, false),
+            WaitFor::Text(text) => (text, true, None),
+            WaitFor::TextGone(text) => (text, false, None),
+            WaitFor::Either { text, gone } => (text, true, Some(gone)),
         };
         loop {
             let began = Instant::now();
             match action.outline(false).await {
                 Ok(outline) if outline.says(&text) == wanted => break,
+                Ok(outline) if or_gone.as_ref().is_some_and(|gone| !outline.says(gone)) => break,
                 Err(BrowserError::DialogOpen) => break,
                 Ok(_) | Err(BrowserError::PageChanged | BrowserError::Loading) => {}
                 Err(error) => return Err(error),
             }
-            if action.started.elapsed() > WAIT_LIMIT {
+            if action.started.elapsed() > limit {
                 let problem = if wanted { "had not appeared" } else { "was still there" };
-                return Err(BrowserError::WaitedInVain { text, problem, seconds: WAIT_LIMIT.as_secs() });
+                return Err(BrowserError::WaitedInVain { text, problem, seconds: limit.as_secs_f64() });
             }
             // A large page keeps most of its time for itself.
             sleep((began.elapsed() * 2).clamp(Duration::from_millis(25), Duration::from_secs(1))).await;
@@ -181,8 +207,11 @@ impl Action<'_> {
         if settle {
             self.settle().await?;
         }
-        let outline =
+        let mut outline =
             self.outline(matches!(view, View::Matches(_) | View::Part { target: Some(_), .. })).await?;
+        if matches!(view, View::Part { shape: Shape { boxes: true, .. }, .. }) {
+            self.add_boxes(&mut outline).await?;
+        }
         let leaving = self.look(|tab| tab.is_stalled(&tab.session))?;
         if leaving { Err(BrowserError::PageChanged) } else { Ok(outline) }
     }
@@ -203,18 +232,19 @@ impl Action<'_> {
 
     fn render(&self, mut outline: Outline, view: View) -> Result<(Rendered, Option<Extent>)> {
         let near = match view {
-            View::Matches(text) => return Ok((outline.render_matches(text), None)),
-            View::Part { target: Some(target), part } => {
-                let hidden = || BrowserError::Unfit {
-                    target: target.into(),
-                    why: "it is gone or hidden. Take a new snapshot".into(),
-                };
-                outline.narrow_to(outline.position(target).ok_or_else(hidden)?);
-                return Ok((outline.render(part, &HashSet::new())?, None));
+            View::Matches(search) => {
+                narrow(&mut outline, search.target.as_deref())?;
+                return Ok((outline.render_matches(search), None));
+            }
+            View::Part { target, part, shape } if target.is_some() || shape != Shape::default() => {
+                narrow(&mut outline, target)?;
+                shape.depth.into_iter().for_each(|levels| outline.prune(levels));
+                let whole = shape.whole.then(|| Ok(outline.render_whole()));
+                return Ok((whole.unwrap_or_else(|| outline.render(part, &HashSet::new()))?, None));
             }
             View::Part { .. } | View::Arrival => None,
             View::Effects(target) => target.and_then(|target| outline.position(target)),
-            View::Around(text) => outline.matches(text).first().copied(),
+            View::Around(text) => outline.matches(&Pattern::text(text)).first().copied(),
         };
         let (document, earlier) =
             self.edit(|tab| (tab.document.id, mem::replace(&mut tab.shown, outline.fingerprints())))?;
@@ -295,6 +325,16 @@ impl Action<'_> {
         }
         lines
     }
+}
+
+fn narrow(outline: &mut Outline, target: Option<&str>) -> Result<()> {
+    let Some(target) = target else { return Ok(()) };
+    let hidden = || BrowserError::Unfit {
+        target: target.into(),
+        why: "it is gone or hidden. Take a new snapshot".into(),
+    };
+    outline.narrow_to(outline.position(target).ok_or_else(hidden)?);
+    Ok(())
 }
 
 fn address(tab: &Tab) -> String {

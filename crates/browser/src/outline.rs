@@ -12,11 +12,12 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use crate::{
-    Item,
+    Item, Pattern, Search,
     action::{Action, FRAME_LIMIT},
+    cdp::Session,
     error::{BrowserError, Result},
     reader::Reader,
-    state::FrameId,
+    state::{Frame, FrameId, State, TabId},
 };
 
 const PART_BYTES: usize = 20_000;
@@ -44,7 +45,12 @@ pub(crate) type Rendered = (String, Vec<Item>);
 
 /// Text from a page as one short quoted string that can pass for neither a line nor a reference.
 pub fn quote(text: &str) -> String {
-    let short = text.get(..text.floor_char_boundary(1000)).unwrap_or_default();
+    quote_within(text, 1000)
+}
+
+/// As [`quote`], cut to so many bytes of the text.
+pub fn quote_within(text: &str, limit: usize) -> String {
+    let short = text.get(..text.floor_char_boundary(limit)).unwrap_or_default();
     let more = if short.len() < text.len() { "…" } else { "" };
     // Unlike `{:?}`, this leaves the marks of Indic and Arabic letters readable.
     let escaped = short.escape_debug().to_string().replace("\\'", "'");
@@ -106,26 +112,50 @@ impl Action<'_> {
         }
     }
 
-    /// Numbers count up through a whole task, so none ever comes to mean another element.
     fn references(&self, reader: &Reader, elements: &[u32]) -> Result<Vec<u32>> {
-        let mut state = self.shared.state.lock();
-        let mut last = state.desk(self.task).last_reference;
-        let world =
-            state.tabs.get_mut(&self.tab).and_then(|tab| tab.frames.get_mut(&reader.frame)?.world.as_mut());
-        let world = world.filter(|world| world.unique_id == reader.world).ok_or(BrowserError::PageChanged)?;
-        let mut next = || {
-            last += 1;
-            last
-        };
-        let references =
-            elements.iter().map(|number| *world.references.entry(*number).or_insert_with(&mut next));
-        let references = references.collect();
-        state.desk(self.task).last_reference = last;
-        Ok(references)
+        let is_readers = |frame: &Frame| frame.world.as_ref().is_some_and(|it| it.unique_id == reader.world);
+        self.shared.state.lock().references(self.tab, is_readers, elements).ok_or(BrowserError::PageChanged)
     }
 }
 
-fn depth(line: &str) -> usize {
+impl State {
+    /// Numbers count up through a whole task, so none ever comes to mean another element.
+    fn references(
+        &mut self,
+        tab: TabId,
+        is_meant: impl Fn(&Frame) -> bool,
+        elements: &[u32],
+    ) -> Option<Vec<u32>> {
+        let tab = self.tabs.get_mut(&tab)?;
+        let last = &mut self.desks.get_mut(tab.task.as_ref()?)?.last_reference;
+        let world = tab.frames.values_mut().find(|frame| is_meant(frame))?.world.as_mut()?;
+        let mut next = || {
+            *last += 1;
+            *last
+        };
+        Some(
+            elements
+                .iter()
+                .map(|number| *world.references.entry(*number).or_insert_with(&mut next))
+                .collect(),
+        )
+    }
+
+    /// For words from the reader in this context that end with the mark and an element's number.
+    pub fn with_reference(&mut self, session: &Session, context: i64, words: &str) -> String {
+        let Some((words, number)) = words.split_once(MARK) else { return words.into() };
+        let is_readers = |frame: &Frame| {
+            frame.session == *session && frame.world.as_ref().is_some_and(|it| it.id == context)
+        };
+        let found = self.sessions.get(session).copied().zip(number.parse().ok());
+        match found.and_then(|(tab, number)| self.references(tab, is_readers, &[number])?.pop()) {
+            Some(reference) => format!("{words} [ref=e{reference}]"),
+            None => words.into(),
+        }
+    }
+}
+
+pub(crate) fn depth(line: &str) -> usize {
     line.len() - line.trim_start_matches(' ').len()
 }
 
@@ -242,17 +272,12 @@ impl Outline {
         Ok((text, items))
     }
 
-    /// The lines that hold the text, whatever its case.
-    pub fn matches(&self, text: &str) -> Vec<usize> {
-        let words = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-        let escaped = words.replace('\\', "\\\\").replace('"', "\\\"");
-        let holds = |line: &str| line.contains(&words) || line.contains(&escaped);
-        self.lines
-            .iter()
-            .enumerate()
-            .filter(|(_, line)| holds(&line.to_lowercase()))
-            .map(|(at, _)| at)
-            .collect()
+    pub fn render_whole(&self) -> Rendered {
+        (self.lines.join("\n"), self.lines.iter().filter_map(|line| Item::of(line)).collect())
+    }
+
+    pub fn matches(&self, pattern: &Pattern) -> Vec<usize> {
+        self.lines.iter().enumerate().filter(|(_, line)| pattern.fits(line)).map(|(at, _)| at).collect()
     }
 
     /// Whether the page says this, also across links and emphasis. Roles and states do not count.
@@ -263,11 +288,15 @@ impl Outline {
         said.contains(&squeeze(text))
     }
 
-    pub fn render_matches(&self, text: &str) -> Rendered {
-        let found = self.matches(text);
-        if found.is_empty() {
-            return (format!("No line holds {}.", quote(text)), Vec::new());
+    pub fn render_matches(&self, search: &Search) -> Rendered {
+        let (mut found, sought) = (self.matches(&search.pattern), search.pattern.quoted());
+        let count = found.len();
+        if count == 0 {
+            return (format!("No line holds {sought}."), Vec::new());
         }
+        found.truncate(search.most.unwrap_or(count));
+        let shown =
+            if found.len() < count { format!(", of which the first {}", found.len()) } else { String::new() };
         // A match often only names the control that follows it.
         let bare =
             |at: &usize| self.lines.get(*at).is_some_and(|line| line.trim_start().starts_with("- text"));
@@ -279,8 +308,9 @@ impl Outline {
             .flatten()
             .collect();
         lines.dedup();
-        let (lines, items) = self.excerpt(lines.into_iter(), PART_BYTES);
-        (format!("Lines that hold {}: {}\n{lines}", quote(text), found.len()), items)
+        let (lines, items) =
+            self.excerpt(lines.into_iter(), if search.whole { usize::MAX } else { PART_BYTES });
+        (format!("Lines that hold {sought}: {count}{shown}\n{lines}"), items)
     }
 
     /// These lines, as far as they fit, each run under the number of its part if there are several.

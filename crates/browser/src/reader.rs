@@ -21,6 +21,7 @@ const HOOKS: &str = include_str!("../page/dist/hooks.js");
 pub(crate) fn install(cdp: &Cdp, session: &Session) {
     const ADD: &str = "Page.addScriptToEvaluateOnNewDocument";
     cdp.tell(session, "Runtime.enable", json!({}));
+    cdp.tell(session, "Log.enable", json!({}));
     cdp.tell(session, "Runtime.setMaxCallStackSizeToCapture", json!({ "size": 0 }));
     cdp.tell(
         session,
@@ -152,6 +153,9 @@ impl Shared {
             self.find_closed_roots(&reader.session).await.map_err(page_changed)?;
             result = self.evaluate(reader, name, &arguments, true).await?;
         }
+        if let Some(Answer::Covered(cover)) = &mut result.value {
+            *cover = self.state.lock().with_reference(&reader.session, reader.context, cover);
+        }
         self.answer(result, name, target)
     }
 
@@ -221,7 +225,7 @@ impl Shared {
 }
 
 /// Chromium refuses a call to a document that is gone.
-fn page_changed(error: BrowserError) -> BrowserError {
+pub(crate) fn page_changed(error: BrowserError) -> BrowserError {
     match error {
         BrowserError::Protocol { .. } => BrowserError::PageChanged,
         other => other,

@@ -133,7 +133,8 @@ impl Watcher {
             match shared.when(None, |state| self.step(state)).await? {
                 // A page that stands still sends nothing by itself.
                 Step::Switched(session) => {
-                    let first = timeout(FIRST_FRAME_LIMIT, shared.capture(&session, true, None)).await;
+                    let first =
+                        timeout(FIRST_FRAME_LIMIT, shared.capture(&session, crate::Format::Jpeg, None)).await;
                     self.jpeg =
                         first.ok().and_then(Result::ok).map(|picture| picture.bytes).unwrap_or_default();
                 }

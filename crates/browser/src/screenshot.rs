@@ -28,7 +28,19 @@ pub struct Screenshot {
     /// Only this element.
     pub target: Option<String>,
     pub full_page: bool,
-    pub jpeg: bool,
+    pub format: Format,
+    /// Without the white that is behind a page with no background of its own.
+    pub transparent: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    #[default]
+    Png,
+    #[serde(alias = "jpg")]
+    Jpeg,
+    Webp,
 }
 
 #[derive(Clone, Debug)]
@@ -67,12 +79,20 @@ impl Window {
         let action = self.attend()?;
         let (session, stalled) = action.look(|tab| (tab.session.clone(), tab.is_stalled(&tab.session)))?;
         if stalled && wanted.target.is_none() {
-            let picture = self.shared.still(action.tab, wanted.jpeg);
+            let picture = self.shared.still(action.tab, wanted.format);
             return timeout(BROWSER_LIMIT, picture).await.map_err(|_| BrowserError::Unresponsive)?;
         }
         let clip = action.clip(&session, &wanted).await?;
         action.veil().await?;
-        action.bounded(&session, self.shared.capture(&session, wanted.jpeg, clip)).await
+        let set_background = |colour| {
+            if wanted.transparent {
+                self.shared.cdp.tell(&session, "Emulation.setDefaultBackgroundColorOverride", colour);
+            }
+        };
+        set_background(json!({ "color": { "r": 0, "g": 0, "b": 0, "a": 0 } }));
+        let picture = action.bounded(&session, self.shared.capture(&session, wanted.format, clip)).await;
+        set_background(json!({}));
+        picture
     }
 }
 
@@ -111,11 +131,11 @@ impl Action<'_> {
 impl Shared {
     /// The viewport for a card. None if it cannot be had quickly, or the owner is at the screen.
     pub async fn glimpse(&self, tab: TabId) -> Option<Picture> {
-        timeout(GLIMPSE_LIMIT, self.still(tab, true)).await.ok()?.ok()
+        timeout(GLIMPSE_LIMIT, self.still(tab, Format::Jpeg)).await.ok()?.ok()
     }
 
     /// The viewport, also while the page cannot be asked. It then has the veil from its last gesture.
-    async fn still(&self, id: TabId, jpeg: bool) -> Result<Picture> {
+    async fn still(&self, id: TabId, format: Format) -> Result<Picture> {
         let (session, must_veil) = {
             let state = self.state.lock();
             let tab = state.tabs.get(&id).ok_or(BrowserError::NoTab)?;
@@ -134,14 +154,18 @@ impl Shared {
         if must_veil {
             self.veil(id).await?;
         }
-        self.capture(&session, jpeg, None).await
+        self.capture(&session, format, None).await
     }
 
-    pub async fn capture(&self, session: &Session, jpeg: bool, clip: Option<Value>) -> Result<Picture> {
+    pub async fn capture(&self, session: &Session, format: Format, clip: Option<Value>) -> Result<Picture> {
         const METHOD: &str = "Page.captureScreenshot";
-        let (mime, format) = if jpeg { ("image/jpeg", "jpeg") } else { ("image/png", "png") };
-        let mut wanted = Map::from_iter([("format".into(), json!(format))]);
-        wanted.extend(jpeg.then(|| ("quality".into(), json!(70))));
+        let (mime, name) = match format {
+            Format::Png => ("image/png", "png"),
+            Format::Jpeg => ("image/jpeg", "jpeg"),
+            Format::Webp => ("image/webp", "webp"),
+        };
+        let mut wanted = Map::from_iter([("format".into(), json!(name))]);
+        wanted.extend((format != Format::Png).then(|| ("quality".into(), json!(70))));
         if let Some(clip) = clip {
             wanted.extend([("clip".into(), clip), ("captureBeyondViewport".into(), json!(true))]);
         }

@@ -60,6 +60,10 @@ impl Secrets {
         self.mask.shows_in(text)
     }
 
+    pub fn shared_mask(&self) -> Mask {
+        self.mask.clone()
+    }
+
     pub fn mask(&self, text: String) -> String {
         self.mask.text(text).into()
     }

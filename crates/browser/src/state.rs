@@ -15,7 +15,7 @@ use tapfirst_gate::TaskId;
 use url::{Origin, Url};
 
 use crate::{
-    cdp::Session,
+    Copied, cdp::Session, console::Console, evaluate::MainWorld, print::PrintRequest,
     downloads::Download,
     gestures::Gestures,
     hold::Holding,
@@ -120,6 +120,12 @@ impl State {
         tab.task.as_ref().and_then(|task| self.desks.get(task)).is_some_and(|desk| desk.takeovers > 0)
     }
 
+    /// The desk of the tab's task, unless the owner has taken it over.
+    pub fn agents_desk(&mut self, tab: TabId) -> Option<&mut Desk> {
+        let task = self.open_or_closed(tab)?.task.clone()?;
+        Some(self.desk(&task)).filter(|desk| desk.takeovers == 0)
+    }
+
     /// Leaves a line for the next observation of the tab's task.
     pub fn note(&mut self, tab: TabId, note: String) {
         let Some(task) = self.open_or_closed(tab).and_then(|tab| tab.task.clone()) else { return };
@@ -139,6 +145,9 @@ pub(crate) struct Desk {
     /// The names of its finished downloads, and how many of them have been taken as new.
     pub downloaded: (Vec<String>, usize),
     pub downloaded_bytes: u64,
+    pub console: Console,
+    pub copied: Option<Copied>,
+    pub asked_to_print: Option<PrintRequest>,
     /// Actions under way.
     pub actions: usize,
     pub takeovers: usize,
@@ -341,6 +350,7 @@ pub(crate) struct Frame {
     pub url: Option<Url>,
     pub origin: Option<Origin>,
     pub world: Option<World>,
+    pub main_world: Option<MainWorld>,
     /// The number of this frame's element in its parent's world.
     pub element: Option<u32>,
     pub navigation: Option<Navigation>,
@@ -355,6 +365,7 @@ impl Frame {
             url: None,
             origin: None,
             world: None,
+            main_world: None,
             element: None,
             navigation: None,
             loading: None,

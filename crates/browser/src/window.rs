@@ -77,6 +77,11 @@ impl Window {
         self.shared.state.lock().current(&self.task)?.url()
     }
 
+    /// The current tab, and when the navigation to its page began.
+    pub fn current_page(&self) -> Option<(TabId, Instant)> {
+        self.shared.state.lock().current(&self.task).map(|tab| (tab.id, tab.document.requested))
+    }
+
     /// Opens the address in the current tab, or in a new one if that has another profile.
     pub async fn navigate(&self, url: &Url, profile: Profile) -> Result<Observation> {
         check_scheme(url)?;
@@ -167,6 +172,7 @@ impl Window {
         let mut state = self.shared.state.lock();
         let desk = state.desk(&self.task);
         desk.notes.clear();
+        (desk.console, desk.copied, desk.asked_to_print) = Default::default();
         if let Some(context) = desk.empty_context.take() {
             let context = json!({ "browserContextId": context });
             self.shared.cdp.tell(Session::BROWSER, "Target.disposeBrowserContext", context);

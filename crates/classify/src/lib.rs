@@ -19,6 +19,7 @@ mod request;
 mod reveal;
 mod shipment;
 mod title;
+mod tokens;
 mod tool;
 mod words;
 
@@ -36,4 +37,5 @@ pub use request::{Body, Context, Message, Request};
 pub use reveal::{looks_alike, reveal};
 pub use shipment::{Commit, FileEffect, RefChange, RefEffect, Shipment, ShippedFile, Unknown};
 pub use title::Verb;
+pub use tokens::{hide_tokens, hide_tokens_in_address};
 pub use tool::{Nature, ToolCall, classify_call, names_address, names_file, names_key};

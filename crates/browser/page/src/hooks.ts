@@ -2,6 +2,7 @@
 
 import { carried, isOwners, watchCauses } from "./causes";
 import { watchClaims } from "./claims";
+import { watchCopying } from "./copying";
 import { LISTENS, onSignal, signal } from "./signals";
 import { type Callable, wrap } from "./wrap";
 
@@ -302,5 +303,6 @@ watchFetch();
 watchXhr();
 watchSockets();
 watchListeners();
-// Nobody could close the print dialog, which stops the page.
-wrap(window, "print", () => undefined);
+watchCopying();
+// Nobody could close the print dialog, which stops the page. The host makes a PDF instead.
+wrap(window, "print", () => void signal("print"));

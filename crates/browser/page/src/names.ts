@@ -169,5 +169,5 @@ export function quote(text: string): string {
 export function mention(element: Element): string {
   const role = roleOf(element);
   const name = nameOf(element, role) || textOf(element) || hintsOf(element);
-  return `${role || element.localName.replace(/[^\w-]/g, "")} ${quote(clip(name, 100))}`;
+  return `${role || element.localName.replace(/[^\w-]/g, "")}${name && ` ${quote(clip(name, 100))}`}`;
 }

@@ -15,7 +15,7 @@ import {
   quote,
   roleOf,
 } from "./names";
-import { numberOf } from "./refs";
+import { numberOf, REF } from "./refs";
 import { mayScroll, scrollState } from "./scroll";
 import { shownText, shownValue } from "./secrets";
 import { noteSign } from "./shadow";
@@ -26,8 +26,6 @@ const OPTION_LIMIT = 40;
 const DEPTH_LIMIT = 24;
 /** Below this only text is read, or the walk would run out of stack. */
 const NESTING_LIMIT = 512;
-/** Stands where the host writes a reference. Quoted text cannot hold it. */
-const REF = "\u0001";
 const UNREAD = new Set(["script", "style", "noscript", "template", "head", "datalist"]);
 const PROSE = new Set(["p", "pre", "dd", "dt", "blockquote", "body", "html"]);
 const CELLS = new Set(["cell", "gridcell", "columnheader", "rowheader"]);

@@ -1,11 +1,12 @@
 // Finding the spot to click, and making sure that the click lands on the element that was meant.
 
-import { closest, elementAt, focused, isFrame, type Point, targetOf, visible } from "./dom";
-import { isControlRole, labelsOf, mention, roleOf } from "./names";
-import { numberOf, Refusal, unfit } from "./refs";
+import { clip, closest, elementAt, focused, isFrame, type Point, targetOf, visible } from "./dom";
+import { isControlRole, labelsOf, mention, quote, roleOf } from "./names";
+import { numberOf, REF, Refusal, unfit } from "./refs";
 import { report } from "./report";
 
 const UNFOLDING_MS = 1000;
+const ADDRESS_LIMIT = 2000;
 const SPOTS = [0.5, 0.15, 0.85].flatMap((y) => [0.5, 0.15, 0.85].map((x) => ({ x, y })));
 
 /** Whether a press on `hit` operates `element`, and not another control that sits inside it. */
@@ -26,9 +27,17 @@ function* spots(element: Element): Generator<Point> {
   }
 }
 
-function cover(hit: Element): Refusal {
+/** The dialog or control that was hit, with its address and, for the host to make a reference of, its number. */
+function nameCover(hit: Element): string {
   const layer = closest(hit, (above) => above.matches("dialog, [role=dialog], [role=alertdialog]"));
-  return new Refusal({ covered: mention(layer ?? hit) });
+  const named = layer ?? closest(hit, (above) => isControlRole(roleOf(above))) ?? hit;
+  const address = named instanceof HTMLAnchorElement && named.href;
+  const url = address ? ` [url=${quote(clip(address, ADDRESS_LIMIT))}]` : "";
+  return `${mention(named)}${url}${REF}${numberOf(named)}`;
+}
+
+function cover(hit: Element): Refusal {
+  return new Refusal({ covered: nameCover(hit) });
 }
 
 export function reveal(element: Element, block: ScrollLogicalPosition = "center"): void {
@@ -152,7 +161,7 @@ export function guardPress(event: Event): void {
   if (event.type === "pointerdown" && expected && hit) {
     swallowing = !expected(hit);
     expected = undefined;
-    if (swallowing) report({ missed: mention(hit) });
+    if (swallowing) report({ missed: nameCover(hit) });
   }
   if (!swallowing) return;
   event.preventDefault();

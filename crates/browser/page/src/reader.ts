@@ -9,12 +9,14 @@ import { offerList, pickFromList } from "./lists";
 import { quote } from "./names";
 import { listening, outline } from "./outline";
 import * as pointer from "./pointer";
-import { elementOf, numberOf, Refusal } from "./refs";
+import { askToPrint, isAsPrinted, leaveOut, leftOut, loaded, putBack } from "./print";
+import { elementOf, findElement, numberOf, Refusal } from "./refs";
 import { report } from "./report";
 import { type Direction, scroll } from "./scroll";
 import {
   guardDrag,
   guardEdit,
+  noteCopied,
   noteTyping,
   refusePaste,
   setOwnerDrives,
@@ -25,7 +27,7 @@ import {
 import { painted, settled, watchIdle } from "./settle";
 import * as shadow from "./shadow";
 import { type Asks, asksOf, expectCode, fillSecret, signInSigns } from "./sign-in";
-import { LISTENS, signal } from "./signals";
+import { LISTENS, onSignal, signal } from "./signals";
 
 function noteListener(event: Event): void {
   const [target] = event.composedPath();
@@ -66,9 +68,13 @@ const calls = {
   painted,
   confirmations,
   signInSigns,
-  writings,
+  writings: (forPrint?: boolean) => writings(forPrint ? leftOut : undefined),
   veil,
   pickFromList,
+  isAsPrinted,
+  loaded,
+  leaveOut,
+  putBack,
   countNodes: shadow.countNodes,
   suspect: shadow.suspect,
   searched: shadow.searched,
@@ -145,6 +151,13 @@ const calls = {
     ];
   },
 
+  /** Unlike `box`, this scrolls nothing. */
+  boxes: (numbers: number[]) =>
+    numbers.map((number) => {
+      const box = findElement(number)?.getBoundingClientRect();
+      return box ? [box.x, box.y, box.width, box.height] : null;
+    }),
+
   offers: (url: string) =>
     selectAll(scopes(document), "a[href], area[href]").some(
       (link) => (link as HTMLAnchorElement).href === url,
@@ -172,11 +185,13 @@ async function call(name: keyof typeof calls | "outline", args: unknown[], sure:
 
 if (!Object.hasOwn(globalThis, "tapfirst")) {
   Object.defineProperty(globalThis, "tapfirst", {
-    value: { call, numberOf, adopt, nextSuspects: shadow.nextSuspects },
+    value: { call, numberOf, elementOf, adopt, nextSuspects: shadow.nextSuspects },
   });
   listen();
   watchIdle();
   watchReveals();
+  onSignal("copied", ({ detail }) => noteCopied(String(detail)));
+  onSignal("print", askToPrint);
   shadow.watchClosedRoots();
   navigation.addEventListener("navigate", stayInBrowser);
 }

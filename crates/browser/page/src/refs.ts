@@ -1,5 +1,8 @@
 // Numbers for this document's elements. The host turns them into references that are unique in a task.
 
+/** Stands where the host writes a reference. Quoted text cannot hold it. */
+export const REF = "\u0001";
+
 /** Why a call could not be carried out, as the host reads it. */
 export class Refusal {
   constructor(readonly reason: "stale" | { covered: string } | { unfit: string }) {}
@@ -21,8 +24,13 @@ export function numberOf(element: Element): number {
   return number;
 }
 
-export function elementOf(number: number): Element {
+export function findElement(number: number): Element | undefined {
   const element = elements[number]?.deref();
-  if (!element?.isConnected || element.ownerDocument !== document) throw new Refusal("stale");
+  return element?.isConnected && element.ownerDocument === document ? element : undefined;
+}
+
+export function elementOf(number: number): Element {
+  const element = findElement(number);
+  if (!element) throw new Refusal("stale");
   return element;
 }

@@ -12,6 +12,9 @@ type Report =
   | { list: { words: string; group: string; chosen: boolean; disabled: boolean }[] }
   /** The page tried to hand this address to another program. */
   | { external: string }
+  /** Null if it may be a part of a secret. */
+  | { copied: string | null }
+  | { print: { top: boolean; copy: string | null } }
   | { secret: { field: number; value: string } };
 
 declare const tapfirstReport: (json: string) => void;

@@ -1,6 +1,6 @@
 // Password and card fields, and the veil that keeps secrets out of pictures.
 
-import { attributes, closest, scopes, selectAll, targetOf } from "./dom";
+import { attributes, closest, focused, scopes, selectAll, targetOf } from "./dom";
 import { labelOf } from "./names";
 import { numberOf } from "./refs";
 import { report } from "./report";
@@ -117,6 +117,15 @@ export function refusePaste(event: Event): void {
   report("paste");
 }
 
+const LONGEST_COPIED = 100_000;
+
+/** The agent can select a part of a secret, which would not be recognised. */
+export function noteCopied(text: string): void {
+  const field = focused();
+  const isSecret = isPassword(field) || ownersFields.has(field);
+  report({ copied: isSecret ? null : text.slice(0, LONGEST_COPIED) });
+}
+
 /** Reports every such value. The host keeps those that were typed while the owner had the screen. */
 export function noteTyping(event: Event): void {
   const field = targetOf(event);
@@ -132,16 +141,24 @@ export function watchReveals(): void {
   }).observe(document, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
 }
 
-let bearers: Element[] = [];
+/** Apart, since a picture can be taken during a print. */
+const bearersFor = { picture: [] as Element[], print: [] as Element[] };
 let veiled: Element[] = [];
 let veils: Animation[] = [];
 
-/** Everything written on the page. The host picks what to veil, so no secret enters another site's process. */
-export function writings(): string[] {
+/**
+ * Everything written on the page. The host picks what to veil, so no secret enters another site's process.
+ * For printing, links count too, and what is `leftOut` already does not.
+ */
+export function writings(leftOut?: Map<Node, unknown>): string[] {
+  const drawable = leftOut ? /^(data-|placeholder$|alt$|href$)/ : /^(data-|placeholder$|alt$)/;
+  const rest = (node: Node) => (node instanceof Comment || leftOut?.has(node) ? "" : node.textContent);
   const roots = scopes(document);
   const texts: string[] = [];
-  bearers = [];
+  const bearers = bearersFor[leftOut ? "print" : "picture"];
+  bearers.length = 0;
   for (const element of selectAll(roots, ":not(script, style, head, title)")) {
+    if (leftOut?.has(element)) continue;
     const field = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
     const own = ownNodes(element).some((node) => node instanceof Text);
     // A short run is taken whole, because a number may be drawn in several pieces.
@@ -150,17 +167,17 @@ export function writings(): string[] {
       element instanceof HTMLSelectElement ||
       (!element.querySelector(":scope > * > *") && (pieces <= 8 || element.textContent.length <= 4 * pieces));
     // A style sheet can draw these.
-    const drawn = [...element.attributes].filter(({ name }) => /^(data-|placeholder$|alt$)/.test(name));
+    const drawn = [...element.attributes].filter(({ name }) => drawable.test(name));
     const text = field
       ? element.value
       : whole && !shadowOf(element)
-        ? element.textContent
+        ? Array.from(element.childNodes, rest).join("")
         : own
           ? ownText(element)
           : "";
     if (!field && !own && !whole && drawn.length === 0) continue;
     bearers.push(element);
-    texts.push([text, ...drawn.map(({ value }) => value)].join("\n"));
+    texts.push([text, ...drawn.map(({ value }) => value)].join("\0"));
   }
   return texts;
 }
@@ -176,21 +193,31 @@ function ownText(element: Element): string {
     .join("");
 }
 
-/** Greys out these of the last `writings`, and the owner's fields. An animation leaves the DOM as it is. */
+export function isUnreadable(element: Element): boolean {
+  return holdsSecret && element instanceof HTMLCanvasElement;
+}
+
+/** These of the last `writings`, and the owner's fields. */
+export function chosenBearers(positions: number[], purpose: keyof typeof bearersFor): Element[] {
+  const chosen = new Set(positions);
+  const showsDigit = (element: Element) =>
+    holdsCode && isCodeDigit(element, element instanceof HTMLInputElement ? element.value : ownText(element));
+  const isSecret = (element: Element) => ownersFields.has(element) || isUnreadable(element) || showsDigit(element);
+  return bearersFor[purpose].splice(0).filter((element, at) => chosen.has(at) || isSecret(element));
+}
+
+/** A veil covers more than the secret, and a PDF has its own blanks. */
+export function liftVeil(lifted: boolean): void {
+  for (const animation of veils) animation[lifted ? "cancel" : "finish"]();
+}
+
+/** Greys out the `chosenBearers`. An animation leaves the DOM as it is. */
 export function veil(positions: number[]): void {
   for (const animation of veils) animation.cancel();
-  const chosen = new Set(positions);
   // Text can overflow its grey box, so it loses its colour too.
   const unseen = { color: "transparent", fill: "transparent", stroke: "transparent", textShadow: "none" };
   const grey = { filter: "contrast(0)", backgroundColor: "gray", ...unseen };
-  const unreadable = (element: Element) => holdsSecret && element instanceof HTMLCanvasElement;
-  const showsDigit = (element: Element) =>
-    holdsCode && isCodeDigit(element, element instanceof HTMLInputElement ? element.value : ownText(element));
-  veiled = bearers.filter(
-    (element, at) =>
-      chosen.has(at) || ownersFields.has(element) || unreadable(element) || showsDigit(element),
-  );
+  veiled = chosenBearers(positions, "picture");
   veils = veiled.map((element) => element.animate([grey, grey], { fill: "forwards" }));
   for (const animation of veils) animation.persist();
-  bearers = [];
 }

@@ -21,6 +21,9 @@ export type Signal =
   | "polling"
   /** A write is made. The detail has the number of the action that caused it, if known, and its address. */
   | "write"
+  /** The page's script has copied the text in the detail. */
+  | "copied"
+  | "print"
   | "held"
   | "released"
   /** Asks for a `LISTENS` event on each element that was given a pointer listener. */

@@ -1,6 +1,6 @@
 //! Tabs, and the tasks and profiles that they belong to.
 
-use tapfirst_browser::{BrowserError, Click, Modifier, Profile};
+use tapfirst_browser::{BrowserError, Click, Evaluated, Modifier, Notation, Profile};
 use tapfirst_gate::TaskId;
 
 use crate::rig::*;
@@ -65,5 +65,24 @@ async fn a_new_tab_can_begin_with_a_page_that_gets_a_process_of_its_own() {
     for profile in [Profile::Agent, Profile::Empty].repeat(2) {
         shows(&rig.window.navigate(&url("/isolated"), profile).await.unwrap(), "Alone");
     }
+    rig.end().await;
+}
+
+#[tokio::test]
+async fn a_script_runs_only_in_the_document_that_it_was_meant_for() {
+    let rig = Rig::new().await;
+    let run = async |realm| {
+        let script = "async () => (await fetch('/ran' + location.pathname)).status";
+        rig.window.evaluate(realm, script, Notation::Default).await.unwrap().0
+    };
+    rig.go("/first").await;
+    let realm = rig.window.realm(None).unwrap();
+    assert!(matches!(run(&realm).await, Evaluated::Returned(status) if status == "200"));
+    // The same process takes the first of these, and another the second.
+    for next in [url("/next"), url("//other.test/next")] {
+        rig.window.navigate(&next, Profile::Agent).await.unwrap();
+        assert!(matches!(run(&realm).await, Evaluated::Interrupted));
+    }
+    assert_eq!((rig.all("/ran/first").len(), rig.all("/ran/next").len()), (1, 0));
     rig.end().await;
 }

@@ -14,5 +14,6 @@ mod receipts;
 mod recorded;
 mod reveal;
 mod sockets;
+mod tokens;
 mod tools;
 mod writes;

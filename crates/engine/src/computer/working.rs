@@ -61,7 +61,7 @@ impl Computer {
         }
     }
 
-    pub(super) fn starting_folder(&self) -> PathBuf {
+    pub(crate) fn starting_folder(&self) -> PathBuf {
         self.workplace
             .get()
             .map(|it| it.folder.clone())

@@ -12,7 +12,12 @@ use super::{
     ToolError,
     computer::{EditFile, FileCall, ListFiles, ReadFile, RunCommand, SearchFiles, WriteFile},
     desktop,
+    logs::{ConsoleMessages, NetworkRequests},
+    looking::{Find, Snapshot, TakeScreenshot, Wait},
     pdf::is_pdf,
+    playwright,
+    printing::PdfSave,
+    script::Evaluate,
     tools,
 };
 use crate::apps::{CALL_TOOL, FIND_TOOLS, SEPARATOR};
@@ -29,14 +34,8 @@ pub(super) enum Call {
         url: String,
     },
     BrowserNavigateBack {},
-    BrowserSnapshot {
-        target: Option<Reference>,
-        part: Option<usize>,
-    },
-    BrowserFind {
-        text: String,
-        target: Option<Reference>,
-    },
+    BrowserSnapshot(Snapshot),
+    BrowserFind(Find),
     BrowserClick {
         target: Reference,
         #[serde(default)]
@@ -90,21 +89,18 @@ pub(super) enum Call {
         accept: bool,
         prompt_text: Option<String>,
     },
-    BrowserTakeScreenshot {
-        target: Option<Reference>,
-        #[serde(default)]
-        full_page: bool,
-        r#type: Option<String>,
-    },
-    BrowserWaitFor {
-        text: Option<String>,
-        text_gone: Option<String>,
-        time: Option<f64>,
-    },
+    BrowserTakeScreenshot(TakeScreenshot),
+    BrowserPdfSave(PdfSave),
+    BrowserConsoleMessages(ConsoleMessages),
+    BrowserNetworkRequests(NetworkRequests),
+    BrowserEvaluate(Evaluate),
+    BrowserWaitFor(Wait),
     BrowserTabs {
         action: TabAction,
         index: Option<usize>,
         url: Option<String>,
+        #[serde(default)]
+        isolated_context: String,
     },
     BrowserResize {
         width: u32,
@@ -231,10 +227,9 @@ impl Call {
         }
         let Some(spec) = tools().iter().find(|spec| spec.name == tool) else {
             let names: Vec<&str> = tools().iter().map(|spec| spec.name.as_str()).collect();
-            return Err(ToolError::Mistake(format!(
-                "There is no such tool. The tools are: {}.",
-                names.join(", ")
-            )));
+            let unknown =
+                ToolError::Mistake(format!("There is no such tool. The tools are: {}.", names.join(", ")));
+            return Err(playwright::refusal_of(tool).unwrap_or(unknown));
         };
         // Some models send null for what they mean to leave out.
         let mut given = arguments.as_object().cloned().unwrap_or_default();
@@ -244,6 +239,7 @@ impl Call {
                 given.entry(name).or_insert(value);
             }
         }
+        playwright::check_arguments(spec, &mut given)?;
         if let Some(one) = given.get_mut("values").filter(|values| values.is_string()) {
             *one = json!([one]);
         }
@@ -257,6 +253,8 @@ impl Call {
         !matches!(
             self,
             Self::BrowserSnapshot { .. }
+                | Self::BrowserConsoleMessages(_)
+                | Self::BrowserNetworkRequests(_)
                 | Self::BrowserFind { .. }
                 | Self::BrowserTakeScreenshot { .. }
                 | Self::BrowserWaitFor { .. }
@@ -305,7 +303,7 @@ impl Call {
             Self::BrowserNavigate { url } => ("Open", Words(url)),
             Self::BrowserNavigateBack {} => ("Go back", Nothing),
             Self::BrowserSnapshot { .. } => ("Read the page", Nothing),
-            Self::BrowserFind { text, .. } => ("Look on the page for", Words(text)),
+            Self::BrowserFind(call) => ("Look on the page for", Words(call.sought())),
             Self::BrowserClick { target, .. } => ("Click", Element(target)),
             Self::BrowserHover { target } => ("Point at", Element(target)),
             Self::BrowserType { target, .. } => ("Type into", Element(target)),
@@ -322,6 +320,10 @@ impl Call {
             Self::BrowserFileUpload { .. } => ("Choose files", Nothing),
             Self::BrowserHandleDialog { .. } => ("Answer a dialog", Nothing),
             Self::BrowserTakeScreenshot { .. } => ("Take a screenshot", Nothing),
+            Self::BrowserPdfSave(_) => ("Save the page as a PDF", Nothing),
+            Self::BrowserConsoleMessages(_) => ("Read the page's console", Nothing),
+            Self::BrowserNetworkRequests(_) => ("List the page's requests", Nothing),
+            Self::BrowserEvaluate(_) => ("Run a script on the page", Nothing),
             Self::BrowserWaitFor { .. } => ("Wait for the page", Nothing),
             Self::BrowserTabs { .. } => ("Use the tabs", Nothing),
             Self::BrowserResize { .. } => ("Resize the page", Nothing),

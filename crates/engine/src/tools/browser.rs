@@ -1,23 +1,22 @@
 //! What each tool does with the task's browser window.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use tapfirst_browser::{Click, Observation, Screenshot, WaitFor, Window};
+use tapfirst_browser::{Click, Observation, Window};
 use tapfirst_gate::{Attempt, Site};
-use tapfirst_model::Picture;
 use tapfirst_secrets::{MASKED, mask_logins};
 use url::Url;
 
 use super::{
-    Found, ToolError, ToolOutput,
+    Found, ToolError,
     arguments::{Call, TabAction},
-    pdf::{Excerpt, is_pdf, read_download},
-    secret,
+    logs, looking, printing, script, secret,
     typing::files_to_upload,
 };
 use crate::web::Browsing;
 
-const LONGEST_WAIT: f64 = 30.0;
+const NO_CONTEXTS: &str = "No tab was opened: tapfirst does not take isolatedContext. An agent has one profile, and \
+                           only the owner can give it another. Development sites open in an empty one.";
 
 /// `attempt` is the call's own. What the page sends as a result comes to the door in its turn.
 #[expect(clippy::disallowed_methods, reason = "the executor of browser input")]
@@ -53,19 +52,8 @@ pub(super) async fn perform(
         Call::BrowserNavigate { url } => go_to(browsing, &address(&url)?).await?,
         Call::WebSearch { query } => return super::search::search(browsing, &query).await,
         Call::BrowserNavigateBack {} => window().await?.back().await?,
-        Call::BrowserSnapshot { target: Some(name), part } if is_pdf(&name.0) => {
-            let part = Excerpt::Part(part.unwrap_or(1).max(1));
-            return Ok(Found::Printed(read_download(browsing, &name.0, part).await?.into()));
-        }
-        Call::BrowserFind { text, target: Some(name) } if is_pdf(&name.0) => {
-            return Ok(Found::Printed(
-                read_download(browsing, &name.0, Excerpt::Holding(&text)).await?.into(),
-            ));
-        }
-        Call::BrowserSnapshot { target, part } => {
-            window().await?.snapshot(target.as_ref().map(|target| target.0.as_str()), part).await?
-        }
-        Call::BrowserFind { text, .. } => window().await?.find(&text).await?,
+        Call::BrowserSnapshot(call) => return looking::snapshot(browsing, call).await,
+        Call::BrowserFind(call) => return looking::find(browsing, call).await,
         Call::BrowserClick { target, double_click, button, modifiers } => {
             window()
                 .await?
@@ -100,20 +88,18 @@ pub(super) async fn perform(
         Call::BrowserHandleDialog { accept, prompt_text } => {
             window().await?.handle_dialog(accept, prompt_text.as_deref()).await?
         }
-        Call::BrowserTakeScreenshot { target, full_page, r#type } => {
-            let jpeg = r#type.is_some_and(|format| format.starts_with('j'));
-            let shot = Screenshot { target: target.map(|target| target.0), full_page, jpeg };
-            let picture = window().await?.screenshot(shot).await?;
-            let picture = Some(Picture { mime: picture.mime.into(), bytes: picture.bytes });
-            return Ok(Found::Prose(ToolOutput {
-                picture,
-                ..String::from("A screenshot of the page.").into()
-            }));
+        Call::BrowserTakeScreenshot(call) => return looking::screenshot(browsing, call).await,
+        Call::BrowserWaitFor(call) => return looking::wait(browsing, call).await,
+        Call::BrowserPdfSave(call) => return printing::save(browsing, call).await,
+        Call::BrowserConsoleMessages(call) => return logs::console(browsing, call).await,
+        Call::BrowserNetworkRequests(call) => return logs::network(browsing, call).await,
+        Call::BrowserEvaluate(call) => {
+            return script::evaluate(browsing, call, attempt.action().digest).await;
         }
-        Call::BrowserWaitFor { text, text_gone, time } => {
-            window().await?.wait_for(awaited(text, text_gone, time)?).await?
+        Call::BrowserTabs { isolated_context, .. } if !matches!(&*isolated_context, "" | "default") => {
+            return Err(ToolError::Mistake(NO_CONTEXTS.into()));
         }
-        Call::BrowserTabs { action, index, url } => {
+        Call::BrowserTabs { action, index, url, .. } => {
             use_tabs(browsing, &window().await?, action, index, url).await?
         }
         Call::BrowserResize { width, height } => window().await?.resize(width, height).await?,
@@ -149,7 +135,12 @@ async fn use_tabs(
     index: Option<usize>,
     url: Option<String>,
 ) -> Result<Observation, ToolError> {
-    Ok(match (action, url) {
+    Ok(match (action, url.filter(|url| !url.is_empty())) {
+        (TabAction::List | TabAction::Select | TabAction::Close, Some(_)) => {
+            return Err(ToolError::Mistake(
+                "Only a new tab takes a url. Leave it out, or use browser_navigate.".into(),
+            ));
+        }
         (TabAction::List, _) => window.list_tabs().await?,
         (TabAction::New, None) => window.new_tab().await?,
         (TabAction::New, Some(url)) => {
@@ -197,10 +188,4 @@ pub(super) fn shown_address(text: &str) -> String {
         (None, Some((user, host))) => format!("{user}:{MASKED}@{host}"),
         _ => text.into(),
     }
-}
-
-fn awaited(text: Option<String>, gone: Option<String>, seconds: Option<f64>) -> Result<WaitFor, ToolError> {
-    let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds.min(LONGEST_WAIT)).ok());
-    let awaited = text.map(WaitFor::Text).or(gone.map(WaitFor::TextGone)).or(time.map(WaitFor::Time));
-    awaited.ok_or_else(|| ToolError::Mistake("Give text, textGone or a time in seconds.".into()))
 }

@@ -97,6 +97,13 @@ pub(super) async fn read_pdf(computer: &Computer, call: FileCall<ReadFile>) -> R
         .into())
 }
 
+/// Writes another tool's result just as `write_file` would, and returns where it is.
+pub(super) async fn save_file(computer: &Computer, path: &str, bytes: Vec<u8>) -> Result<PathBuf, ToolError> {
+    let call = FileCall { path: path.into(), job: SaveFile(bytes) };
+    use_file(computer, call).await?;
+    Ok(if path.starts_with("~/") { path.into() } else { computer.starting_folder().join(path) })
+}
+
 impl<Job: FileJob> FileCall<Job> {
     async fn perform<T: Send>(
         &self,
@@ -166,6 +173,17 @@ impl FileJob for WriteFile {
     fn run(&self, files: &Files, path: &Path, _: &Patience) -> io::Result<ToolOutput> {
         files.create(path)?.write_all(self.content.as_bytes())?;
         Ok(format!("Wrote {} bytes.", self.content.len()).into())
+    }
+}
+
+struct SaveFile(Vec<u8>);
+
+impl FileJob for SaveFile {
+    const TOOL: &'static str = WriteFile::TOOL;
+    const TITLE: &'static str = WriteFile::TITLE;
+
+    fn run(&self, files: &Files, path: &Path, _: &Patience) -> io::Result<ToolOutput> {
+        files.create(path)?.write_all(&self.0).map(|()| ToolOutput::default())
     }
 }
 

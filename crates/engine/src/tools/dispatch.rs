@@ -11,6 +11,7 @@ use tapfirst_store::{ActionSummary, Event, TaskState};
 use super::{
     Found, OVERTAKEN, ToolError, ToolOutput,
     arguments::{Call, Subject},
+    asides::with_asides,
     browser,
     calls::still_waiting,
     computer::{read_pdf, run_command, use_file},
@@ -61,7 +62,7 @@ pub(super) async fn run(live: &LiveTask, tool: String, call: Call, mut arguments
     let output = match found.await {
         Ok(Found::Page(seen)) => {
             browsing.observe(&seen, is_input).await;
-            with_new_pdf(browsing, seen.into()).await
+            with_asides(browsing, with_new_pdf(browsing, seen.into()).await).await
         }
         Ok(Found::Printed(output)) => {
             door.observe(Observed::Printed {

@@ -1,14 +1,20 @@
 //! The tools that the built-in agent and MCP clients share.
 
 mod arguments;
+mod asides;
 mod browser;
 mod calls;
 mod computer;
 mod desktop;
 mod difference;
 mod dispatch;
+mod logs;
+mod looking;
 mod owner;
 mod pdf;
+mod playwright;
+mod printing;
+mod script;
 mod search;
 mod secret;
 mod typing;

@@ -2,7 +2,7 @@
 
 use std::{fs::File, path::Path};
 
-use tapfirst_browser::quote;
+use tapfirst_browser::{Search, quote};
 use tapfirst_pdf::{Line, Pdf, PdfError};
 
 use super::ToolError;
@@ -15,7 +15,7 @@ const PART_BYTES: usize = 16_000;
 pub(super) enum Excerpt<'a> {
     Part(usize),
     FromLine(usize),
-    Holding(&'a str),
+    Holding(&'a Search),
 }
 
 pub(super) fn is_pdf(name: &str) -> bool {
@@ -55,9 +55,8 @@ pub(super) async fn excerpt_of(
     let name = quote(name);
     let unreadable = |error: PdfError| ToolError::Mistake(format!("Cannot read {name}: {error}."));
     let mut pdf = Pdf::open(file).await.map_err(unreadable)?;
-    let sought = if let Excerpt::Holding(text) = wanted { text.to_lowercase() } else { String::new() };
     let (mut shown, mut heading) = (String::new(), None);
-    let (mut number, mut part, mut bytes) = (0, 1, 0);
+    let (mut number, mut part, mut bytes, mut count) = (0, 1, 0, 0);
     let foot = loop {
         let text = match pdf.next_line().await {
             // Masked before it is searched, or a secret could be guessed letter by letter.
@@ -87,10 +86,12 @@ pub(super) async fn excerpt_of(
             Excerpt::FromLine(_) if is_full => {
                 break format!("[There is more: read on with line {number}.]");
             }
-            Excerpt::Holding(_) if is_full => break format!("There may be more, from part {part} on."),
+            Excerpt::Holding(search) if is_full && !search.whole || search.most == Some(count) => {
+                break format!("There may be more, from part {part} on.");
+            }
             Excerpt::Part(wanted) if part < wanted => continue,
             Excerpt::FromLine(first) if number < first => continue,
-            Excerpt::Holding(_) if !text.to_lowercase().contains(&sought) => continue,
+            Excerpt::Holding(search) if !search.pattern.fits(&text) => continue,
             _ => {}
         }
         match (heading.take(), wanted) {
@@ -99,6 +100,7 @@ pub(super) async fn excerpt_of(
             (None, _) => {}
         }
         shown += &line;
+        count += 1;
     };
     Ok(format!("PDF: {name}\nPages: {}\n{shown}{foot}", pdf.pages()).trim_end().into())
 }

@@ -106,6 +106,9 @@ fn unfit(browsing: &Browsing, secret: &Secret, field: &SecretField) -> Option<St
     if let Some(reason) = misplaced(browsing, secret, field.site.as_ref(), "field") {
         return Some(reason);
     }
+    if browsing.has_scripted(&secret.site) {
+        return Some("the agent has run a script of its own on that site".into());
+    }
     let reason = match field.asks {
         Asks::Password => return None,
         Asks::Code if secret.one_time_code => return None,

@@ -126,6 +126,18 @@ pub(super) async fn files_to_upload(
     Ok(paths)
 }
 
+/// A script is as much the agent's input to its site as typing is.
+pub(super) async fn clear_script(
+    browsing: &Browsing,
+    url: &Url,
+    source: &str,
+    call: Digest,
+) -> Result<(), ToolError> {
+    let shown = mask_card_numbers(source);
+    let (card_number, fields) = (shown != source, vec![Field::new("script", "Script", shown)]);
+    Entering { fields, card_number, ..Entering::default() }.clear(browsing, url, call).await
+}
+
 /// What goes into one frame.
 #[derive(Default)]
 struct Entering {

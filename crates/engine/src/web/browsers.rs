@@ -14,7 +14,7 @@ use std::{
 use futures_util::future::{BoxFuture, FutureExt, join_all};
 use parking_lot::Mutex;
 use tapfirst_browser::{
-    Browser, BrowserError, Clearing, LABEL_HEADER, Launch, Profile, Screenshot, Window, find_chromium,
+    Browser, BrowserError, Clearing, Format, LABEL_HEADER, Launch, Profile, Screenshot, Window, find_chromium,
 };
 use tapfirst_classify::SiteMemory;
 use tapfirst_gate::{AgentName, Owner, Site, TaskId};
@@ -352,7 +352,7 @@ impl Engine {
 
 /// A card's picture of the current tab, to be taken if it is awaited.
 pub(crate) fn picture_of(window: Window) -> BoxFuture<'static, Option<Picture>> {
-    let shot = Screenshot { target: None, full_page: false, jpeg: true };
+    let shot = Screenshot { format: Format::Jpeg, ..Screenshot::default() };
     async move { window.screenshot(shot).await.ok().map(from_browser) }.boxed()
 }
 

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     browsers::{AgentBrowser, Screen},
     press::LatestPress,
+    traffic::Traffic,
     visits::Visits,
 };
 use crate::{computer::Computer, door::Door, error::Result, task::Task};
@@ -20,6 +21,7 @@ pub(crate) struct Browsing {
     pub task: Arc<Task>,
     pub door: Arc<Door>,
     pub computer: Arc<Computer>,
+    pub traffic: Traffic,
     pub(super) visits: Mutex<Visits>,
     pub(super) press: LatestPress,
     /// Held while a receipt's picture is taken, so that the page stays as it is.
@@ -33,6 +35,7 @@ impl Browsing {
             task: computer.task.clone(),
             door: computer.door.clone(),
             computer,
+            traffic: Traffic::default(),
             visits: Mutex::default(),
             press: LatestPress::default(),
             taking_receipt: Arc::default(),
@@ -124,16 +127,21 @@ impl Browsing {
 
     /// A signed-in page is private also if it came from a cache or a service worker, unseen by the proxy.
     pub fn note_signed_in_page(&self) {
-        let is_signed_in = |Screen { browser, window, .. }: &Screen| {
-            window
-                .url()
-                .as_ref()
-                .and_then(Site::of)
-                .is_some_and(|site| browser.is_marked(&site, Mark::SignedIn))
-        };
-        if self.screen.lock().as_ref().is_some_and(is_signed_in) {
+        self.note_read_from(
+            self.window().and_then(|window| window.url()).as_ref().and_then(Site::of).as_ref(),
+        );
+    }
+
+    pub fn note_read_from(&self, site: Option<&Site>) {
+        if self.browser().zip(site).is_some_and(|(browser, site)| browser.is_marked(site, Mark::SignedIn)) {
             self.door.observe(Observed::SomethingPrivate);
         }
+    }
+
+    /// Takes in what a page of this site did not show to people, such as its console. It gives no address.
+    pub fn observe_unshown(&self, site: Option<&Site>, text: &str) {
+        self.note_read_from(site);
+        self.door.observe(Observed::Printed { source: site.map_or("a page", Site::as_str), text });
     }
 
     /// The task's window, in a new browser if there is none or the last one crashed.

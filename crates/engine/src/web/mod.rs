@@ -21,6 +21,7 @@ mod signing_in;
 mod sites;
 mod socket;
 mod trackers;
+mod traffic;
 mod visits;
 mod write;
 

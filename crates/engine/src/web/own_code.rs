@@ -1,7 +1,7 @@
-//! Requests that the agent's own code makes: a command's, and those of a page that a command serves.
-//! They take the same path as any page's, but reach only what the sandbox may.
+//! Requests that the agent's own code makes: a command's, and those of a page that a command serves or that the
+//! agent has run a script on. They take the same path as any page's, but reach only what the sandbox may.
 
-use tapfirst_browser::Profile;
+use tapfirst_browser::{Label, Profile};
 use tapfirst_gate::{Observed, Site};
 use tapfirst_proxy::{Body, Held};
 use url::Url;
@@ -31,6 +31,39 @@ impl Browsing {
         let visits = self.visits.lock();
         let is_owners_page = page.is_some_and(|page| !visits.served.contains(&page));
         !visits.served.is_empty() && !is_owners_page && visits.opening.as_ref() != Some(url)
+    }
+
+    pub fn has_scripted(&self, site: &Site) -> bool {
+        self.visits.lock().scripted.contains(site)
+    }
+
+    /// Call it before the script runs. It can put any address on a page, as a served page can.
+    pub fn runs_script(&self, site: &Site, source: &str) {
+        if !self.has_served(site) {
+            self.visits.lock().scripted.insert(site.clone());
+        }
+        self.door.observe(Observed::AgentSent(source));
+        self.door.observe(Observed::AgentServedPage);
+    }
+
+    /// A script can outlive its page, in a worker, a popup or the site's storage. So for the rest of the task it
+    /// may be behind anything in the empty profile. A development site still takes everything from there.
+    pub(super) fn may_have_scripted(&self, label: &Label, url: &Url) -> bool {
+        let is_empty = label.profile == Profile::Empty;
+        {
+            let visits = self.visits.lock();
+            // A worker's request is put down to any tab of its origin, whatever that tab's profile.
+            let is_on_site =
+                || label.page.as_ref().and_then(Site::of).is_some_and(|it| visits.scripted.contains(&it));
+            if visits.scripted.is_empty()
+                || visits.opening.as_ref() == Some(url)
+                || !is_empty && !is_on_site()
+            {
+                return false;
+            }
+        }
+        !is_empty
+            || !Site::of(url).is_some_and(|site| self.task.engine.gate.read().is_development_site(&site))
     }
 }
 

@@ -13,6 +13,7 @@ use super::{
     Browsing,
     press::Write,
     sender::Sender,
+    traffic::Fate,
     write::{Cleared, Outgoing},
 };
 use crate::door::Withheld;
@@ -88,6 +89,7 @@ impl Sender {
             wake,
         });
         self.announce(self.engine().subject_of(&name));
+        self.meets(Fate::Parked);
         self.label.park();
 
         let mut abandoned = pin!(abandoned);
@@ -96,6 +98,7 @@ impl Sender {
             () = &mut abandoned => None,
             () = task.ended.cancelled() => None,
         };
+        self.meets(Fate::AtDoor);
         let write =
             Write { change, excuse: None, is_unprompted: false, hold: Some(hold.ok_or(Withheld::Parked)?) };
         // With no gesture to tell them apart, all that the agent asks about shares one card.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::{Method, header};
 use tapfirst_browser::Label;
 use tapfirst_classify::{self as classify, Excuse, Reading};
-use tapfirst_gate::{Observed, Origin, Site};
+use tapfirst_gate::{Grounds, Observed, Origin, Site};
 use tapfirst_proxy::{Body, Held, Refuse};
 use url::Url;
 
@@ -14,6 +14,7 @@ use super::{
     own_code::written_in,
     sender::Sender,
     socket,
+    traffic::Fate,
     write::{Cleared, Outgoing, Released},
 };
 use crate::{Engine, door::Withheld, task::Task};
@@ -22,7 +23,8 @@ pub(super) async fn receive(engine: Engine, browser: Arc<AgentBrowser>, mut held
     // Dropping a request refuses it.
     let Some(label) = label_of(&browser, &held).await else { return };
     held.spell_headers(label.header_names.clone());
-    if let Some(sender) = Sender::new(&engine, Some(browser), label, held.url()) {
+    if let Some(mut sender) = Sender::new(&engine, Some(browser), label, held.url()) {
+        sender.list(&held);
         // A worker could go on reading after its pages have closed.
         sender.live.browsing.screen_closed().into_iter().for_each(|closed| held.cut_off_by(closed));
         sender.check_authorization(&mut held);
@@ -59,9 +61,18 @@ async fn decide(mut sender: Sender, mut held: Held) {
     if !sender.label.first_use
         && !matches!(reading, Reading::Load | Reading::Write { excuse: Some((Excuse::Read, _)), .. })
     {
+        sender.meets(Fate::Ended("not sent a second time"));
         return held.refuse(Refuse::Failed("tapfirst does not send a request twice".into()));
     }
-    match clear(&sender, &mut held, reading).await {
+    let cleared = clear(&sender, &mut held, reading).await;
+    match &cleared {
+        Ok(Cleared { admitted, .. }) => sender.leaves(
+            if held.is_socket() { Fate::Socket } else { Fate::Sent },
+            admitted.grounds == Grounds::Answer,
+        ),
+        Err(withheld) => sender.meets(withheld),
+    }
+    match cleared {
         // A navigation that gets no content leaves the filled form on screen. A script would take that for success.
         Err(_) if sender.navigates() => held.refuse(Refuse::Quietly),
         Err(withheld) => held.refuse(Refuse::Forbidden(withheld.for_page().into())),

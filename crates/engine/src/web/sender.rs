@@ -8,7 +8,7 @@ use tapfirst_gate::{Observed, Origin, Site};
 use tapfirst_store::{ActionSummary, Mark};
 use url::Url;
 
-use super::{browsers::AgentBrowser, shops::Writer};
+use super::{browsers::AgentBrowser, shops::Writer, traffic::Request};
 use crate::{Engine, door::Withheld, live::LiveTask};
 
 #[derive(Clone)]
@@ -24,6 +24,8 @@ pub(super) struct Sender {
     pub stays_inside: bool,
     /// A list of trackers and advertising has the request.
     pub is_listed: bool,
+    /// Its line among the requests that the agent can look up.
+    pub entry: Option<Arc<Request>>,
 }
 
 impl Sender {
@@ -33,6 +35,7 @@ impl Sender {
         let origin = match label.profile {
             _ if browser.is_none() => Origin::OwnCode,
             Profile::Empty if live.browsing.may_have_written(label.page.as_ref(), url) => Origin::OwnCode,
+            _ if live.browsing.may_have_scripted(&label, url) => Origin::OwnCode,
             _ if label.by_owner => Origin::Owner,
             Profile::Empty => Origin::EmptyProfile,
             Profile::Agent => Origin::Page,
@@ -45,6 +48,7 @@ impl Sender {
             site: Site::of(url)?,
             stays_inside: false,
             is_listed: false,
+            entry: None,
         })
     }
 

@@ -59,6 +59,8 @@ pub(super) struct Visits {
     pub led_to: HashSet<Site>,
     /// Sites at which the browser has been shown a server of the task's own sandbox.
     pub served: HashSet<Site>,
+    /// Development sites on which the agent has run a script.
+    pub scripted: HashSet<Site>,
 }
 
 impl Visits {

@@ -285,6 +285,7 @@ impl Sender {
             let ended = match release(attempt).await {
                 Released::Read(outcome, detail) => (outcome, detail),
                 Released::Unread(outcome) => {
+                    self.meets(&outcome);
                     if let (proxy::Outcome::NotSent(error), false) = (&outcome, is_told) {
                         self.live.task.tell_of_certificate(error);
                     }

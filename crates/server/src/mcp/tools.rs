@@ -23,8 +23,10 @@ use tokio_util::sync::CancellationToken;
 pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(30 * 60);
 
 /// Clients let these pass without a question of their own. Any other tool may lead to a change.
-const ONLY_LOOK: [&str; 7] = [
+const ONLY_LOOK: [&str; 9] = [
+    "browser_console_messages",
     "browser_find",
+    "browser_network_requests",
     "browser_snapshot",
     "browser_take_screenshot",
     "find_app_tools",
