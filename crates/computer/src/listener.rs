@@ -1,17 +1,19 @@
-//! Answers the calls that one command's filter reports, on as many threads as are needed at a time.
+//! Answers the calls that one command's filter reports.
+//!
+//! One thread takes call after call, since waking another costs more than most calls do. A second one stands by,
+//! and takes its place when a call keeps it waiting.
 
 use std::{
     collections::BTreeMap,
     io,
+    mem::{replace, take},
     os::fd::{AsFd, BorrowedFd, OwnedFd},
-    sync::{
-        Arc, OnceLock,
-        atomic::{AtomicUsize, Ordering::SeqCst},
-    },
+    sync::{Arc, OnceLock},
     thread,
+    time::Duration,
 };
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use rustix::{
     event::{PollFd, PollFlags, poll},
     io::Errno,
@@ -24,8 +26,8 @@ use crate::{
     raw,
 };
 
-/// More threads than this that have nothing to do end.
-const MOST_IDLE: usize = 4;
+/// A call holds up the others for at most twice this long.
+const PATIENCE: Duration = Duration::from_millis(2);
 
 /// A call that waits for its answer.
 pub(crate) struct Paused<'a> {
@@ -64,9 +66,19 @@ impl Paused<'_> {
 struct Listener<Serve> {
     reports: OwnedFd,
     serve: Serve,
-    /// Held by the thread that waits for the next call.
-    turn: Mutex<()>,
-    idle: AtomicUsize,
+    turn: Mutex<Turn>,
+    news: Condvar,
+}
+
+#[derive(Default)]
+struct Turn {
+    /// How many calls have been taken.
+    calls: u64,
+    /// A thread is waiting for the next one.
+    is_taken: bool,
+    /// The thread that stands by has stopped looking, until there is a call.
+    is_dozing: bool,
+    is_over: bool,
 }
 
 /// False where another program has this process's reports already, or forbids them.
@@ -84,36 +96,58 @@ pub(crate) fn can_listen() -> bool {
 pub(crate) fn listen(reports: OwnedFd, serve: impl Fn(Paused<'_>) + Send + Sync + 'static) -> io::Result<()> {
     // Before Linux 6.6 this fails, and each call takes a little longer.
     raw::wake_on_same_processor(reports.as_fd()).ok();
-    Arc::new(Listener { reports, serve, turn: Mutex::new(()), idle: AtomicUsize::new(0) }).add_thread()
+    Arc::new(Listener { reports, serve, turn: Mutex::default(), news: Condvar::new() }).add_thread()
 }
 
 impl<Serve: Fn(Paused<'_>) + Send + Sync + 'static> Listener<Serve> {
     fn add_thread(self: &Arc<Self>) -> io::Result<()> {
         let listener = self.clone();
-        self.idle.fetch_add(1, SeqCst);
-        let started = thread::Builder::new().name("broker".into()).spawn(move || listener.run());
-        started.map(drop).inspect_err(|_| _ = self.idle.fetch_sub(1, SeqCst))
+        thread::Builder::new().name("broker".into()).spawn(move || listener.run()).map(drop)
     }
 
     fn run(self: Arc<Self>) -> io::Result<()> {
         take_commands_rights()?;
+        if !self.stand_by() {
+            return Ok(());
+        }
+        let mut has_relief = false;
         while let Some(caller) = self.next() {
-            if self.idle.fetch_sub(1, SeqCst) == 1 {
-                // Without one, the next call waits for this one.
-                self.add_thread().ok();
+            let mut turn = self.turn.lock();
+            (turn.calls, turn.is_taken) = (turn.calls + 1, false);
+            if take(&mut turn.is_dozing) {
+                self.news.notify_one();
             }
+            drop(turn);
+            // Without one, the next call waits for this one.
+            has_relief = has_relief || self.add_thread().is_ok();
             (self.serve)(Paused { caller, listener: self.reports.as_fd() });
-            if self.idle.fetch_update(SeqCst, SeqCst, |idle| (idle < MOST_IDLE).then_some(idle + 1)).is_err()
-            {
-                break;
+            if replace(&mut self.turn.lock().is_taken, true) {
+                return Ok(());
             }
         }
+        self.turn.lock().is_over = true;
+        self.news.notify_all();
         Ok(())
+    }
+
+    /// Returns true once it is this thread's turn, and false if no more calls can come.
+    fn stand_by(&self) -> bool {
+        let (mut turn, mut seen) = (self.turn.lock(), 0);
+        while !turn.is_over {
+            if replace(&mut seen, turn.calls) != turn.calls {
+                self.news.wait_for(&mut turn, PATIENCE);
+            } else if replace(&mut turn.is_taken, true) {
+                turn.is_dozing = true;
+                self.news.wait(&mut turn);
+            } else {
+                return true;
+            }
+        }
+        false
     }
 
     /// Before Linux 6.11, a thread that asks for a call when there is none may wait for ever.
     fn next(&self) -> Option<Caller> {
-        let _turn = self.turn.lock();
         loop {
             let mut awaited = [PollFd::new(&self.reports, PollFlags::IN)];
             if poll(&mut awaited, None).is_err_and(|error| error != Errno::INTR) {
