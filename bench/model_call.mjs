@@ -50,7 +50,8 @@ async function call(address, bytes, calls) {
   const headers = { "content-type": "application/json", "x-api-key": process.env.ANTHROPIC_API_KEY ?? "" };
   const [agent, secureContext] = [new Agent({ keepAlive: true }), createSecureContext()];
   agent.createConnection = (_, done) => {
-    const secure = (socket) => connect({ socket: socket.setNoDelay(), servername: url.hostname, secureContext });
+    const secure = (socket) =>
+      connect({ socket: socket.setNoDelay(), servername: url.hostname, secureContext });
     reach(url).then((socket) => done(null, secure(socket)), done);
   };
   for (let round = 0; round < calls; round++) {

@@ -12,7 +12,9 @@ function selfSigned(): { key: string; cert: string } {
   return { key: pem, cert: pem };
 }
 
-test("a certificate is trusted by its fingerprint, a changed one warns, and it is removed", async ({ owner }) => {
+test("a certificate is trusted by its fingerprint, a changed one warns, and it is removed", async ({
+  owner,
+}) => {
   const [first, second] = [selfSigned(), selfSigned()];
   const fingerprint = ({ cert }: { cert: string }): string => new X509Certificate(cert).fingerprint256;
   const server = createServer(first);
@@ -54,7 +56,9 @@ test("a search service is tested before it is saved, and the agent then searches
 }) => {
   let status = 403;
   const results = [{ title: "Green tea", url: "https://tea.example/", content: "How to brew it" }];
-  const searxng = await serve((_, __, response) => response.writeHead(status).end(JSON.stringify({ results })));
+  const searxng = await serve((_, __, response) =>
+    response.writeHead(status).end(JSON.stringify({ results })),
+  );
   await visit(owner, "settings/search");
   await owner.getByRole("radio", { name: /Brave Search/ }).check();
   await expect(owner.getByLabel("Key", { exact: true })).toHaveAttribute("type", "password");

@@ -15,13 +15,17 @@ use tapfirst_gate::TaskId;
 use url::{Origin, Url};
 
 use crate::{
-    Copied, cdp::Session, console::Console, evaluate::MainWorld, print::PrintRequest,
+    Copied,
+    cdp::Session,
+    console::Console,
     downloads::Download,
+    evaluate::MainWorld,
     gestures::Gestures,
     hold::Holding,
     label::Ticket,
     logins::{Logins, Space},
     password_prompt::Prompting,
+    print::PrintRequest,
     screen::Cast,
     secrets::Secrets,
     takeover::{Claims, List},

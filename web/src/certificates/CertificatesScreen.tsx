@@ -63,7 +63,8 @@ function Trusted({ certificate: { host, fingerprint } }: { certificate: Certific
 function TrustDialog({ onClose }: { onClose: () => void }): JSX.Element {
   const [site, setSite] = useState("");
   const [shown, setShown] = useState<ShownCertificate>();
-  const look = (): Promise<void> => got(api.POST("/api/shown-certificate", { body: { site } })).then(setShown);
+  const look = (): Promise<void> =>
+    got(api.POST("/api/shown-certificate", { body: { site } })).then(setShown);
   return (
     <Dialog title={t("certificates.add")} onClose={onClose}>
       {shown ? (

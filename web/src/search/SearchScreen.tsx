@@ -23,7 +23,8 @@ export function SearchScreen(): JSX.Element {
 }
 
 function SearchForm({ saved: { service, page } }: { saved: Search }): JSX.Element {
-  const addressOf = (way: Way): string => (way === "page" ? page : way === service?.provider ? service.url : "");
+  const addressOf = (way: Way): string =>
+    way === "page" ? page : way === service?.provider ? service.url : "";
   const [way, setWay] = useState<Way>(service?.provider ?? "page");
   const [address, setAddress] = useState(addressOf(way));
   const [key, setKey] = useState("");
@@ -54,7 +55,11 @@ function SearchForm({ saved: { service, page } }: { saved: Search }): JSX.Elemen
         label={t("search")}
         value={way}
         onChange={choose}
-        options={WAYS.map((value) => ({ value, label: t(`search.${value}`), hint: t(`search.${value}.hint`) }))}
+        options={WAYS.map((value) => ({
+          value,
+          label: t(`search.${value}`),
+          hint: t(`search.${value}.hint`),
+        }))}
       />
       {way === "page" || way === "searxng" ? (
         <TextField

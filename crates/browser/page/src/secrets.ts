@@ -202,7 +202,8 @@ export function chosenBearers(positions: number[], purpose: keyof typeof bearers
   const chosen = new Set(positions);
   const showsDigit = (element: Element) =>
     holdsCode && isCodeDigit(element, element instanceof HTMLInputElement ? element.value : ownText(element));
-  const isSecret = (element: Element) => ownersFields.has(element) || isUnreadable(element) || showsDigit(element);
+  const isSecret = (element: Element) =>
+    ownersFields.has(element) || isUnreadable(element) || showsDigit(element);
   return bearersFor[purpose].splice(0).filter((element, at) => chosen.has(at) || isSecret(element));
 }
 
