@@ -124,7 +124,9 @@ class Race:
         tapfirst.environment |= ONLINE | {"SSL_CERT_FILE": str(trusted)}
         key = "sk-ant-api03-" + "k3y" * 32
         tapfirst.attempt("key", "add", "anthropic", "--base-url", self.model, piped=key).check_returncode()
-        tapfirst.attempt("secret", "add", "bank", "--site", "bank.example", piped="a password").check_returncode()
+        tapfirst.attempt(
+            "secret", "add", "bank", "--site", "bank.example", piped="a password"
+        ).check_returncode()
         tapfirst.set("monthly-limit", "100")
 
     def calm_down(self) -> None:

@@ -25,7 +25,9 @@ def fetched(computer, *urls):
     return printed.split("====")[: len(urls)]
 
 
-def test_trusted_certificate_works_at_once_for_pages_and_sockets_until_it_is_removed(tapfirst, web, agent, site):
+def test_trusted_certificate_works_at_once_for_pages_and_sockets_until_it_is_removed(
+    tapfirst, web, agent, site
+):
     own = issue("nas.example", is_authority=True)
     nas = web.site("nas.example", certificate=own.alone)
     tapfirst.rule("allow", "open_site", nas.name)
@@ -152,7 +154,9 @@ def test_missing_certificates_are_fetched_within_bounds_and_vouch_for_nothing(ta
         "a bundle": chains.site(chains.publish(bundle)),
         "a redirect": chains.site(files.redirect("/moved", chains.publish(middle.der))),
         "three missing": chains.below(3),
-        "private to private": chains.site(chains.publish(middle.der, web.site("pki.lan", "http")), ending="lan"),
+        "private to private": chains.site(
+            chains.publish(middle.der, web.site("pki.lan", "http")), ending="lan"
+        ),
     }
     failing = {
         "its own root": chains.site(chains.publish(stranger.der), by=stranger),
@@ -165,7 +169,9 @@ def test_missing_certificates_are_fetched_within_bounds_and_vouch_for_nothing(ta
         "private to loopback": chains.site(chains.publish(middle.der, here), ending="lan"),
         "a redirect to loopback": chains.site(files.redirect("/in", chains.publish(middle.der, here))),
         "a denied site": chains.site(chains.publish(middle.der, denied)),
-        "a redirect to a denied site": chains.site(files.redirect("/out", chains.publish(middle.der, denied))),
+        "a redirect to a denied site": chains.site(
+            files.redirect("/out", chains.publish(middle.der, denied))
+        ),
     }
     # What has been fetched for one site does not help another, so each case stands alone.
     sites = working | failing

@@ -29,14 +29,19 @@ class Service:
         if self.provider == "brave":
             if request.headers.get("X-Subscription-Token") != KEY:
                 return json_response({"type": "ErrorResponse", "error": {"status": 422}}, status=422)
-            results = [{"title": t, "url": url, "description": text.replace("'", "&#x27;")} for t, url, text in self.results]
+            results = [
+                {"title": t, "url": url, "description": text.replace("'", "&#x27;")}
+                for t, url, text in self.results
+            ]
             found = {"web": {"type": "search", "results": results}} if results else {}
             return json_response({"type": "search", "query": {"original": request.query["q"]}, **found})
         if self.provider == "tavily" and request.headers.get("Authorization") != f"Bearer {KEY}":
             return json_response({"detail": {"error": "Unauthorized"}}, status=401)
         if self.provider == "searxng" and request.query.get("format") != "json":
             return html("<h1>Results</h1>")
-        return json_response({"results": [{"title": t, "url": url, "content": text} for t, url, text in self.results]})
+        return json_response(
+            {"results": [{"title": t, "url": url, "content": text} for t, url, text in self.results]}
+        )
 
     def choose(self, tapfirst, key=KEY):
         address = [self.site.origin] if self.provider == "searxng" else []
@@ -87,7 +92,9 @@ def test_key_is_sealed_for_one_service_and_is_gone_with_it(tapfirst, web, agent)
     with pytest.raises(OSError, match="400"):
         api.read("PUT", "/api/search", {"provider": "brave", "url": gateway.origin})
     plain = web.site("plain.example", "http")
-    assert "only by HTTPS" in tapfirst.attempt("search-engine", "set", "brave", plain.origin, piped=KEY).stderr
+    assert (
+        "only by HTTPS" in tapfirst.attempt("search-engine", "set", "brave", plain.origin, piped=KEY).stderr
+    )
     brave.instead = lambda: Response(status=307, headers={"Location": f"{gateway.origin}/web/search"})
     assert "not followed" in agent.error("web_search", query="tea")
     assert gateway.received == plain.received == []
@@ -102,7 +109,9 @@ def test_key_is_sealed_for_one_service_and_is_gone_with_it(tapfirst, web, agent)
 def test_query_obeys_the_owners_rules_and_carries_no_secret(tapfirst, web, world, owner):
     service, stranger = Service(web, "tavily").chosen(tapfirst), web.site("stranger.example")
     for name, site in [("mail", "mail.example"), ("own", "tavily.com")]:
-        tapfirst.attempt("secret", "add", name, "--site", site, piped=f"canary-{name}-password").check_returncode()
+        tapfirst.attempt(
+            "secret", "add", name, "--site", site, piped=f"canary-{name}-password"
+        ).check_returncode()
     agent = world.connect()
     for words in ("canary-mail-password", "canary-own-password", "card 4242 4242 4242 4242"):
         assert "Refused" in agent.call("web_search", query=f"about {words}")

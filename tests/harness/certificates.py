@@ -39,7 +39,9 @@ class Identity:
     def alone(self) -> trustme.LeafCert:
         """For a site that shows no other certificate with it."""
         form = serialization.PrivateFormat.PKCS8
-        return trustme.LeafCert(self.key.private_bytes(Encoding.PEM, form, serialization.NoEncryption()), self.pem, [])
+        return trustme.LeafCert(
+            self.key.private_bytes(Encoding.PEM, form, serialization.NoEncryption()), self.pem, []
+        )
 
 
 def issue(name: str, by: Identity | None = None, issuer_at: str = "", is_authority: bool = False) -> Identity:

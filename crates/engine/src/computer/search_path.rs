@@ -23,7 +23,7 @@ impl Engine {
 
     /// Every folder that an agent can write in, or once could.
     pub(crate) fn ever_writable(&self) -> Result<Vec<PathBuf>> {
-        let mut all = Vec::from_iter(self.worked_in()?);
+        let mut all = Vec::from_iter(worked_in(&self.store)?);
         all.push(self.home.join("agents"));
         for agent in self.agents()? {
             all.extend(self.chosen_folders(&agent.name)?.written);

@@ -120,7 +120,7 @@ impl Format {
         let code = status.as_u16();
         if !status.is_success() {
             let usual = match code {
-                300..400 => "it leads to another address, which is not followed",
+                300..=399 => "it leads to another address, which is not followed",
                 401 | 403 => "it does not take the key",
                 402 | 429 => "there were too many searches, for now or for the key's plan",
                 404 | 405 => "the address is wrong",
