@@ -160,7 +160,7 @@ class Race:
                 return "failed"
             took, outside = (median(run[row] for run in samples[it][1:]) for it in (name, OUTSIDE))
             figure = f"{took:,.{0 if took >= 100 else 1}f}"
-            beside = f"{took - outside:+,.1f}" if by_difference else f"×{took / outside:.2f}"
+            beside = f"{took - outside:+,.1f}" if by_difference else f"{took / outside:.2f} times"
             return figure if name == OUTSIDE else f"{figure} ({beside})"
 
         for row, title in enumerate(titles):

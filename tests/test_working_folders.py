@@ -451,7 +451,7 @@ def test_a_worktree_that_would_lead_anywhere_else_takes_a_card(computer, owner):
     }
     with owner.says("deny") as cards:
         computer.attempt(f"cd {code}; mkdir -p w x y {record}; {'; '.join(routes.values())}")
-    assert sorted(card["subject"] for card in cards) == sorted(str(code / path) for path in routes)
+    assert sorted(card["title"].split()[-1] for card in cards) == sorted(str(code / path) for path in routes)
     assert [path for path in routes if os.path.lexists(code / path)] == [".git/worktrees/w/commondir"]
     assert (record / "commondir").read_text() == "../..\n"
 
@@ -462,7 +462,9 @@ def test_a_worktree_whose_ordinary_files_would_be_hooks_takes_a_card(computer, o
     allow_work_in(computer, code)
     with owner.says("deny") as cards:
         run_in(computer, code, "mkdir -p w .git/worktrees/w; echo gitdir: $PWD/.git/worktrees/w > w/.git")
-    assert [card["subject"] for card in cards] == [f"{code}/w/.git"] and not (code / "w/.git").exists()
+    assert [card["title"].split()[-1] for card in cards] == [f"{code}/w/.git"] and not (
+        code / "w/.git"
+    ).exists()
 
 
 def test_a_git_file_opens_no_repository_that_does_not_know_the_folder(computer):
