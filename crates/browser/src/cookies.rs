@@ -9,7 +9,7 @@ use tapfirst_gate::{Digest, Site};
 
 use crate::{Browser, browser::Shared, cdp::Session, error::Result};
 
-const JARS: [&str; 2] = ["Default/Network/Cookies", "Default/Cookies"];
+pub(crate) const JARS: [&str; 2] = ["Default/Network/Cookies", "Default/Cookies"];
 /// Chromium counts microseconds from 1601.
 const UNEXPIRED: &str = "SELECT DISTINCT host_key FROM cookies
                          WHERE NOT has_expires OR expires_utc / 1000000 - 11644473600 > unixepoch()";

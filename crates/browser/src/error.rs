@@ -13,6 +13,8 @@ pub enum BrowserError {
     NotAProgram(PathBuf),
     #[error("Chromium did not start: {0}. {remedy}", remedy = launch_remedy(.0))]
     Launch(String),
+    #[error("Chromium opened no window ({0}). Check that it starts by hand, on the same display.")]
+    NoWindow(String),
     #[error("Another Chromium is using the profile {0:?}. End it, then try again.")]
     ProfileInUse(PathBuf),
     #[error("Cannot use {path:?}: {source}")]

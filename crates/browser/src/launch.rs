@@ -18,13 +18,13 @@ use std::{
     time::Duration,
 };
 
-use rustix::process::{Pid, Signal, geteuid, kill_process_group};
+use rustix::process::{Pid, Signal, geteuid, kill_process, kill_process_group};
 use serde_json::Value;
 use tapfirst_secrets::Mask;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
     net::UnixStream,
-    process::{Child, ChildStderr, Command},
+    process::{Child, ChildStderr, ChildStdin, Command},
     task::JoinHandle,
     time::{Instant, sleep, timeout},
 };
@@ -51,7 +51,7 @@ const INHERITED: [&str; 9] =
     ["PATH", "HOME", "TZ", "LANG", "LC_", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH", "CHROME_"];
 /// Moves standard input to the descriptors that Chromium speaks on, and standard output to its input.
 const WITH_PIPE: &str = r#"exec "$@" 3<&0 4<&0 <&1 >/dev/null"#;
-const EXIT_LIMIT: Duration = Duration::from_secs(10);
+pub(crate) const EXIT_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug)]
 pub struct Launch {
@@ -96,43 +96,37 @@ pub(crate) struct Process {
 impl Process {
     /// Chromium exits when the pipe closes, so it cannot outlive this process.
     pub async fn start(launch: &Launch) -> Result<(Self, UnixStream)> {
-        for folder in [&launch.profile.join("Default"), &launch.downloads] {
-            fs::DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(folder)
-                .map_err(BrowserError::file(folder))?;
-        }
+        make_folder(&launch.profile.join("Default"))?;
+        make_folder(&launch.downloads)?;
         let lock = lock_profile(&launch.profile).await?;
         prepare_profile(&launch.profile).map_err(BrowserError::file(&launch.profile))?;
-        Self::spawn(launch, lock)
+        Self::with_pipe(launch, lock)
             .map_err(|error| BrowserError::Launch(format!("{}: {error}", launch.executable.display())))
     }
 
-    fn spawn(launch: &Launch, lock: File) -> io::Result<(Self, UnixStream)> {
+    fn with_pipe(launch: &Launch, lock: File) -> io::Result<(Self, UnixStream)> {
         let (ours, theirs) = pipe()?;
-        let inherited =
-            |name: &OsString| INHERITED.iter().any(|kept| name.to_string_lossy().starts_with(kept));
-        let mut command = Command::new("/bin/sh");
-        command
-            .args(["-c", WITH_PIPE, "sh"])
-            .arg(&launch.executable)
-            .args(arguments(launch))
-            .env_clear()
-            .envs(env::vars_os().filter(|(name, _)| inherited(name)))
-            // Chromium makes a socket there, and gives up if its path is too long.
-            .envs(env::var_os("TMPDIR").filter(|folder| folder.len() < 50).map(|folder| ("TMPDIR", folder)))
-            .env("DBUS_SESSION_BUS_ADDRESS", "disabled:")
-            .env("GSETTINGS_BACKEND", "memory")
-            // Chromium carries the lock, so it lasts exactly as long as the profile is in use.
-            .stdout(lock)
-            .stdin(OwnedFd::from(theirs))
-            .stderr(Stdio::piped())
-            .process_group(0);
-        let mut child = command.spawn()?;
+        let mut command = shell(WITH_PIPE, Path::new("sh"), &launch.executable);
+        // Chromium carries the lock, so it lasts exactly as long as the profile is in use.
+        command.args(arguments(launch)).stdout(lock).stdin(OwnedFd::from(theirs));
+        Ok((Self::spawn(command)?.0, ours))
+    }
+
+    /// Also returns its standard input, if that is piped.
+    pub fn spawn(mut command: Command) -> io::Result<(Self, Option<ChildStdin>)> {
+        let mut child = command.stderr(Stdio::piped()).process_group(0).spawn()?;
         let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        let last_words = tokio::spawn(last_words(child.stderr.take()));
-        Ok((Self { child, group, last_words }, ours))
+        let (input, last_words) = (child.stdin.take(), tokio::spawn(last_words(child.stderr.take())));
+        Ok((Self { child, group, last_words }, input))
+    }
+
+    pub async fn exited(&mut self) {
+        self.child.wait().await.ok();
+    }
+
+    /// Only while it has not been waited for is its id its own.
+    pub fn signal(&self, signal: Signal) {
+        self.child.id().and(self.group).map(|main| kill_process(main, signal));
     }
 
     /// Gives Chromium this long to exit by itself, kills what is left, and returns its last complaint.
@@ -146,6 +140,26 @@ impl Process {
         let words = if words.is_ok() { words } else { timeout(EXIT_LIMIT, self.last_words).await };
         words.ok().and_then(Result::ok).unwrap_or_default()
     }
+}
+
+/// Has the script, named `name`, run Chromium with little of this environment.
+pub(crate) fn shell(script: &str, name: &Path, executable: &Path) -> Command {
+    let inherited = |name: &OsString| INHERITED.iter().any(|kept| name.to_string_lossy().starts_with(kept));
+    let mut command = Command::new("/bin/sh");
+    command
+        .args(["-c", script])
+        .args([name, executable])
+        .env_clear()
+        .envs(env::vars_os().filter(|(name, _)| inherited(name)))
+        // Chromium makes a socket there, and gives up if its path is too long.
+        .envs(env::var_os("TMPDIR").filter(|folder| folder.len() < 50).map(|folder| ("TMPDIR", folder)))
+        .env("DBUS_SESSION_BUS_ADDRESS", "disabled:")
+        .env("GSETTINGS_BACKEND", "memory");
+    command
+}
+
+pub(crate) fn make_folder(folder: &Path) -> Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(BrowserError::file(folder))
 }
 
 fn pipe() -> io::Result<(UnixStream, net::UnixStream)> {
@@ -166,20 +180,26 @@ async fn last_words(stderr: Option<ChildStderr>) -> String {
     words
 }
 
-fn arguments(launch: &Launch) -> Vec<OsString> {
-    let (features, flags): (Vec<_>, Vec<_>) = FLAGS
+/// Those in a file of them, and those that every Chromium gets.
+pub(crate) fn switches(file: &str, profile: &Path, languages: &[String]) -> Vec<OsString> {
+    let (features, flags): (Vec<_>, Vec<_>) = file
         .lines()
         .filter(|line| line.starts_with("--"))
         .partition(|flag| flag.starts_with("--disable-features="));
     let features: Vec<_> = features.iter().filter_map(|flag| Some(flag.split_once('=')?.1)).collect();
-    let mut profile = OsString::from("--user-data-dir=");
-    profile.push(&launch.profile);
-    let mut arguments: Vec<OsString> = flags.into_iter().map(OsString::from).collect();
-    arguments.extend([
-        profile,
-        format!("--disable-features={}", features.join(",")).into(),
-        format!("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {}", launch.proxy.ip()).into(),
-    ]);
+    let mut folder = OsString::from("--user-data-dir=");
+    folder.push(profile);
+    let mut switches: Vec<OsString> = flags.into_iter().map(OsString::from).collect();
+    switches.extend([folder, format!("--disable-features={}", features.join(",")).into()]);
+    // Chromium's own sandbox refuses to run as root.
+    switches.extend(geteuid().is_root().then(|| "--no-sandbox".into()));
+    switches.extend(accept_languages(languages).map(|list| format!("--accept-lang={list}").into()));
+    switches
+}
+
+fn arguments(launch: &Launch) -> Vec<OsString> {
+    let mut arguments = switches(FLAGS, &launch.profile, &launch.languages);
+    arguments.push(format!("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {}", launch.proxy.ip()).into());
     let proxy = launch.proxy;
     match &launch.spki {
         // By HTTP/1.1, six held requests would take every connection that a plain site gets. HTTP/2 needs TLS.
@@ -189,14 +209,11 @@ fn arguments(launch: &Launch) -> Vec<OsString> {
         ]),
         None => arguments.push(format!("--proxy-server=http://{proxy}").into()),
     }
-    // Chromium's own sandbox refuses to run as root.
-    arguments.extend(geteuid().is_root().then(|| "--no-sandbox".into()));
-    arguments.extend(accept_languages(&launch.languages).map(|list| format!("--accept-lang={list}").into()));
     arguments
 }
 
 /// Waits for a Chromium that is still saving the profile after its server ended.
-async fn lock_profile(profile: &Path) -> Result<File> {
+pub(crate) async fn lock_profile(profile: &Path) -> Result<File> {
     let path = profile.join("tapfirst.lock");
     let file = File::create(&path).map_err(BrowserError::file(&path))?;
     let deadline = Instant::now() + EXIT_LIMIT;

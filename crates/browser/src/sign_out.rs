@@ -3,7 +3,8 @@
 use std::{
     collections::BTreeSet,
     fs::{self, OpenOptions},
-    io::Write,
+    io::{self, Write},
+    path::Path,
 };
 
 use serde::Deserialize;
@@ -90,12 +91,15 @@ impl Shared {
             let saved = fs::read_to_string(&path).unwrap_or_default();
             state.visited = saved.lines().filter_map(|line| Some(Url::parse(line).ok()?.origin())).collect();
         }
-        let line = origin.ascii_serialization() + "\n";
-        if state.visited.insert(origin) {
-            let file = OpenOptions::new().append(true).create(true).open(path);
-            if let Err(error) = file.and_then(|mut file| file.write_all(line.as_bytes())) {
-                tracing::warn!(%error, "cannot note a visited site, so signing out of it will leave its storage");
-            }
+        if state.visited.insert(origin.clone())
+            && let Err(error) = note_origin(&self.profile, &origin)
+        {
+            tracing::warn!(%error, "cannot note a visited site, so signing out of it will leave its storage");
         }
     }
+}
+
+pub(crate) fn note_origin(profile: &Path, origin: &Origin) -> io::Result<()> {
+    let line = origin.ascii_serialization() + "\n";
+    OpenOptions::new().append(true).create(true).open(profile.join(VISITED))?.write_all(line.as_bytes())
 }

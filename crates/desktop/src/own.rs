@@ -9,7 +9,7 @@ const NAME: &str = "tapfirst";
 const MULTIPLEXERS: &[&str] = &["tmux", "screen", "zellij"];
 /// The commands that answer cards or widen what agents may do. Most have a plural too.
 const OWNERS_COMMANDS: &str = "agent answer app backup demo device exec folder key lift open price restore resume \
-                               revert routine rule run say secret serve service setting token undo";
+                               revert routine rule run say secret serve service setting sign-in token undo";
 
 /// The web app's title is `tapfirst` or `Page – tapfirst`, to which a browser adds its own name.
 pub(crate) fn is_own_title(title: &str) -> bool {

@@ -28,7 +28,7 @@ use crate::{
     error::Result,
     live::LiveTask,
     screen::Takeovers,
-    web::{Browsers, HttpSignIns, OwnAddresses, Shops, Trackers},
+    web::{Browsers, HttpSignIns, OwnAddresses, Shops, SignInWindows, Trackers},
 };
 
 const LONGEST_SUBJECT: usize = 200;
@@ -78,6 +78,7 @@ pub struct State {
     pub(crate) apps: Apps,
     pub(crate) browsers: Browsers,
     pub(crate) http_sign_ins: HttpSignIns,
+    pub(crate) sign_in_windows: SignInWindows,
     pub(crate) sandboxes: Sandboxes,
     pub(crate) undoing: Undoing,
     pub(crate) shops: Shops,
@@ -116,6 +117,7 @@ impl Engine {
             apps: Apps::default(),
             browsers: Browsers::default(),
             http_sign_ins: HttpSignIns::default(),
+            sign_in_windows: SignInWindows::default(),
             sandboxes: Sandboxes::default(),
             undoing: Undoing::in_folder(home.join("snapshots")),
             shops: Shops::default(),
@@ -132,6 +134,7 @@ impl Engine {
         engine.load_certificates(&owner)?;
         *engine.stopped_clients.lock() = engine.store.document(STOPPED_CLIENTS)?.unwrap_or_default();
         engine.load_apps()?;
+        engine.remove_sign_in_profiles();
         tokio::spawn(engine.clone().recover_snapshots());
         tokio::spawn(engine.clone().keep_tidy());
         Ok((engine, owner))
@@ -140,6 +143,7 @@ impl Engine {
     /// Ends every task and browser, and writes out the journal.
     pub async fn shutdown(&self) {
         self.end_all("tapfirst was shut down.").await;
+        self.discard_sign_in_windows(None).await;
         self.apps.close_all().await;
         self.browsers.close_all().await;
         self.sandboxes.close_spares().await;

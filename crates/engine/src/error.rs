@@ -5,7 +5,7 @@ use std::{io, path::PathBuf};
 use tapfirst_apps::AppName;
 use tapfirst_browser::BrowserError;
 use tapfirst_computer::ComputerError;
-use tapfirst_gate::{AgentName, Answer, CardId, RuleId, TaskId, UselessRule};
+use tapfirst_gate::{AgentName, Answer, CardId, RuleId, Site, TaskId, UselessRule};
 use tapfirst_model::ModelError;
 use tapfirst_proxy::ProxyError;
 use tapfirst_snapshot::SnapshotError;
@@ -53,6 +53,22 @@ pub enum EngineError {
     NoScreen(TaskId),
     #[error("take over the screen first")]
     NotTakenOver,
+    #[error(
+        "there is no display to open a window on; run `tapfirst sign-in` in a terminal on the desktop of \
+         the computer that runs tapfirst, or take over a task's screen in the web app"
+    )]
+    NoDisplay,
+    #[error("task {0} is using the agent's browser: {1}, or stop the task, and try again")]
+    BrowserInUse(TaskId, &'static str),
+    #[error("a sign-in window is already open for agent {0}; use that one, or close it first")]
+    SignInWindowOpen(AgentName),
+    #[error("no sign-in window is open for agent {0}")]
+    NoSignInWindow(AgentName),
+    #[error(
+        "The owner is signing in to {0}, so the browser cannot be used now. Wait with browser_wait_for, \
+         then open the page again."
+    )]
+    OwnerSigningIn(Site),
     #[error("agent {0} has no model: choose one in Settings, or pass --model PROVIDER:NAME")]
     NoModel(AgentName),
     #[error("a command is running outside the sandbox; wait for it or stop its task, then try again")]
@@ -96,6 +112,7 @@ impl EngineError {
         use EngineError::*;
         match self {
             OutsideCommandRuns | Snapshot(_) => Fault::Conflict,
+            NoDisplay | BrowserInUse(..) | SignInWindowOpen(_) | NoSignInWindow(_) | OwnerSigningIn(_) => Fault::Conflict,
             NoSuchAgent(_)
             | NoSuchApp(..)
             | NoSuchTool(..)

@@ -153,6 +153,9 @@ impl Engine {
         // The tasks stop even if that cannot be written down.
         log_failure(self.keep_stopped(&going));
         join_all(tasks.iter().map(|live| live.stop(STOPPED))).await;
+        if id.is_none() {
+            self.discard_sign_in_windows(None).await;
+        }
         Ok(going.iter().map(|task| task.id.clone()).collect())
     }
 

@@ -12,6 +12,7 @@ import { Item, Section, Tile } from "../ui/layout";
 import { Form, Loaded, useLoad } from "../ui/waiting";
 import { list } from "../words/format";
 import { t } from "../words/language";
+import { SignInButton, SignInWindows } from "./SignInWindow";
 
 async function signedIn(agent?: string): Promise<SignedInSite[]> {
   const all = await got(api.GET("/api/signed-in"));
@@ -35,7 +36,8 @@ export function SignedInSites({ agent }: { agent?: string }): JSX.Element {
     </ConfirmButton>
   );
   return (
-    <Section title={t("signed_in")} action={ofAll}>
+    <Section title={t("signed_in")} action={<div class="row"><SignInButton agent={agent} />{ofAll}</div>}>
+      <SignInWindows agent={agent} />
       <Loaded from={sites}>
         {(all) =>
           all.length === 0 ? (

@@ -1,10 +1,11 @@
 //! What each tool does with the task's browser window.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use tapfirst_browser::{Click, Observation, Window};
 use tapfirst_gate::{Attempt, Site};
 use tapfirst_secrets::{MASKED, mask_logins};
+use tokio::time::timeout;
 use url::Url;
 
 use super::{
@@ -17,6 +18,7 @@ use crate::web::Browsing;
 
 const NO_CONTEXTS: &str = "No tab was opened: tapfirst does not take isolatedContext. An agent has one profile, and \
                            only the owner can give it another. Development sites open in an empty one.";
+const SIGN_IN_WAIT: Duration = Duration::from_secs(30);
 
 /// `attempt` is the call's own. What the page sends as a result comes to the door in its turn.
 #[expect(clippy::disallowed_methods, reason = "the executor of browser input")]
@@ -25,6 +27,15 @@ pub(super) async fn perform(
     call: Call,
     attempt: Attempt,
 ) -> Result<Found, ToolError> {
+    let (windows, agent) = (&browsing.task.engine.sign_in_windows, &browsing.task.agent);
+    match (&call, windows.check_none(agent)) {
+        (Call::WebSearch { .. } | Call::WaitForApproval { .. }, _) | (_, Ok(())) => {}
+        (Call::BrowserWaitFor(_), Err(signing_in)) => {
+            timeout(SIGN_IN_WAIT, windows.until_none(agent)).await.map_err(|_| signing_in)?;
+            return Ok(Found::prose(""));
+        }
+        (_, Err(signing_in)) => return Err(signing_in.into()),
+    }
     let window = || browsing.open_window();
     let may_press =
         matches!(call, Call::BrowserClick { .. } | Call::BrowserType { .. } | Call::BrowserPressKey { .. });

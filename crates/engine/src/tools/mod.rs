@@ -111,7 +111,7 @@ impl From<ToolError> for ToolOutput {
         Self {
             text: error.to_string(),
             failed: !matches!(error, ToolError::NotAllowed),
-            fatal: matches!(error, ToolError::NoBrowser(_)),
+            fatal: matches!(&error, ToolError::NoBrowser(why) if !matches!(why, EngineError::OwnerSigningIn(_))),
             ..Self::default()
         }
     }

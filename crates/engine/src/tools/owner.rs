@@ -16,8 +16,10 @@ pub(super) async fn ask(browsing: &Browsing, text: String, take_over: bool) -> R
         return Ok(Found::prose(OVERTAKEN));
     }
     task.advance(|progress| (progress.needs_owner, progress.wants_take_over) = (true, take_over));
-    task.until(|progress| progress.taken_over || progress.messages > heard).await;
+    // A sign-in in the owner's own window withdraws the wish, and leaves a notice.
+    task.until(|it| it.taken_over || it.messages > heard || it.wants_take_over != take_over).await;
     let took_over = task.progress.borrow().taken_over;
+    let has_reply = task.progress.borrow().messages > heard;
     task.record.lock().question = None;
     task.advance(|progress| (progress.needs_owner, progress.wants_take_over) = (false, false));
     task.until(|progress| !progress.taken_over).await;
@@ -28,5 +30,5 @@ pub(super) async fn ask(browsing: &Browsing, text: String, take_over: bool) -> R
         return Ok(Found::Page(Observation { text, ..page }));
     }
     // The reply is a message like any other. The built-in agent gets it as the owner's own, not as a tool's word for it.
-    Ok(Found::prose(if task.source.has_model() { "The owner's reply follows." } else { "" }))
+    Ok(Found::prose(if has_reply && task.source.has_model() { "The owner's reply follows." } else { "" }))
 }

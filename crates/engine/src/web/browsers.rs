@@ -71,6 +71,7 @@ impl Browsers {
         agent: &AgentName,
     ) -> Result<OwnedMutexGuard<Option<Arc<AgentBrowser>>>> {
         let mut slot = self.slot(agent).lock_owned().await;
+        engine.discard_sign_in_windows(Some(agent)).await;
         slot.iter().for_each(|browser| browser.was_emptied.store(true, Ordering::Relaxed));
         close_if(&mut slot, |_| true).await;
         engine.http_sign_ins.end(agent, None);
@@ -90,6 +91,8 @@ impl Browsers {
     ) -> Result<()> {
         let slot = self.slot(agent);
         let mut slot = slot.lock().await;
+        // It would bring back the cookies that it started with.
+        engine.discard_sign_in_windows(Some(agent)).await;
         let browser = AgentBrowser::running_in(&mut slot, engine, agent).await?;
         let cleared = browser.clear_sites(engine, sites, clearing).await;
         close_if(&mut slot, AgentBrowser::is_unused).await;
@@ -128,7 +131,7 @@ impl Browsers {
     }
 }
 
-async fn close_if(slot: &mut Option<Arc<AgentBrowser>>, is_due: impl FnOnce(&AgentBrowser) -> bool) {
+pub(super) async fn close_if(slot: &mut Option<Arc<AgentBrowser>>, is_due: impl FnOnce(&AgentBrowser) -> bool) {
     if let Some(browser) = slot.take_if(|browser| is_due(browser)) {
         browser.chromium.close().await;
     }
@@ -151,6 +154,7 @@ impl AgentBrowser {
         engine: &Engine,
         agent: &AgentName,
     ) -> Result<Arc<Self>> {
+        engine.sign_in_windows.check_none(agent)?;
         close_if(slot, |browser| !browser.chromium.is_alive()).await;
         Ok(match slot {
             Some(browser) => browser.clone(),

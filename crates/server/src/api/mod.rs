@@ -25,6 +25,7 @@ mod search;
 mod secret_imports;
 mod secrets;
 mod settings;
+mod sign_in_windows;
 mod spending;
 mod status;
 mod tasks;
@@ -58,6 +59,7 @@ pub use rules::NewRule;
 pub use search::{NewSearchService, Search};
 pub use secret_imports::{Export, Import};
 pub use secrets::{SecretToSave, SignOut, SignedInSite};
+pub use sign_in_windows::NewSignInWindow;
 pub use status::Status;
 use table::Routes;
 pub use tasks::{Message, NewTask, Resumption, Stopped};
@@ -125,6 +127,7 @@ fn owners_routes() -> Routes {
         secret_imports::routes(),
         secrets::routes(),
         settings::routes(),
+        sign_in_windows::routes(),
         spending::routes(),
         status::routes(),
         tasks::routes(),

@@ -38,6 +38,7 @@ mod secret_import;
 mod serve;
 mod service;
 mod settings;
+mod sign_in;
 mod sign_out;
 mod spending;
 mod stop;
@@ -100,6 +101,8 @@ pub enum Command {
     /// List, add and remove the passwords that agents may ask to use
     #[command(alias = "secrets")]
     Secret(secret::Secrets),
+    /// Sign an agent in yourself, in a normal browser window
+    SignIn(sign_in::SignIn),
     /// List the sites that agents are signed in to
     SignedIn(sign_out::ListSignedIn),
     /// Sign an agent out of one site, or all
@@ -193,6 +196,7 @@ impl Command {
             Self::Journal(command) => command.run().await,
             Self::Rule(command) => command.run().await,
             Self::Secret(command) => command.run().await,
+            Self::SignIn(command) => command.run().await,
             Self::SignedIn(command) => command.run().await,
             Self::SignOut(command) => command.run().await,
             Self::Trackers(command) => command.run().await,
