@@ -56,6 +56,7 @@ def test_script_can_narrow_but_not_widen(guarded):
         ("rule", "remove", denying["id"]),
         ("settings", "set", "web", "ask-for-some"),
         ("settings", "set", "development-ports", "8000"),
+        ("sign-in", "notes.example"),
         (),
     ]:
         result = guarded.attempt(*widening)

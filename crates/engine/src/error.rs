@@ -112,7 +112,9 @@ impl EngineError {
         use EngineError::*;
         match self {
             OutsideCommandRuns | Snapshot(_) => Fault::Conflict,
-            NoDisplay | BrowserInUse(..) | SignInWindowOpen(_) | NoSignInWindow(_) | OwnerSigningIn(_) => Fault::Conflict,
+            NoDisplay | BrowserInUse(..) | SignInWindowOpen(_) | NoSignInWindow(_) | OwnerSigningIn(_) => {
+                Fault::Conflict
+            }
             NoSuchAgent(_)
             | NoSuchApp(..)
             | NoSuchTool(..)

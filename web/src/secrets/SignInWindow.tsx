@@ -30,12 +30,24 @@ function SignInDialog({ agent, onClose }: { agent?: string; onClose: () => void 
   const [name, setName] = useState(agent ?? "default");
   const agents = configured().agents.map((it) => ({ value: it.name, label: it.name }));
   const open = (): Promise<unknown> =>
-    api.POST("/api/agents/{name}/sign-in-window", { params: { path: { name } }, body: { site } }).then(onClose);
+    api
+      .POST("/api/agents/{name}/sign-in-window", { params: { path: { name } }, body: { site } })
+      .then(onClose);
   return (
     <Dialog title={t("sign_in_window")} onClose={onClose}>
-      <Form verb={t("sign_in_window.open")} onSubmit={open} beside={<Button onClick={onClose}>{t("cancel")}</Button>}>
+      <Form
+        verb={t("sign_in_window.open")}
+        onSubmit={open}
+        beside={<Button onClick={onClose}>{t("cancel")}</Button>}
+      >
         <p>{t("sign_in_window.lead", { agent: name })}</p>
-        <TextField label={t("secrets.site")} hint={t("sign_in_window.site.hint")} value={site} onChange={setSite} required />
+        <TextField
+          label={t("secrets.site")}
+          hint={t("sign_in_window.site.hint")}
+          value={site}
+          onChange={setSite}
+          required
+        />
         {agent === undefined && agents.length > 1 && (
           <Select label={t("agent")} value={name} onChange={setName} options={agents} />
         )}
@@ -56,7 +68,10 @@ export function SignInWindows({ agent }: { agent?: string }): JSX.Element {
             <OpenWindow key={one.agent} name={one.agent} site={one.site} />
           ) : (
             one.state === "failed" && (
-              <Failure key={one.agent} error={t("sign_in_window.failed", { site: one.site, error: one.error })} />
+              <Failure
+                key={one.agent}
+                error={t("sign_in_window.failed", { site: one.site, error: one.error })}
+              />
             )
           ),
         )}

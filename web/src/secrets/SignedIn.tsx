@@ -36,7 +36,15 @@ export function SignedInSites({ agent }: { agent?: string }): JSX.Element {
     </ConfirmButton>
   );
   return (
-    <Section title={t("signed_in")} action={<div class="row"><SignInButton agent={agent} />{ofAll}</div>}>
+    <Section
+      title={t("signed_in")}
+      action={
+        <div class="row">
+          <SignInButton agent={agent} />
+          {ofAll}
+        </div>
+      }
+    >
       <SignInWindows agent={agent} />
       <Loaded from={sites}>
         {(all) =>

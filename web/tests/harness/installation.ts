@@ -33,8 +33,13 @@ export class Installation {
     return installation;
   }
 
-  async start(): Promise<void> {
-    this.server = await launch(binary, ["serve", "--listen", this.port], this.env, this.origin);
+  async start(more: NodeJS.ProcessEnv = {}): Promise<void> {
+    this.server = await launch(
+      binary,
+      ["serve", "--listen", this.port],
+      { ...this.env, ...more },
+      this.origin,
+    );
   }
 
   command(...args: string[]): Promise<string> {

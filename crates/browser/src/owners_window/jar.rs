@@ -15,7 +15,8 @@ use crate::{
     error::{BrowserError, Result},
 };
 
-const COOKIES: &str = "SELECT ltrim(host_key, '.'), source_port, json_array(name, path, value, hex(encrypted_value))
+const COOKIES: &str =
+    "SELECT ltrim(host_key, '.'), source_port, json_array(name, path, value, hex(encrypted_value))
                        FROM cookies";
 
 /// Replaces that of the profile `to`, all at once.

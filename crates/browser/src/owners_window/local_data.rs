@@ -150,7 +150,8 @@ async fn offline<Work: Future<Output = Result<()>>>(
 ) -> Result<()> {
     let no_port = |error: io::Error| BrowserError::Launch(error.to_string());
     let deaf = TcpSocket::new_v4().map_err(no_port)?;
-    let proxy = deaf.bind((Ipv4Addr::LOCALHOST, 0).into()).and_then(|()| deaf.local_addr()).map_err(no_port)?;
+    let proxy =
+        deaf.bind((Ipv4Addr::LOCALHOST, 0).into()).and_then(|()| deaf.local_addr()).map_err(no_port)?;
     let launch = Launch {
         executable: executable.into(),
         profile: profile.into(),
@@ -168,7 +169,8 @@ async fn offline<Work: Future<Output = Result<()>>>(
         if let ("Fetch.requestPaused", Ok(paused)) = (method, serde_json::from_str::<Value>(params)) {
             let headers = json!([{ "name": "Content-Type", "value": "text/html" }]);
             let id = paused.get("requestId");
-            let page = json!({ "requestId": id, "responseCode": 200, "responseHeaders": headers, "body": "" });
+            let page =
+                json!({ "requestId": id, "responseCode": 200, "responseHeaders": headers, "body": "" });
             cdp.tell(session, "Fetch.fulfillRequest", page);
         }
     });

@@ -131,7 +131,10 @@ impl Browsers {
     }
 }
 
-pub(super) async fn close_if(slot: &mut Option<Arc<AgentBrowser>>, is_due: impl FnOnce(&AgentBrowser) -> bool) {
+pub(super) async fn close_if(
+    slot: &mut Option<Arc<AgentBrowser>>,
+    is_due: impl FnOnce(&AgentBrowser) -> bool,
+) {
     if let Some(browser) = slot.take_if(|browser| is_due(browser)) {
         browser.chromium.close().await;
     }

@@ -33,10 +33,14 @@ pub struct SignInWindow {
 pub enum WindowState {
     Open,
     /// The agent has what the owner left in it, and counts as signed in to these sites.
-    Kept { sites: Vec<Site> },
+    Kept {
+        sites: Vec<Site>,
+    },
     /// The agent got nothing from it.
     Discarded,
-    Failed { error: String },
+    Failed {
+        error: String,
+    },
 }
 
 /// Each agent's latest.
@@ -216,7 +220,12 @@ impl Engine {
         Ok((OwnersWindow::open(opening).await?, profile))
     }
 
-    async fn attend(&self, agent: &AgentName, latest: &Latest, mut window: OwnersWindow) -> Result<WindowState> {
+    async fn attend(
+        &self,
+        agent: &AgentName,
+        latest: &Latest,
+        mut window: OwnersWindow,
+    ) -> Result<WindowState> {
         let closed = async {
             if latest.finish.run_until_cancelled(window.closed()).await.is_none() {
                 window.close().await;
@@ -245,7 +254,11 @@ impl Engine {
         let is_signed_in = trace.was_opened && (trace.has_new_cookies || trace.has_local_data);
         if is_signed_in {
             self.store.mark(agent, site, Mark::SignedIn)?;
-            self.store.mark(agent, site, if trace.has_local_data { Mark::HasLocalData } else { Mark::NoLocalData })?;
+            self.store.mark(
+                agent,
+                site,
+                if trace.has_local_data { Mark::HasLocalData } else { Mark::NoLocalData },
+            )?;
             self.store.unmark(agent, Some(site), Some(Mark::Lapsed))?;
         } else {
             self.store.mark(agent, site, Mark::MayBeSignedIn)?;

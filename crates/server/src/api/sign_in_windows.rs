@@ -86,7 +86,10 @@ async fn finish_sign_in_window(
     params(("name" = AgentName, Path)),
     responses((status = NO_CONTENT)),
 )]
-async fn discard_sign_in_window(State(installation): Shared, Path(name): Path<AgentName>) -> Result<StatusCode> {
+async fn discard_sign_in_window(
+    State(installation): Shared,
+    Path(name): Path<AgentName>,
+) -> Result<StatusCode> {
     installation.engine.discard_sign_in_windows(Some(&installation.engine.agent(&name)?.name)).await;
     Ok(DONE)
 }

@@ -47,7 +47,9 @@ impl SignIn {
                     return Ok(());
                 }
                 WindowState::Discarded => {
-                    bail!("the window was closed by Stop, Sign out or Cancel, so agent {agent} got nothing from it")
+                    bail!(
+                        "the window was closed by Stop, Sign out or Cancel, so agent {agent} got nothing from it"
+                    )
                 }
                 WindowState::Failed { error } => bail!("the sign-in was not handed over in full: {error}"),
             }
