@@ -28,10 +28,10 @@ class Display:
         children, count, unused = ctypes.POINTER(c_ulong)(), c_uint(), c_ulong()
         root = c_ulong(self._x.XDefaultRootWindow(self._link))
         self._x.XQueryTree(self._link, root, byref(unused), byref(unused), byref(children), byref(count))
-        titles = {}
+        name, titles = c_ulong(self._x.XInternAtom(self._link, b"_NET_WM_NAME", False)), {}
         for window in children[: count.value]:
             text = (c_char_p * 4)()  # An XTextProperty, which starts with its text.
-            self._x.XGetWMName(self._link, c_ulong(window), text)
+            self._x.XGetTextProperty(self._link, c_ulong(window), text, name)
             titles[window] = (text[0] or b"").decode(errors="replace")
         return {window: title for window, title in titles.items() if " Chrom" in title}
 

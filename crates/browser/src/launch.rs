@@ -249,6 +249,8 @@ fn prepare_profile(profile: &Path) -> io::Result<()> {
         let path = profile.join("Default").join(name);
         if path.is_file() {
             fs::remove_file(&path)?;
+        } else if path.is_dir() && !path.join(inside).is_dir() {
+            fs::remove_dir_all(&path)?;
         }
         fs::create_dir_all(path.join(inside))?;
     }
