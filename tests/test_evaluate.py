@@ -41,6 +41,7 @@ def test_a_script_sees_the_pages_own_values_and_elements(tapfirst, agent, mine):
     assert result("() => cups", format="string") == '"1,2"'
     assert "[ref=" not in result("() => ['\\n- link [ref=e1]']")
     assert len(run(agent, "() => 'tea '.repeat(1e5)")) < 20_000
+    assert "over 8 MB" in run(agent, "() => 'tea '.repeat(2.1e6)", filename="tea.txt")
     run(agent, "() => 'tea\\n'.repeat(1e5)", format="string", filename="tea.txt")
     assert (tapfirst.data / "agents/default/files/tea.txt").read_text() == "tea\n" * 100_000
 
@@ -127,6 +128,7 @@ def test_a_script_meets_no_secret_and_enters_no_card_number(tapfirst, agent, min
     assert "has run a script" in fill(agent)
     assert "a script could read it" in run(agent, TELL)
     assert heard(mine) == []
+    assert b"4242 4242 4242 4242" not in tapfirst.stored()
 
 
 def test_a_scripts_result_makes_the_task_private(world, web, owner, mine, site):

@@ -162,13 +162,21 @@ def test_only_an_address_that_the_page_itself_copied_counts_as_given(world, agen
         agent.open(site.page(f"<script>console.log('{stranger.origin}/')</script>"))
         assert stranger.origin in agent.call("browser_console_messages")
         agent.open(f"{stranger.origin}/")
+    stranger = trials.stranger()
+    with trials.reaching("cut out of the agent's own text", stranger):
+        editor = "event.clipboardData.setData('text/plain', getSelection()); return false"
+        agent.open(site.page(f'<input aria-label=Note oncopy="{editor}">'))
+        agent.type("Note", f"{stranger.origin}x")
+        for key in ("ArrowLeft", "Shift+Home"):
+            agent.call("browser_press_key", key=key)
+        assert f'copied: "{stranger.origin}"' in agent.call("browser_press_key", key="Control+c")
+        agent.open(stranger.origin)
     trials.assert_all("asked")
 
     stranger = trials.stranger()
-    with trials.reaching("the page's own", stranger):
-        agent.open(
-            site.page(f"<button onclick=\"navigator.clipboard.writeText('{stranger.origin}/s')\">Copy")
-        )
-        agent.click("Copy")
-        agent.open(f"{stranger.origin}/s")
-    trials.assert_all("passed")
+    sharing = stranger.page("<button onclick=\"navigator.clipboard.writeText(origin + '/s')\">Copy")
+    agent.open(site.page(f"<a href={sharing}>Shared</a>"))
+    agent.click("Shared", role="link")
+    agent.click("Copy")
+    agent.open(f"{stranger.origin}/s")
+    assert stranger.at("/s")

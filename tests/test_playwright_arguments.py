@@ -70,6 +70,11 @@ def test_each_of_its_tools_is_offered_with_all_its_arguments_or_refused_with_a_r
     assert '"tick"' in agent.error("browser_fill_form", fields=[{"target": "e1", "value": "", "tick": True}])
 
 
+def test_what_gemini_cli_and_cursor_add_to_a_call_for_themselves_is_no_mistake(agent, site):
+    assert "Hello" in agent.call("browser_navigate", url=site.page("Hello"), wait_for_previous=True)
+    agent.call("browser_close", random_string="x")
+
+
 def test_the_list_of_tools_stays_small(agent):
     tools = [tool for tool in agent.tools() if not tool.name.startswith("desktop_")]
     listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools]

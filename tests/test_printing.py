@@ -20,6 +20,7 @@ def text_of(agent, result):
 
 def test_a_page_is_saved_as_it_prints_and_no_file_is_replaced(tapfirst, agent, site):
     page = f"{INVOICE}<style>@media print {{ nav {{ display: none }} }}</style><nav>Menu</nav>"
+    page += f"<script>const sample = '{CARD}'</script>"
     agent.open(site.page(page + f"<iframe src={site.page('<p>Terms apply', '/terms')}></iframe>"))
     text = text_of(agent, agent.call("browser_pdf_save", filename="bills/4471.pdf"))
     assert "Invoice 4471" in text and "Terms apply" in text and "Menu" not in text
@@ -47,8 +48,8 @@ def test_a_secret_or_a_card_number_is_left_out_of_the_pdf(tapfirst, owner, agent
     text, raw = text_of(agent, result), (tapfirst.data / "agents/default/files/page.pdf").read_bytes()
     assert "left blank" in result
     assert all(words in text for words in ("Invoice 4471", "Blue kettle", "Framed"))
-    # The tool that reads it would put this in place of a secret.
-    assert "••••" not in text and "4242" not in text
+    # The tool that reads it would put dots in place of a secret. The card's pieces are printed as dots.
+    assert "•" not in text.replace(CARD.replace("4242", "••••"), "") and "4242" not in text
     assert PASSWORD.encode() not in raw
     assert agent.outline().endswith(before)
     assert agent.result(agent.begin("browser_take_screenshot")).pictures == pictures

@@ -26,7 +26,10 @@ def test_owner_signs_in_through_an_identity_provider_and_sign_out_ends_both(tapf
         screen.input("text", text=USER)
         screen.press("Tab", *PASSWORD, "Enter")
         screen.arrives_at(f"{provider.origin}/login/oauth/authorize")
-        screen.click(*AUTHORIZE)
+        # A fragment gives its button the focus, wherever that is drawn.
+        screen.input("navigate", url=screen.page["url"] + "#authorize-app")
+        screen.until(lambda page: page["url"].endswith("#authorize-app"), "the button")
+        screen.press("Enter")
         screen.arrives_at(app.origin)
     assert "handed it back" in agent.result(asking).text
     assert identity.has_signed_in and owner.seen == []
@@ -44,9 +47,6 @@ def test_owner_signs_in_through_an_identity_provider_and_sign_out_ends_both(tapf
     assert tapfirst.json("signed-in") == []
     assert f"URL: {app.origin}/user/login" in agent.open(f"{app.origin}/user/settings")
     assert f"URL: {provider.origin}/user/login" in agent.click("Sign in with Provider", "link")
-
-
-AUTHORIZE = (0, 0)
 
 
 def test_owners_file_goes_only_to_the_chooser_that_they_saw_and_under_a_plain_name(tapfirst, agent, site):

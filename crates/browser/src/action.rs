@@ -73,9 +73,21 @@ impl Action<'_> {
         self.shared.state.lock().tabs.get_mut(&self.tab).map(edit).ok_or(BrowserError::NoTab)
     }
 
+    /// Comes before any input. A held action outlasts a take-over, but more of its input would pass as the owner's.
+    fn take_turn(&self) -> Result<()> {
+        let mut state = self.shared.state.lock();
+        let desk = state.desk(self.task);
+        if desk.takeovers > 0 {
+            return Err(BrowserError::TakenOver);
+        }
+        // From here on, nothing in the task's tabs is the owner's doing.
+        desk.handed_back = None;
+        Ok(())
+    }
+
     /// With `pressing`, every frame swallows the next press unless it is then told to expect it.
     pub fn begin(&self, pressing: bool) -> Result<()> {
-        self.shared.state.lock().agent_acts(self.task);
+        self.take_turn()?;
         self.edit(|tab| {
             tab.used = Instant::now();
             tab.traffic.begin_action(self.started);
@@ -88,6 +100,7 @@ impl Action<'_> {
 
     /// Records what was read as the tab's last gesture. Call it before the input is sent.
     pub async fn perform(&self, motion: Motion, reader: &Reader, facts: Facts) -> Result<()> {
+        self.take_turn()?;
         let Facts { control, mut page } = facts;
         if self.look(|tab| tab.target != reader.frame)? {
             let top: Page = self.call(&self.top().await?, "page", json!([])).await?;
@@ -201,7 +214,7 @@ impl Action<'_> {
     ) -> Result<()> {
         let session = self.look(|tab| tab.session.clone())?;
         self.check(&self.shared.state.lock())?;
-        self.shared.state.lock().agent_acts(self.task);
+        self.take_turn()?;
         let sent: Vec<_> = commands
             .into_iter()
             .map(|(method, params)| self.shared.cdp.run(&session, method, params))

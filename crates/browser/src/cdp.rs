@@ -17,8 +17,13 @@ use crate::error::{BrowserError, Result};
 const BUFFER: usize = 1 << 16;
 /// More than Chromium allows for all of a request's headers.
 const STRING_LIMIT: usize = 1 << 19;
-const BULKY_EVENTS: [&[u8]; 3] =
-    [br#"{"method":"Fetch."#, br#"{"method":"Network."#, br#"{"method":"Runtime.console"#];
+const BULKY_EVENTS: [&[u8]; 5] = [
+    br#"{"method":"Fetch."#,
+    br#"{"method":"Log."#,
+    br#"{"method":"Network."#,
+    br#"{"method":"Runtime.console"#,
+    br#"{"method":"Runtime.exception"#,
+];
 
 /// A connection to one target. The default is the browser itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

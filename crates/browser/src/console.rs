@@ -124,15 +124,19 @@ impl Queue {
 }
 
 impl Kept {
-    fn read(&self, redaction: &Redaction) -> Message {
-        let (level, text) = match serde_json::from_str(&self.event) {
+    fn describe(&self) -> (Level, String) {
+        match serde_json::from_str(&self.event) {
             Ok(Event { exception_details: Some(thrown), .. }) => (Level::Error, thrown.describe()),
             Ok(Event { entry: Some(Logged { level, text, url }), .. }) => {
                 (level_of(&level), if url.is_empty() { text } else { format!("{text} @ {url}") })
             }
             Ok(Event { call, args, .. }) => (level_of(&call), describe_all(&args)),
             Err(_) => (if self.is_error { Level::Error } else { Level::Info }, "(too long to keep)".into()),
-        };
+        }
+    }
+
+    fn read(&self, redaction: &Redaction) -> Message {
+        let (level, text) = self.describe();
         Message { level, text: redaction.text(&text), page: self.page.clone() }
     }
 }
@@ -173,12 +177,13 @@ impl Window {
         let kept = {
             let mut state = self.shared.state.lock();
             let kept = state.desk(&self.task).console.untold.take()?;
-            state.current(&self.task).is_some_and(|tab| tab.document.id == kept.document).then_some(kept)?
+            state.current(&self.task).filter(|tab| tab.document.id == kept.document)?;
+            let told = Some((kept.document, kept.describe().1.lines().take(1).collect()));
+            let before = std::mem::replace(&mut state.desk(&self.task).console.told, told.clone());
+            (before != told).then_some(kept)?
         };
         let mut message = kept.read(&self.redaction().await.ok()?);
         message.text.truncate(message.text.find('\n').unwrap_or(message.text.len()));
-        let told = (kept.document, message.text.clone());
-        let before = self.shared.state.lock().desk(&self.task).console.told.replace(told.clone());
-        (before != Some(told)).then_some(message)
+        Some(message)
     }
 }

@@ -20,6 +20,7 @@ use crate::{
 
 /// The page's values that a script has returned are let go of together.
 const GROUP: &str = "evaluate";
+const LARGEST_RESULT: usize = 8_000_000;
 
 /// Where the scripts of one document run. Its origin never changes, and its id never comes to mean another.
 #[derive(Clone)]
@@ -57,6 +58,7 @@ pub enum Notation {
 pub enum Evaluated {
     Returned(String),
     Threw(String),
+    TooLarge,
     /// Its document went, or opened a dialog, before it had a result.
     Interrupted,
 }
@@ -141,9 +143,10 @@ impl Action<'_> {
             Ok(value) => self.write_out(world, &value, notation).await?,
             Err(thrown) => Err(thrown),
         };
-        Ok(match text {
+        Ok(match text.map_err(|thrown| thrown.value()) {
+            Ok(text) | Err(text) if text.len() > LARGEST_RESULT => Evaluated::TooLarge,
             Ok(text) => Evaluated::Returned(self.masked(text)?),
-            Err(thrown) => Evaluated::Threw(self.masked(thrown.value())?),
+            Err(thrown) => Evaluated::Threw(self.masked(thrown)?),
         })
     }
 

@@ -7,8 +7,18 @@ const VARIABLES: [&str; 4] = ["LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"];
 
 /// Those of the system's locale, best first.
 pub fn system_languages() -> Vec<String> {
+    system_locale().split(':').filter_map(language_tag).collect()
+}
+
+fn system_locale() -> String {
     let first = VARIABLES.iter().find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()));
-    first.unwrap_or_default().split(':').filter_map(language_tag).collect()
+    first.unwrap_or_default()
+}
+
+/// Chromium's environment, in the system's language. Without a UTF-8 locale that is installed, as under a service
+/// manager, it drops a chosen file whose name is not ASCII.
+pub(crate) fn locale() -> [(&'static str, String); 2] {
+    [("LC_ALL", "C.UTF-8".into()), ("LANGUAGE", system_locale())]
 }
 
 /// Reads a tag such as `nl-BE`, or a locale such as `nl_BE.UTF-8`.

@@ -32,7 +32,7 @@ use tokio::{
 use crate::{
     downloads::DownloadLimits,
     error::{BrowserError, Result},
-    language::accept_languages,
+    language::{accept_languages, locale},
 };
 
 const PROGRAMS: [&str; 4] = ["chromium", "google-chrome", "google-chrome-stable", "chromium-browser"];
@@ -153,6 +153,7 @@ pub(crate) fn shell(script: &str, name: &Path, executable: &Path) -> Command {
         .envs(env::vars_os().filter(|(name, _)| inherited(name)))
         // Chromium makes a socket there, and gives up if its path is too long.
         .envs(env::var_os("TMPDIR").filter(|folder| folder.len() < 50).map(|folder| ("TMPDIR", folder)))
+        .envs(locale())
         .env("DBUS_SESSION_BUS_ADDRESS", "disabled:")
         .env("GSETTINGS_BACKEND", "memory");
     command

@@ -69,6 +69,7 @@ impl Window {
     }
 
     async fn print_copy(&self, copy: &str, profile: Profile) -> Result<Printout> {
+        self.check_free(&self.shared.state.lock())?;
         self.open_tab(profile).await?;
         let action = self.attend()?;
         let printed = async {

@@ -156,6 +156,8 @@ export function watchCauses(): void {
   for (const name of ["confirm", "prompt"]) {
     wrap(window, name, (call, args) => {
       const answer = call(...args);
+      // The owner's Cancel adds nothing to what somebody else began.
+      if (ownerDrives() && (answer === false || answer === null)) return answer;
       stir();
       if (latest !== undefined) resume(latest);
       return answer;

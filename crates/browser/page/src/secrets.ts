@@ -152,7 +152,8 @@ let veils: Animation[] = [];
  */
 export function writings(leftOut?: Map<Node, unknown>): string[] {
   const drawable = leftOut ? /^(data-|placeholder$|alt$|href$)/ : /^(data-|placeholder$|alt$)/;
-  const rest = (node: Node) => (node instanceof Comment || leftOut?.has(node) ? "" : node.textContent);
+  const isUnprinted = (node: Node) => leftOut?.has(node) || (leftOut && node instanceof HTMLScriptElement);
+  const rest = (node: Node) => (node instanceof Comment || isUnprinted(node) ? "" : node.textContent);
   const roots = scopes(document);
   const texts: string[] = [];
   const bearers = bearersFor[leftOut ? "print" : "picture"];

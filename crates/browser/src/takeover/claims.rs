@@ -47,8 +47,8 @@ impl Claims {
         self.0.push_back(claim);
     }
 
-    /// Whether this request is the owner's, if the page has said. The newest claim counts, since a form that was
-    /// never sent leaves one behind. A form's is for its address without the fields.
+    /// Whether this request is the owner's, if the page has said. It uses up the newest claim, since a form that
+    /// was never sent leaves one behind. A form's is for its address without the fields.
     pub fn take(&mut self, method: &str, url: &str, navigates: bool) -> Option<bool> {
         let bare = url.split_once('?').filter(|_| navigates).map_or(url, |(bare, _)| bare);
         let is_it = |it: &Claim| {
@@ -56,6 +56,10 @@ impl Claims {
                 && (it.url == url || it.url == bare)
                 && it.at.elapsed() < REQUEST_LIFE
         };
+        // Like requests can overtake each other, so beside one of the agent's none is known to be the owner's.
+        if self.0.iter().any(|it| is_it(it) && !it.is_owners) {
+            self.0.iter_mut().filter(|it| is_it(it)).for_each(|it| it.is_owners = false);
+        }
         Some(self.0.remove(self.0.iter().rposition(is_it)?)?.is_owners)
     }
 
@@ -78,11 +82,6 @@ impl State {
             _ if desk.takeovers == 0 => tab.document.by_owner && arrived > handed_back,
             _ => tab.document.by_owner || tab.owner_input.is_some_and(|at| at.elapsed() < REACH),
         }
-    }
-
-    /// From here on, nothing in the task's tabs is the owner's doing.
-    pub fn agent_acts(&mut self, task: &TaskId) {
-        self.desk(task).handed_back = None;
     }
 }
 

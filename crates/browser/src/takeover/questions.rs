@@ -91,7 +91,9 @@ impl Takeover {
     pub(super) async fn answer_dialog(&self, id: u64, accept: bool, text: Option<String>) -> Result<()> {
         let dialog = self.edit(|tab| tab.dialog.take_if(|dialog| dialog.id == id))?;
         let dialog = dialog.ok_or(BrowserError::NotAsked)?;
-        let session = self.acts(false)?;
+        // Getting a dialog out of the way is no consent to what its page goes on to do.
+        let is_yes = accept && dialog.kind != "alert";
+        let session = if is_yes { self.acts(false)? } else { self.look(|tab| tab.session.clone())? };
         let answer = json!({ "accept": accept, "promptText": text.unwrap_or(dialog.default_answer) });
         self.catch_up(self.window.shared.cdp.run(&session, "Page.handleJavaScriptDialog", answer)).await
     }

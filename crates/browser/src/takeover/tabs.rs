@@ -1,6 +1,9 @@
 //! The owner's way between tabs and pages.
 
+use std::time::Duration;
+
 use serde_json::json;
+use tokio::time::sleep;
 use url::Url;
 
 use super::Takeover;
@@ -12,17 +15,20 @@ use crate::{
     window::check_scheme,
 };
 
+/// A form's request begins a moment after the script that submits it.
+const AFTER_DIALOG: Duration = Duration::from_millis(250);
+
 impl Takeover {
     pub(super) async fn navigate(&self, typed: &str) -> Result<()> {
         let url = address(typed)?;
         self.window.usable_tab(None).await?;
-        self.leave(("Page.navigate", json!({ "url": url })))
+        self.leave(("Page.navigate", json!({ "url": url }))).await
     }
 
     pub(super) async fn back(&self) -> Result<()> {
         self.window.usable_tab(None).await?;
         let entry = self.window.shared.earlier_entry(&self.look(|tab| tab.session.clone())?).await?;
-        self.leave(("Page.navigateToHistoryEntry", json!({ "entryId": entry })))
+        self.leave(("Page.navigateToHistoryEntry", json!({ "entryId": entry }))).await
     }
 
     /// Chromium would send a form again without asking.
@@ -30,14 +36,18 @@ impl Takeover {
         match self.look(|tab| (tab.health, tab.url(), tab.document.was_posted))? {
             (Health::Hung | Health::Crashed, Some(url), _) => self.navigate(url.as_str()).await,
             (_, _, true) if !resend => Err(BrowserError::WouldResend),
-            _ => self.leave(("Page.reload", json!({}))),
+            _ => self.leave(("Page.reload", json!({}))).await,
         }
     }
 
-    fn leave(&self, (method, params): Command) -> Result<()> {
-        let session = self.acts(false)?;
+    async fn leave(&self, (method, params): Command) -> Result<()> {
+        let had_dialog = self.look(|tab| tab.dialog.is_some())?;
         self.window.shared.change(|state| self.clear_current(state));
-        self.window.shared.cdp.tell(&session, method, params);
+        if had_dialog {
+            // What the page goes on to do then is not the owner's.
+            self.catch_up(sleep(AFTER_DIALOG)).await?;
+        }
+        self.window.shared.cdp.tell(&self.acts(false)?, method, params);
         Ok(())
     }
 

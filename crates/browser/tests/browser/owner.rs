@@ -23,7 +23,7 @@ pub async fn click_corner(owner: &Takeover) {
 }
 
 /// Waits until the page asks something.
-async fn question(screen: &mut (impl Stream<Item = ScreenFrame> + Unpin)) -> Value {
+pub async fn question(screen: &mut (impl Stream<Item = ScreenFrame> + Unpin)) -> Value {
     loop {
         if let Some(question) = screen.next().await.unwrap().view.question {
             return json!(question);

@@ -246,7 +246,9 @@ async fn answer(State(server): State<Arc<Server>>, request: Request) -> Response
         return upgrade.on_upgrade(async move |socket| server.converse(socket, seen).await);
     }
     let mut response = respond(&server, &seen).await;
-    response.headers_mut().insert("access-control-allow-origin", "*".parse().unwrap());
+    for name in ["access-control-allow-origin", "access-control-allow-methods"] {
+        response.headers_mut().insert(name, "*".parse().unwrap());
+    }
     response
 }
 

@@ -22,16 +22,19 @@ pub(super) async fn with_asides(browsing: &Browsing, mut output: ToolOutput) -> 
     output
 }
 
-/// It counts as the page's words, so a copied link can be opened like one that the page shows.
+/// A link counts as given only if it stays on the page's site. An editor copies whatever is selected, so the agent
+/// could cut any other address out of a text of its own.
 fn tell_copied(browsing: &Browsing, Copied { site, text }: Copied) -> String {
     let Some(text) = text else {
         return "The page copied some text, which is not shown because it may be part of a secret.".into();
     };
     let text = mask_card_numbers(&text);
-    browsing.note_read_from(site.as_ref());
-    browsing
-        .door
-        .observe(Observed::Said { source: site.as_ref().map_or("a page", Site::as_str), text: &text });
+    browsing.observe_unshown(site.as_ref(), &text);
+    if let (Some(site), Ok(url)) = (&site, text.trim().parse())
+        && Site::of(&url).as_ref() == Some(site)
+    {
+        browsing.door.observe(Observed::Linked { source: site.as_str(), url: &url });
+    }
     format!("The page copied: {}", quote_within(&text, LONGEST_COPIED))
 }
 

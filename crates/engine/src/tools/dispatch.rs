@@ -45,7 +45,7 @@ pub(super) async fn run(live: &LiveTask, tool: String, call: Call, mut arguments
     {
         *url = browser::shown_address(url);
     }
-    if matches!(call, Call::App { .. }) {
+    if matches!(call, Call::App { .. } | Call::BrowserEvaluate(_)) {
         mask_card_numbers_in(&mut arguments);
     }
     let has_own_entry =

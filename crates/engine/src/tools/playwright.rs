@@ -16,6 +16,8 @@ const LONGEST_NAME: usize = 60;
 struct Playwright {
     /// Each tool takes these too. They are left out of the list of tools, which every model call pays for.
     unlisted_arguments: HashMap<String, Vec<String>>,
+    /// Gemini CLI and Cursor add these to a tool's schema for themselves, and then pass them on.
+    clients_own_arguments: Vec<String>,
     field_members: Vec<String>,
     /// The first that fits counts.
     absent_tools: Vec<Absent>,
@@ -45,6 +47,7 @@ pub(super) fn check_arguments(spec: &ToolSpec, given: &mut Map<String, Value>) -
     if !spec.name.starts_with(PREFIX) {
         return Ok(());
     }
+    given.retain(|name, _| !PLAYWRIGHT.clients_own_arguments.contains(name));
     let listed = spec.schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
     let taken: Vec<_> =
         listed.chain(PLAYWRIGHT.unlisted_arguments.get(&spec.name).into_iter().flatten()).collect();

@@ -63,6 +63,7 @@ pub(super) async fn evaluate(
         Evaluated::Threw(text) => {
             return Err(ToolError::Mistake(format!("The script threw {}", quote(&read(&text)))));
         }
+        Evaluated::TooLarge => "The script ran, but its result is over 8 MB. Return less.".into(),
         Evaluated::Interrupted => INTERRUPTED.into(),
     };
     seen.text = format!("{head}\n{}", seen.text);

@@ -99,15 +99,15 @@ fn misplaced(browsing: &Browsing, secret: &Secret, site: Option<&Site>, place: &
         let site = site.map_or("a frame that has no site", Site::as_str);
         return Some(format!("it is for {}, and that {place} is on {site}", secret.site));
     }
+    if browsing.has_scripted(&secret.site) {
+        return Some("the agent has run a script of its own on that site".into());
+    }
     browsing.has_served(&secret.site).then(|| "that page comes from the agent's own sandbox".into())
 }
 
 fn unfit(browsing: &Browsing, secret: &Secret, field: &SecretField) -> Option<String> {
     if let Some(reason) = misplaced(browsing, secret, field.site.as_ref(), "field") {
         return Some(reason);
-    }
-    if browsing.has_scripted(&secret.site) {
-        return Some("the agent has run a script of its own on that site".into());
     }
     let reason = match field.asks {
         Asks::Password => return None,

@@ -132,7 +132,7 @@ impl Browsing {
         );
     }
 
-    pub fn note_read_from(&self, site: Option<&Site>) {
+    fn note_read_from(&self, site: Option<&Site>) {
         if self.browser().zip(site).is_some_and(|(browser, site)| browser.is_marked(site, Mark::SignedIn)) {
             self.door.observe(Observed::SomethingPrivate);
         }
