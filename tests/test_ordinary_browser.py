@@ -25,3 +25,22 @@ def test_network_hears_only_of_the_sites_that_pages_name(agent, owner, site, tap
     tapfirst.quit()
     assert set(web.hosts_asked_for) == {"notes.example"}
     assert [each.path for each in site.received] == ["/", site.writes[0].path, "/again"]
+
+
+def test_page_stays_usable_after_asking_for_a_window_the_pointer_or_a_picker(agent, site):
+    deeds = [
+        "documentPictureInPicture.requestWindow()",
+        "document.body.requestPointerLock()",
+        "new EyeDropper().open()",
+        "showDirectoryPicker()",
+        "document.documentElement.requestFullscreen()",
+    ]
+    buttons = [
+        f"""<button onclick="(async () => {deed})().finally(() => this.after('Over {n}'))">Ask {n}</button>"""
+        for n, deed in enumerate(deeds)
+    ]
+    agent.open(site.page("".join(buttons) + "<a href=/next>Next</a>"))
+    for n in range(len(deeds)):
+        agent.click(f"Ask {n}")
+        agent.wait_for(f"Over {n}")
+    assert "Thank you" in agent.click("Next", "link")

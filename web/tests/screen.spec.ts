@@ -241,3 +241,27 @@ test.describe("on a phone", () => {
     expect(await agent.heard()).toContain("handed it back");
   });
 });
+
+test("a request for a passkey reaches the Inbox, and the screen points to signing in by hand", async ({
+  owner,
+  agent,
+  site,
+}) => {
+  const origin = site.origin.replace("127.0.0.1", "localhost");
+  site.pages["/"] =
+    "<h1>Sign in</h1><script>navigator.credentials.get({publicKey: {challenge: new Uint8Array(16)}}).catch(() => {})</script>";
+  await write(owner, `Check my account at ${origin}`);
+  await agent.opens(origin);
+  await expect(owner.getByText("asked for a passkey").first()).toBeVisible();
+  await inspect(owner, "barrier");
+  await owner.getByRole("link", { name: "Inbox" }).first().click();
+  await expect(owner.locator(".inbox-card")).toContainText("tapfirst sign-in localhost");
+  await inspect(owner, "barrier-in-inbox");
+  await owner.getByRole("link", { name: "Open the screen" }).click();
+  await button(owner, "Take over").click();
+  const notice = owner.getByRole("form", { name: "asked for a passkey" });
+  await expect(notice).toContainText("tapfirst sign-in localhost");
+  await inspect(owner, "barrier-on-screen");
+  await button(owner, "OK").click();
+  await expect(notice).toHaveCount(0);
+});

@@ -92,7 +92,7 @@ impl Action<'_> {
             tab.used = Instant::now();
             tab.traffic.begin_action(self.started);
             (tab.chooser, tab.missed, tab.owner_input) = (None, None, None);
-            tab.document.by_owner = false;
+            (tab.document.by_owner, tab.passkey) = (false, None);
             let number = tab.gestures.begin_action();
             self.shared.tell_frames(tab, "begin", json!([pressing, number]));
         })
@@ -101,7 +101,10 @@ impl Action<'_> {
     /// Records what was read as the tab's last gesture. Call it before the input is sent.
     pub async fn perform(&self, motion: Motion, reader: &Reader, facts: Facts) -> Result<()> {
         self.take_turn()?;
-        let Facts { control, mut page } = facts;
+        let Facts { control, mut page, element } = facts;
+        if motion != Motion::Hover {
+            self.keep_out_of_challenge(reader, element)?;
+        }
         if self.look(|tab| tab.target != reader.frame)? {
             let top: Page = self.call(&self.top().await?, "page", json!([])).await?;
             page = Page {

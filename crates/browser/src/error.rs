@@ -43,6 +43,10 @@ pub enum BrowserError {
     Held,
     #[error("The owner has taken over the browser. Wait until they hand it back.")]
     TakenOver,
+    #[error(
+        "Not done: that is part of a challenge for people. Wait for the owner with ask_owner and take_over."
+    )]
+    Challenge,
     #[error("The screen has been handed back. Take over again.")]
     HandedBack,
     #[error("The page is no longer asking that.")]

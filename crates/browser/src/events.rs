@@ -102,6 +102,7 @@ enum Report {
     List(Arc<[ListChoice]>),
     External(String),
     Paste,
+    Passkey,
     Copied(Option<String>),
     Print { top: bool, copy: Option<String> },
     Secret { field: u32, value: String },
@@ -401,6 +402,7 @@ fn on_report(state: &mut State, session: &Session, call: BindingCalled) -> serde
         Report::External(url) => {
             state.note(id, format!("{} is for another program, and was not opened.", quote(&url)))
         }
+        Report::Passkey => state.on_passkey_request(id, session, call.execution_context_id),
         Report::Paste => state.note(id, "Nothing was pasted: the clipboard is off. Use browser_type.".into()),
         Report::Secret { field, value } => {
             let field = (tab.document.id, call.execution_context_id, field);

@@ -24,6 +24,7 @@ mod launch;
 mod logins;
 mod messages;
 mod observe;
+mod obstacles;
 mod outline;
 mod owners_window;
 mod password_prompt;

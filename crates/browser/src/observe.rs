@@ -21,6 +21,8 @@ use crate::{
 };
 
 const WAIT_LIMIT: Duration = Duration::from_secs(30);
+/// Between looks at a site's test of the browser.
+const CHECK_PAUSE: Duration = Duration::from_millis(200);
 const URL_LIMIT: usize = 2000;
 /// How often a page may be replaced while it is being read.
 const READ_ATTEMPTS: usize = 5;
@@ -178,12 +180,10 @@ impl Action<'_> {
     }
 
     pub async fn observe(&mut self, view: View<'_>, settle: bool) -> Result<Observation> {
-        let mut outline = Err(BrowserError::PageChanged);
-        for _ in 0..READ_ATTEMPTS {
-            outline = self.read(view, settle).await;
-            if !matches!(outline, Err(BrowserError::PageChanged)) {
-                break;
-            }
+        let mut outline = self.read_steady(view, settle).await;
+        while outline.as_ref().is_ok_and(|outline| self.survey(outline).unwrap_or_default()) {
+            sleep(CHECK_PAUSE).await;
+            outline = self.read_steady(view, true).await;
         }
         let is_only_prompt =
             |tab: &Tab| tab.document.failed && tab.prompt.as_ref().is_some_and(|prompt| prompt.is_for_page);
@@ -201,6 +201,16 @@ impl Action<'_> {
             Err(error) => return Err(error),
         };
         Ok(Observation { outline: extent, items, ..self.frame(&title, &body, false).await? })
+    }
+
+    async fn read_steady(&mut self, view: View<'_>, settle: bool) -> Result<Outline> {
+        for _ in 0..READ_ATTEMPTS {
+            match self.read(view, settle).await {
+                Err(BrowserError::PageChanged) => {}
+                outline => return outline,
+            }
+        }
+        Err(BrowserError::PageChanged)
     }
 
     async fn read(&mut self, view: View<'_>, settle: bool) -> Result<Outline> {
@@ -302,6 +312,7 @@ impl Action<'_> {
             let message = quote(&state.secrets.mask(dialog.message.clone()));
             lines.push(format!("Dialog ({}): {message}. Answer it with browser_handle_dialog.", dialog.kind));
         }
+        lines.extend(tab.document.obstacles.line().map(String::from));
         lines.extend(tab.prompt.as_ref().map(Prompting::line));
         if let Some(chooser) = &tab.chooser {
             let files = if chooser.multiple { "files" } else { "one file" };

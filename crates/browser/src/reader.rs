@@ -85,6 +85,8 @@ pub(crate) struct Point {
 pub(crate) struct Facts {
     pub control: Option<Control>,
     pub page: Page,
+    /// The reader's number for the control.
+    pub element: Option<u32>,
 }
 
 #[derive(Deserialize)]

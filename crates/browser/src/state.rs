@@ -24,6 +24,7 @@ use crate::{
     hold::Holding,
     label::Ticket,
     logins::{Logins, Space},
+    obstacles::{Obstacles, PasskeyRequest},
     password_prompt::Prompting,
     print::PrintRequest,
     screen::Cast,
@@ -197,6 +198,7 @@ pub(crate) struct Tab {
     pub dialog: Option<Dialog>,
     pub chooser: Option<Chooser>,
     pub prompt: Option<Prompting>,
+    pub passkey: Option<PasskeyRequest>,
     /// The addresses of the WebSockets that it is opening, by request id.
     pub handshakes: HashMap<String, String>,
     /// What a swallowed press would have landed on.
@@ -235,6 +237,7 @@ impl Tab {
             dialog: None,
             chooser: None,
             prompt: None,
+            passkey: None,
             handshakes: HashMap::new(),
             missed: None,
             dragged: None,
@@ -312,6 +315,7 @@ pub(crate) struct Document {
     /// A saved secret was typed into it.
     pub was_given_secret: bool,
     pub arrival: Arrival,
+    pub obstacles: Obstacles,
     /// It is Chromium's own page about an error.
     pub failed: bool,
 }
@@ -332,6 +336,7 @@ impl Document {
             showed_secret: false,
             was_given_secret: false,
             arrival: Arrival::Page,
+            obstacles: Obstacles::default(),
             failed: false,
         }
     }

@@ -10,6 +10,7 @@ mod content;
 mod evidence;
 mod judge;
 mod memory;
+pub mod obstacle;
 mod page;
 mod price;
 mod purchase;

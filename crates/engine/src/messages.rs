@@ -56,6 +56,8 @@ impl LiveTask {
             progress.messages += 1;
         });
         task.engine.publish(Update::Task(record.clone().into()));
+        drop((record, standing));
+        task.advance(|progress| progress.barrier = None);
         Ok(true)
     }
 

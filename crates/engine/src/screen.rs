@@ -89,7 +89,10 @@ impl Engine {
     /// Under the lock, so that no follow-up replaces the task meanwhile.
     fn pause(&self, id: &TaskId, taken_over: bool) {
         if let Some(live) = self.live.lock().get(id) {
-            live.task.advance(|progress| progress.taken_over = taken_over);
+            live.task.advance(|progress| {
+                progress.taken_over = taken_over;
+                progress.barrier.take_if(|_| !taken_over);
+            });
         }
     }
 

@@ -51,6 +51,8 @@ pub(crate) struct TaskProgress {
     pub servers: Vec<store::Server>,
     pub needs_owner: bool,
     pub wants_take_over: bool,
+    /// Until the owner has replied or handed back. Unlike a question, it stops no clock.
+    pub barrier: Option<store::Barrier>,
     pub taken_over: bool,
     pub has_unread: bool,
     /// Of the owner's, read or not.
@@ -159,13 +161,15 @@ impl Task {
             TaskProgress { sending: 1.., .. } => TaskState::Executing,
             TaskProgress { doing, .. } => doing,
         };
-        let shown =
-            (state, progress.needs_owner && !state.has_ended(), progress.has_screen, progress.taken_over);
+        let barrier = progress.barrier.as_ref().filter(|_| !state.has_ended());
+        let needs_owner = progress.needs_owner && !state.has_ended() || barrier.is_some();
+        let shown = (state, needs_owner, progress.has_screen, progress.taken_over);
         let servers = if state.has_ended() { &[] } else { progress.servers.as_slice() };
         if shown != (record.state, record.needs_owner, record.has_screen, record.taken_over)
             || servers != record.servers
+            || barrier != record.barrier.as_ref()
         {
-            record.servers = servers.to_vec();
+            (record.servers, record.barrier) = (servers.to_vec(), barrier.cloned());
             (record.state, record.needs_owner, record.has_screen, record.taken_over) = shown;
             record.updated = Timestamp::now();
             self.engine.publish(Update::Task(record.clone().into()));
@@ -202,7 +206,7 @@ impl Task {
         }
         record.state = if note.is_some() { TaskState::ToResume } else { TaskState::Done };
         (record.note, record.needs_owner, record.updated) = (note, false, Timestamp::now());
-        (record.in_inbox, record.servers) = (in_inbox, Vec::new());
+        (record.in_inbox, record.servers, record.barrier) = (in_inbox, Vec::new(), None);
         self.journal_at_once(Event::Ended { state: record.state, note: record.note.clone() });
         log_failure(self.engine.store.keep_task(&record));
         self.engine.publish(Update::Task(record.clone().into()));

@@ -181,6 +181,7 @@ impl Engine {
             state: TaskState::Observing,
             note: None,
             needs_owner: false,
+            barrier: None,
             question: None,
             unread: Vec::new(),
             in_inbox: false,

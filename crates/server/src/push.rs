@@ -99,14 +99,14 @@ pub(crate) async fn notify_owner(installation: &Arc<Installation>) {
 fn news_of(installation: &Installation, entry: &Entry) -> Option<Value> {
     let news = match entry.event {
         Event::Ended { state: TaskState::Done, .. } => "done",
-        Event::Ended { .. } | Event::AgentAsked { .. } => "needs_you",
+        Event::Ended { .. } | Event::AgentAsked { .. } | Event::Barred { .. } => "needs_you",
         _ => return None,
     };
     let task = installation.engine.task(&entry.task).ok()?;
     if task.source == Source::Routine {
         return Some(json!({"routine": news, "task": task.id}));
     }
-    let is_question = matches!(entry.event, Event::AgentAsked { .. });
+    let is_question = matches!(entry.event, Event::AgentAsked { .. } | Event::Barred { .. });
     (is_question || task.in_inbox).then(|| json!({"agent": "needs_you", "task": task.id}))
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use tapfirst_gate::{AgentName, Answer, CardId, Grounds, Site, TaskId};
 use utoipa::ToSchema;
 
-use crate::{ActionSummary, Card, Cost, Outcome, PictureId, TaskState, Void};
+use crate::{ActionSummary, Barrier, Card, Cost, Outcome, PictureId, TaskState, Void};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Entry {
@@ -33,6 +33,10 @@ pub enum Event {
     AgentAsked {
         text: String,
         take_over: bool,
+    },
+    /// The agent met what only a person can get past, and the owner is asked.
+    Barred {
+        barrier: Barrier,
     },
     /// One request, be it one that failed. Cached tokens are part of the input, and reasoning of the output.
     ModelCalled {

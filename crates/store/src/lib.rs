@@ -38,4 +38,4 @@ pub use journal::{ActivityQuery, PictureId};
 pub use secrets::{CommandKey, Holds, Saving, Secret};
 pub use spending::{Account, Budget, Payer, Reservation, Reserved, TaskSpending};
 pub use summary::{ActionSummary, Detail};
-pub use task::{Server, Source, Task, TaskState};
+pub use task::{Barrier, Server, Source, Task, TaskState};

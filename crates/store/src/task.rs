@@ -5,7 +5,8 @@ use std::fmt;
 use jiff::Timestamp;
 use rusqlite::{Transaction, params};
 use serde::{Deserialize, Serialize};
-use tapfirst_gate::{AgentName, TaskId};
+use tapfirst_classify::obstacle::Obstacle;
+use tapfirst_gate::{AgentName, Site, TaskId};
 use utoipa::ToSchema;
 
 use crate::{
@@ -66,6 +67,9 @@ pub struct Task {
     pub note: Option<String>,
     /// The agent waits for a message from the owner, or for them to take over its screen.
     pub needs_owner: bool,
+    /// What the owner is asked to get the agent past. The agent need not be waiting.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub barrier: Option<Barrier>,
     /// What the agent asked, until the owner replies. It outlasts a restart.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<String>,
@@ -87,6 +91,12 @@ pub struct Task {
     pub started: Timestamp,
     #[schema(value_type = String, format = DateTime)]
     pub updated: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Barrier {
+    pub obstacle: Obstacle,
+    pub site: Site,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -202,6 +212,7 @@ impl Store {
                     note += " A change was under way and may have happened.";
                 }
                 task.in_inbox = is_unsure || task.source.has_model();
+                task.barrier = None;
                 (task.state, task.needs_owner, task.note) = (TaskState::ToResume, false, Some(note));
                 task.updated = Timestamp::now();
                 task.write(transaction)?;

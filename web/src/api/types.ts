@@ -12,6 +12,7 @@ export type OutsideAgent = Schemas["OutsideAgent"];
 export type Answer = Schemas["Answer"];
 export type AppSource = Schemas["AppSource"];
 export type AppTool = Schemas["AppTool"];
+export type Barrier = Schemas["Barrier"];
 export type Card = Schemas["Card"];
 export type Certificate = Schemas["Certificate"];
 export type Changes = Schemas["Changes"];

@@ -24,6 +24,7 @@ const SPOKEN: Entry["event"][] = [
   "owner_said",
   "agent_said",
   "agent_asked",
+  "barred",
   "asked",
   "undone",
   "overtaken",
@@ -65,10 +66,11 @@ export function Conversation({ task, entries }: { task: Task; entries: Entry[] }
   const pane = useFollowing();
   const turns = turnsOf(entries);
   const results = resultsOf(entries);
-  const question = task.needs_owner && entries.findLast(({ event }) => event === "agent_asked");
+  const question =
+    task.question && task.needs_owner && entries.findLast(({ event }) => event === "agent_asked");
   const latest = [
     question,
-    ...["owner_said", "ended"].map((sort) => entries.findLast(({ event }) => event === sort)),
+    ...["owner_said", "barred", "ended"].map((sort) => entries.findLast(({ event }) => event === sort)),
   ];
   const takenBack = new Set(entries.map((entry) => entry.event === "taken_back" && entry.receipt));
   const working = !hasEnded(task) && task.state !== "to_confirm" && !task.needs_owner && !task.taken_over;
@@ -180,6 +182,11 @@ function Turn({ entry, task, open }: { entry: Entry; task: Task; open: boolean }
           <Notice tone={tone ?? "neutral"} icon={icon}>
             <b>{text}</b> {detail}
           </Notice>
+          {entry.event === "barred" && open && task.barrier && (
+            <Button look="primary" href={to("tasks", task.id, "screen")}>
+              {t("screen.open")}
+            </Button>
+          )}
           {entry.event === "ended" && open && task.state === "to_resume" && <Resume task={task} />}
         </div>
       );

@@ -26,6 +26,7 @@ import {
 import { configured } from "../api/live";
 import type { Entry } from "../api/types";
 import type { Tone } from "../ui/layout";
+import { wordsFor } from "../words/barriers";
 import { facts, money } from "../words/format";
 import { counted, locale, t } from "../words/language";
 import { noteOf } from "../words/notes";
@@ -58,6 +59,8 @@ export function lineOf(entry: Entry): Line {
         text: t(entry.take_over ? "ask.take_over" : "ask", { agent }),
         detail: entry.text,
       };
+    case "barred":
+      return { icon: Hand, tone: "accent", ...wordsFor(entry.barrier) };
     case "model_called": {
       const input = entry.input_tokens.toLocaleString(locale);
       const detail = t("entry.tokens", { input, output: entry.output_tokens.toLocaleString(locale) });

@@ -7,6 +7,7 @@ import type { Input, PageQuestion } from "../api/types";
 import { Button } from "../ui/Button";
 import { TextField } from "../ui/fields";
 import { Failure, useAttempt } from "../ui/waiting";
+import { wordsFor } from "../words/barriers";
 import { t } from "../words/language";
 import { List } from "./List";
 import { type Asking, Panel } from "./Panel";
@@ -24,6 +25,7 @@ export function Question(props: {
   if (question.type === "dialog") return <PageDialog question={question} send={send} />;
   if (!send) return null;
   if (question.type === "list") return <List question={question} send={send} />;
+  if (question.type === "passkey") return <Passkey question={question} send={send} />;
   return <Files task={task} question={question} send={send} />;
 }
 
@@ -62,6 +64,21 @@ function PageDialog({
           </Button>
         </div>
       )}
+    </Panel>
+  );
+}
+
+function Passkey({ question, send }: Asking<"passkey">): JSX.Element {
+  const { text, detail } = wordsFor({ obstacle: "passkey", ...siteOf(question.from) });
+  const dismiss = (): void => send({ type: "dismiss", id: question.id });
+  return (
+    <Panel title={text} onCancel={dismiss} onSubmit={dismiss}>
+      <p>{detail}</p>
+      <div class="row form-end">
+        <Button type="submit" look="primary">
+          {t("ok")}
+        </Button>
+      </div>
     </Panel>
   );
 }

@@ -10,6 +10,7 @@ import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
 import { Empty, Notice } from "../ui/layout";
 import { Failure } from "../ui/waiting";
+import { wordsFor } from "../words/barriers";
 import { t } from "../words/language";
 import { titleOf } from "../words/sentences";
 import { useScreen } from "./connection";
@@ -40,6 +41,11 @@ export function Screen({ task, entries }: { task: Task; entries: Entry[] }): JSX
       {question && (
         <Notice tone="accent" icon={Hand}>
           <bdi class="two-lines">{question.text}</bdi>
+        </Notice>
+      )}
+      {task.barrier && !question && (
+        <Notice tone="accent" icon={Hand}>
+          {wordsFor(task.barrier).text}
         </Notice>
       )}
       <Browser task={task} />

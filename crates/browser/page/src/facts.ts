@@ -16,6 +16,7 @@ import {
 import { hintsOf, isControlRole, isEditor, labelOf, NAME_LIMIT, nameOf, roleOf, textOf } from "./names";
 import { listening } from "./outline";
 import { prices } from "./prices";
+import { numberOf } from "./refs";
 import { agentsValue, isCodeBox, isPassword } from "./secrets";
 
 const FIELD_LIMIT = 400;
@@ -73,6 +74,7 @@ export interface Page {
 export interface Facts {
   control?: Control;
   page: Page;
+  element: number;
 }
 
 /** The field's name, or else the words just before it, as in a form laid out with a table. */
@@ -326,5 +328,5 @@ export function pageOf(roots: Scope[] = scopes(document)): Page {
 
 export function factsOf(element: Element): Facts {
   const roots = scopes(document);
-  return { control: controlOf(element, roots), page: pageOf(roots) };
+  return { control: controlOf(element, roots), page: pageOf(roots), element: numberOf(operated(element)) };
 }

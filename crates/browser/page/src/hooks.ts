@@ -3,6 +3,7 @@
 import { carried, isOwners, watchCauses } from "./causes";
 import { watchClaims } from "./claims";
 import { watchCopying } from "./copying";
+import { declinePasskeys } from "./passkeys";
 import { LISTENS, onSignal, signal } from "./signals";
 import { type Callable, wrap } from "./wrap";
 
@@ -304,5 +305,6 @@ watchXhr();
 watchSockets();
 watchListeners();
 watchCopying();
+declinePasskeys();
 // Nobody could close the print dialog, which stops the page. The host makes a PDF instead.
 wrap(window, "print", () => void signal("print"));

@@ -167,3 +167,8 @@ export function guardPress(event: Event): void {
   event.preventDefault();
   event.stopImmediatePropagation();
 }
+
+/** A locked pointer sends every click to one element, and only a real Escape would free it. */
+export function unlock(): void {
+  if (document.pointerLockElement) document.exitPointerLock();
+}

@@ -52,6 +52,7 @@ function listen(): void {
   for (const type of pointer.PRESS_EVENTS) addEventListener(type, pointer.guardPress, true);
   for (const type of ["mousedown", "keydown"]) addEventListener(type, offerList, true);
   addEventListener("input", noteTyping, true);
+  addEventListener("pointerlockchange", pointer.unlock, true);
   addEventListener("paste", refusePaste, true);
   addEventListener("beforeinput", guardEdit, true);
   addEventListener("dragstart", guardDrag, true);
@@ -192,6 +193,7 @@ if (!Object.hasOwn(globalThis, "tapfirst")) {
   watchReveals();
   onSignal("copied", ({ detail }) => noteCopied(String(detail)));
   onSignal("print", askToPrint);
+  onSignal("passkey", () => report("passkey"));
   shadow.watchClosedRoots();
   navigation.addEventListener("navigate", stayInBrowser);
 }

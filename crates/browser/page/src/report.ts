@@ -2,6 +2,7 @@
 
 type Report =
   | "paste"
+  | "passkey"
   /** A click was about to land on this other thing, and was swallowed. */
   | { missed: string }
   | { background: string }

@@ -24,6 +24,7 @@ export type Signal =
   /** The page's script has copied the text in the detail. */
   | "copied"
   | "print"
+  | "passkey"
   | "held"
   | "released"
   /** Asks for a `LISTENS` event on each element that was given a pointer listener. */

@@ -40,6 +40,11 @@ pub enum Question {
         from: Option<String>,
         multiple: bool,
     },
+    /// The page asked for a passkey, and was declined.
+    Passkey {
+        id: u64,
+        from: Option<String>,
+    },
 }
 
 /// See `page/src/lists.ts`.
@@ -83,7 +88,10 @@ impl Tab {
             from: self.address_of(&chooser.frame).as_ref().and_then(origin_of),
             multiple: chooser.multiple,
         });
-        dialog.or(list).or(files)
+        let passkey = self.passkey.as_ref();
+        let passkey =
+            passkey.map(|it| Question::Passkey { id: it.id, from: it.from.as_ref().and_then(origin_of) });
+        dialog.or(list).or(files).or(passkey)
     }
 }
 
@@ -110,6 +118,7 @@ impl Takeover {
         self.edit(|tab| {
             tab.list.take_if(|list| list.id == id);
             tab.chooser.take_if(|chooser| chooser.id == id);
+            tab.passkey.take_if(|passkey| passkey.id == id);
         })
     }
 

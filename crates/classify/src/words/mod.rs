@@ -22,6 +22,7 @@ const FIELD_LIST: &str = include_str!("../../words/fields.txt");
 const LOGIN_LIST: &str = include_str!("../../words/logins.txt");
 const TOOL_LIST: &str = include_str!("../../words/tools.txt");
 const RECEIPT_LIST: &str = include_str!("../../words/receipts.txt");
+const OBSTACLE_LIST: &str = include_str!("../../words/obstacles.txt");
 
 /// What people read, in any language.
 pub(crate) static LABELS: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::new(&LABEL_LISTS, Style::Prose));
@@ -38,6 +39,9 @@ pub(crate) static LOGINS: LazyLock<Lexicon> =
 pub(crate) static TOOLS: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::new(&[TOOL_LIST], Style::Identifier));
 /// What a page says after a change.
 pub(crate) static RECEIPTS: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::new(&[RECEIPT_LIST], Style::Prose));
+/// What a page says when it wants a person.
+pub(crate) static OBSTACLES: LazyLock<Lexicon> =
+    LazyLock::new(|| Lexicon::new(&[OBSTACLE_LIST], Style::Prose));
 
 /// Articles and prepositions that Arabic and Hebrew attach to the next word.
 const CLITICS: [&str; 12] = ["ال", "وال", "بال", "لل", "و", "ل", "ب", "ה", "וה", "ו", "ל", "ב"];
@@ -212,7 +216,7 @@ mod tests {
     fn every_line_of_the_lists_names_a_sense() {
         for (sense, entries) in LABEL_LISTS
             .into_iter()
-            .chain([ADDRESS_LIST, FIELD_LIST, LOGIN_LIST, TOOL_LIST, RECEIPT_LIST])
+            .chain([ADDRESS_LIST, FIELD_LIST, LOGIN_LIST, TOOL_LIST, RECEIPT_LIST, OBSTACLE_LIST])
             .flat_map(lines)
         {
             assert!(sense.parse::<Sense>().is_ok() && !entries.is_empty(), "{sense}");

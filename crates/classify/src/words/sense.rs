@@ -114,6 +114,18 @@ pub(crate) enum Sense {
     Terminal,
     Keys,
 
+    // What a page that wants a person says.
+    /// Whether the reader is one.
+    Human,
+    /// What to do to prove it.
+    Puzzle,
+    /// The browser is being tested.
+    Checking,
+    Automated,
+    Blocked,
+    /// The service that guards a site.
+    Shield,
+
     // Units of time.
     Minutes,
     Hours,

@@ -76,6 +76,7 @@ pub(super) async fn run(live: &LiveTask, tool: String, call: Call, mut arguments
         Err(error) => with_new_pdf(browsing, error.into()).await,
     };
     browsing.note_signed_in_page();
+    browsing.review_barrier();
     let picture = output.picture.as_ref().and_then(|picture| task.keep_picture(picture));
     task.journal(Event::Observed {
         step,

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use tapfirst_browser::{BrowserError, Item, Observation, Window};
 use tapfirst_classify::{Control, is_search_box};
 use tapfirst_gate::{Observed, Site};
-use tapfirst_store::{Mark, TaskState};
+use tapfirst_store::{Barrier, Mark, TaskState};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -24,6 +24,8 @@ pub(crate) struct Browsing {
     pub traffic: Traffic,
     pub(super) visits: Mutex<Visits>,
     pub(super) press: LatestPress,
+    /// The one that the owner was asked about, for as long as it stands.
+    pub(super) barrier: Mutex<Option<Barrier>>,
     /// Held while a receipt's picture is taken, so that the page stays as it is.
     pub(super) taking_receipt: Arc<tokio::sync::Mutex<()>>,
     screen: Mutex<Option<Screen>>,
@@ -38,6 +40,7 @@ impl Browsing {
             traffic: Traffic::default(),
             visits: Mutex::default(),
             press: LatestPress::default(),
+            barrier: Mutex::default(),
             taking_receipt: Arc::default(),
             screen: Mutex::default(),
         })
@@ -188,6 +191,7 @@ impl Browsing {
             progress.doing == TaskState::Preparing
                 || progress.held + progress.cards_waiting > 0
                 || progress.needs_owner
+                || progress.barrier.is_some()
                 || progress.taken_over
         };
         if is_in_use || self.window().is_some_and(|window| window.is_downloading()) {
@@ -204,6 +208,7 @@ impl Browsing {
 
     pub async fn close_screen(&self) {
         if let Some(screen) = self.show(None) {
+            self.review_barrier();
             screen.close(&self.task.engine).await;
         }
     }

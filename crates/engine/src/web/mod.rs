@@ -1,5 +1,6 @@
 //! Everything that an agent's browser and commands send, on its way from the proxy to the door.
 
+mod barriers;
 mod browsers;
 mod browsing;
 mod carrying;

@@ -25,6 +25,7 @@ fn store_with_task() -> (TempDir, Store, Task) {
         state: TaskState::Observing,
         note: None,
         needs_owner: false,
+        barrier: None,
         question: None,
         unread: Vec::new(),
         in_inbox: false,

@@ -1,8 +1,9 @@
 //! A journal entry, as one line.
 
 use anstyle::Style;
+use tapfirst_classify::obstacle::Obstacle;
 use tapfirst_gate::Answer;
-use tapfirst_store::{Event, Outcome, TaskState};
+use tapfirst_store::{Barrier, Event, Outcome, TaskState};
 
 use super::{BAD, BOLD, DIM, GOOD, HEED, card, clipped, line};
 
@@ -14,11 +15,23 @@ pub fn render(event: &Event) -> String {
     format!("{style}{mark} {}{style:#}", line(&text))
 }
 
+fn way_past(Barrier { obstacle, site }: &Barrier) -> String {
+    let what = match obstacle {
+        Obstacle::Challenge => {
+            "wants a person to pass a challenge. Take over the screen in the web app, or run"
+        }
+        Obstacle::Passkey => "asked for a passkey, which the agent's browser cannot give. To use yours, run",
+        Obstacle::Refusal => "seems to turn automated browsers away. If it only does so at its sign-in, run",
+    };
+    format!("{site} {what}: tapfirst sign-in {site}")
+}
+
 fn describe(event: &Event) -> (Style, char, String) {
     match event {
         Event::OwnerSaid { text } => (BOLD, '›', format!("You: {text}")),
         Event::AgentSaid { text } => (Style::new(), '›', format!("Agent: {text}")),
         Event::AgentAsked { text, .. } => (HEED, '?', format!("The agent asks: {text}")),
+        Event::Barred { barrier } => (HEED, '?', way_past(barrier)),
         Event::ModelCalled { model, input_tokens, output_tokens, cost, .. } => {
             (DIM, '·', format!("{model} read {input_tokens} tokens and wrote {output_tokens}, for {cost}"))
         }
