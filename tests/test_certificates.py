@@ -32,7 +32,7 @@ def test_trusted_certificate_works_at_once_for_pages_and_sockets_until_it_is_rem
     nas = web.site("nas.example", certificate=own.alone)
     tapfirst.rule("allow", "open_site", nas.name)
     url = nas.page(SOCKET)
-    told = agent.open(url)
+    told = agent.error("browser_navigate", url=url)
     assert "no trusted authority signed it" in told
     assert "they can check its certificate and trust it" in told
     assert "tapfirst certificate" not in told
@@ -53,7 +53,7 @@ def test_trusted_certificate_works_at_once_for_pages_and_sockets_until_it_is_rem
 
     tapfirst.command("certificate", "remove", "nas.example")
     agent.wait_for("Socket closed")
-    assert "invalid certificate" in agent.open(f"{url}later")
+    assert "invalid certificate" in agent.error("browser_navigate", url=f"{url}later")
     assert nas.at("/later") == []
     assert tapfirst.json("certificate", "list") == []
     assert "no certificate is trusted" in tapfirst.error("certificate", "remove", "nas.example")

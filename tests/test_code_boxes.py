@@ -3,6 +3,7 @@
 import json
 import re
 
+from harness.owner import shown
 from test_secrets import SEED, codes_around_now, fill, save
 
 NARROW = "style=width:2em"
@@ -69,15 +70,17 @@ def test_a_typed_code_fills_every_kind_of_boxes(owner, agent, site):
 def test_narrow_fields_that_are_no_code_take_the_whole_text(agent, site):
     agent.open(site.page(row(f"<input name=quantity {NARROW}>", count=4).replace("=Code", "=Spring")))
     assert re.search(r'"Spring".*1200', agent.type("Spring", "1200"))
+    agent.open(site.page(row("<input name=licence_code maxlength=4 size=2>", count=4), "/licence"))
+    assert re.search(r'"Code".*AB12', agent.type("Code", "AB12"))
 
 
 def test_a_saved_seed_fills_every_kind_of_boxes_and_the_code_stays_masked(tapfirst, owner, agent, site):
     save(tapfirst, site, seed=SEED)
     for name, widget in WIDGETS.items():
         agent.open(site.page(f"<input type=password aria-label=Password><div>{widget}</div>", f"/{name}"))
-        target = agent.ref("spinbutton" if name == "numbers" else "textbox", "Code")
         with owner.says("once"):
             fill(agent)
+        target = agent.ref("spinbutton" if name == "numbers" else "textbox", "Code")
         agent.call("browser_fill_secret", target=target, name="mail")
         assert code_received(owner, site, name) in codes_around_now(), name
         outline = agent.outline()
@@ -96,3 +99,17 @@ def test_a_code_that_is_posted_digit_by_digit_takes_no_second_tap(tapfirst, owne
         assert len(cards) == (path != "/verify")
     assert ["".join(each.fields.values()) in codes_around_now() for each in site.writes] == [True]
     assert not re.search(r'n\d=\d|"value": "\d"', json.dumps(cards))
+
+
+def test_a_single_digit_beside_the_code_is_shown_and_asks(tapfirst, owner, agent, site):
+    save(tapfirst, site, seed=SEED)
+    boxes = "".join(f"<input maxlength=1 name=n{at} aria-label='Authenticator code {at}'>" for at in range(6))
+    seats = "<label>Seats <input name=seats value=7></label>"
+    agent.open(
+        site.page(f"<form method=post action=/verify>{seats}<p>{boxes}<button>Confirm</button></form>")
+    )
+    with owner.says("once"):
+        fill(agent, "Authenticator code 0")
+    with owner.says("deny") as cards:
+        agent.click("Confirm")
+    assert [value for value in shown(cards[0]).values() if "•" not in value] == ["7"] and site.writes == []

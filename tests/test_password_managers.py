@@ -75,7 +75,7 @@ def test_pass_gives_the_password_and_code_and_they_stay_masked(vault, world, tap
     )
     fill(agent, "Code")
     agent.click("Sign in")
-    assert [each.fields for each in site.writes] == [{"username": "", "password": CANARY, "code": "407719"}]
+    assert [each.fields for each in site.writes] == [{"password": CANARY, "code": "407719"}]
 
     tapfirst.quit()
     assert files_with_copies(tmp_path) == []
@@ -139,7 +139,14 @@ def test_nothing_that_an_agent_can_write_is_what_runs(vault, world, tapfirst, ow
     site = world.known_site("notes.example")
     tapfirst.command(*add(site, "~/project/get", name="earlier"))
     tapfirst.command("folders", "add", str(project), "--write")
-    for command in ("~/project/get", "sh project/get", "~/linked", "~/run-by", f"{own}/pass"):
+    for command in (
+        "~/project/get",
+        "sh project/get",
+        "sh ~/project/later",
+        "~/linked",
+        "~/run-by",
+        f"{own}/pass",
+    ):
         assert "where agents can write" in tapfirst.error(*add(site, command)), command
     assert "not a program" in tapfirst.error(*add(site, "no-such-manager get"))
 
@@ -196,6 +203,10 @@ def test_only_the_picked_logins_of_an_export_are_saved_and_they_sign_in(
         terminal.wait_for("delete the export")
     assert not copies_in(terminal.screen + json.dumps(listed)) and "without its seed" in terminal.screen
     assert [each["replaces"] for each in tapfirst.json(*command)] == [True, False, False, True]
+    export.write_text(export.read_text().replace(SEED, "").replace("bob", "bob:2"))
+    without_seed, odd_user, *_ = tapfirst.json(*command)
+    assert (without_seed["name"], without_seed["replaces"]) == ("mail 2", False)
+    assert "without a colon" in odd_user["problem"]
     export.unlink()
     assert [each["name"] for each in tapfirst.json("secret", "list")] == ["Games PC", "mail"]
 

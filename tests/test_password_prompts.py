@@ -11,7 +11,9 @@ from aiohttp import web
 
 from harness.owner import shown
 from harness.pages import message_form
+from harness.screen import taken_over
 from harness.web import html
+from test_sandbox_network import serving
 from test_secrets import CANARY, copies_in, files_with_copies, try_to_save
 
 PAIR = base64.b64encode(f"ann:{CANARY}".encode()).decode()
@@ -136,9 +138,9 @@ def test_a_scripts_prompt_is_answered_and_a_challenged_change_takes_effect_once(
     assert "three albums" in answer(agent, owner)
     agent.type("Message", "Hello there")
     lock.nonce = "second"
-    with owner.says("once"):
+    with owner.says("once") as cards:
         assert 'heading "Sent"' in agent.click("Send")
-    assert len(site.writes) == 2 and lock.let_in.count(("POST", "/messages")) == 1
+    assert len(cards) == len(site.writes) == 2 and lock.let_in.count(("POST", "/messages")) == 1
 
 
 @pytest.mark.parametrize("writer", ["owner", "agent", "page"])
@@ -163,3 +165,63 @@ def test_a_password_in_an_address_signs_in_and_is_shown_nowhere(world, tapfirst,
     assert [each["site"] for each in tapfirst.json("signed-in")] == [nas.name]
     tapfirst.command("sign-out", nas.name)
     assert "Password prompt" in agent.open(nas.origin)
+
+
+def test_a_saved_password_that_would_split_an_address_is_masked_whole(tapfirst, agent, site):
+    save(tapfirst, site, "p@ss/word-tail")
+    address = "https://ann:p@ss/word-tail@nas.example"
+    page = agent.open(site.page(f"<title>{address}</title><p>{address}<script>alert('{address}')</script>"))
+    page += agent.call("browser_handle_dialog", accept=True)
+    assert "https://ann:••••@nas.example" in page and "tail" not in page
+
+
+def test_the_owner_answers_the_prompt_in_a_take_over(world, tapfirst, owner, agent, site):
+    lock, nas = Lock(site), world.known_site("nas.example")
+    agent.open(lock.page(f"<h1>Albums</h1><p>You sent {PAIR}"))
+    with taken_over(tapfirst) as screen:
+        asked = screen.until(lambda page: page["question"], "the prompt")
+        assert (asked["type"], asked["from"], asked["realm"]) == ("password", site.origin, "Family photos")
+        screen.input("password", id=asked["id"], user="ann", password="the old one")
+        screen.until(lambda page: (page["question"] or {}).get("was_refused"), "the refusal")
+        screen.input("password", id=screen.page["question"]["id"], user="ann", password=CANARY)
+        owner.until(lambda: lock.let_in, "the sign-in")
+
+        home = Lock(nas).page("<h1>Files</h1>")
+        screen.input("navigate", url=home)
+        screen.input("dismiss", id=screen.until(lambda page: page["question"], "the next prompt")["id"])
+        screen.until(lambda page: not page["question"], "the prompt to close")
+        screen.input("navigate", url=home.replace("//", f"//ann:{quote(CANARY, safe='')}@"))
+        owner.until(lambda: len(tapfirst.json("signed-in")) == 2, "the sign-in by address")
+    page = agent.open(site.origin)
+    assert "You sent ••••" in page and "Files" in agent.open(home) and owner.seen == []
+    assert not copies_in(page + all_that_is_shown(tapfirst)) and not copies_in(tapfirst.stored())
+    tapfirst.command("sign-out", site.name)
+    assert "Password prompt" in agent.open(site.origin)
+
+
+def test_answering_does_not_post_a_form_again(tapfirst, owner, agent, site):
+    lock = Lock(site)
+    lock.page("Three albums", "/albums")
+    site.page("<h1>Sent</h1><iframe src=/albums></iframe>", "/messages")
+    agent.open(site.page(message_form("/messages#top")))
+    agent.type("Message", "Hello there")
+    with owner.says("once"):
+        assert "Password prompt" in agent.click("Send")
+    with taken_over(tapfirst) as screen:
+        asked = screen.until(lambda page: page["question"], "the prompt")
+        screen.input("password", id=asked["id"], user="ann", password=CANARY)
+        owner.until(lambda: lock.let_in, "the sign-in")
+    assert len(site.writes) == 1
+
+
+def test_a_server_that_the_agent_starts_at_that_port_does_not_get_the_login(world, tapfirst, owner, agent):
+    mine = world.web.private_site()
+    port = mine.name.split(":")[1]
+    tapfirst.set("development-ports", port)
+    save(tapfirst, mine)
+    agent.open(Lock(mine).page("<h1>Albums</h1>"))
+    assert "Albums" in answer(agent, owner)
+    agent.call("write_file", path="index.html", content="<h1>Own page</h1>")
+    agent.call("run_command", command=serving(f"-m http.server {port}", port))
+    refused = agent.open(mine.origin)
+    assert "in the agent's own sandbox" in refused and "Own page" not in refused

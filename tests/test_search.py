@@ -1,4 +1,4 @@
-"""web_search at a search service. The services here are stand-ins, in the formats that their makers document."""
+"""web_search at a search service. The services are stand-ins, in the formats that their makers document."""
 
 import json
 
@@ -83,8 +83,8 @@ def test_results_of_each_service_open_without_a_card_and_its_key_goes_nowhere_el
 
 def test_key_is_sealed_for_one_service_and_is_gone_with_it(tapfirst, web, agent):
     brave, gateway = Service(web, "brave"), web.site("gateway.example")
-    assert "does not take the key" in brave.choose(tapfirst, "a-wrong-key").stderr
-    assert "a key is one word" in brave.choose(tapfirst, "short").stderr
+    assert "does not take the key" in brave.choose(tapfirst, "quite-the-wrong-key").stderr
+    assert "a key is one word" in brave.choose(tapfirst, "unmaskable").stderr
     assert tapfirst.json("search-engine")["service"] is None
     brave.chosen(tapfirst)
     api = Api(tapfirst)

@@ -219,6 +219,25 @@ test("the owner answers a page's drop-down, dialogs and file chooser", async ({ 
 test.describe("on a phone", () => {
   test.use(PHONE);
 
+  test("the owner answers the browser's own password prompt", async ({ owner, agent, site }) => {
+    site.logins["/"] = "ann:secret words";
+    await takeOver(owner, agent, site, "<h1>Albums</h1>");
+    const asked = owner.locator(".page-question");
+    for (const [title, password] of [
+      ["asks for a password", "the old one"],
+      ["turned that login down", "secret words"],
+    ] as const) {
+      await expect(asked).toContainText(`${new URL(site.origin).host} ${title}Not encrypted`);
+      await asked.getByLabel("User name").fill("ann");
+      await asked.getByLabel("Password").fill(password);
+      if (password === "the old one") await inspect(owner, "take-over-password");
+      await button(asked, "Sign in").tap();
+    }
+    await expect.poll(() => site.requested.filter((path) => path === "/").length).toBe(5);
+    await button(owner, "Hand back").tap();
+    expect(await agent.heard()).toContain("Albums");
+  });
+
   test("a page's questions fit and take taps", async ({ owner, agent, site }) => {
     await owner.setViewportSize({ width: 360, height: 700 });
     await takeOver(owner, agent, site, QUESTIONS);

@@ -294,7 +294,7 @@ impl Action<'_> {
             }));
         }
         lines.extend(notes);
-        let header = state.secrets.mask(mask_logins(&lines.join("\n")).into());
+        let header = mask_logins(&state.secrets.mask(lines.join("\n"))).into_owned();
         let url = tab.and_then(|tab| state.secrets.mask_url(tab.url()?));
         let text = format!("{header}\n{body}").trim().into();
         Ok(Observation { text, url, title: title.into(), ..Observation::default() })

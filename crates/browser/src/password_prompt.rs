@@ -3,28 +3,27 @@
 //! No request waits for a person. A challenge that no login answers is cancelled at once, so the page gets the
 //! site's refusal and the tab keeps the prompt. Answering it keeps a login, and loads the page again.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 use tapfirst_gate::Site;
 use tapfirst_secrets::Bound;
-use url::Url;
-use utoipa::ToSchema;
+use url::{Position, Url};
 
 use crate::{
-    Login, Observation, Window,
+    Login, Observation, Question, Window,
     browser::Shared,
     cdp::Session,
     error::{BrowserError, Result},
     keys::Command,
     logins::Space,
     outline::quote,
-    state::{FrameId, Profile, State, Tab},
+    state::{FrameId, Profile, State, Tab, serial},
 };
 
 const LONGEST_REALM: usize = 200;
 
 /// A site's demand for a user name and password.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug)]
 pub struct PasswordPrompt {
     pub site: Site,
     /// The scheme, host and port that would get the answer.
@@ -37,7 +36,8 @@ pub struct PasswordPrompt {
 
 /// A tab's prompt.
 pub(crate) struct Prompting {
-    prompt: PasswordPrompt,
+    pub id: u64,
+    pub prompt: PasswordPrompt,
     space: Space,
     /// It is about the top document, and not about something in it.
     pub is_for_page: bool,
@@ -68,6 +68,12 @@ impl Prompting {
     /// What is left of it when the tab gets a new document.
     pub fn carried_over(self) -> Option<Self> {
         self.is_arriving.then_some(Self { is_arriving: false, ..self })
+    }
+
+    /// For the owner, once its page is there.
+    pub fn question(&self) -> Option<Question> {
+        let PasswordPrompt { origin: from, realm, was_refused, .. } = self.prompt.clone();
+        (!self.is_arriving).then_some(Question::Password { id: self.id, from, realm, was_refused })
     }
 
     /// For the agent.
@@ -121,7 +127,8 @@ impl State {
             || tab.url().as_ref().and_then(Site::of).as_ref() == Some(&site);
         if is_for_page || is_wanted && tab.prompt.is_none() {
             let prompt = PasswordPrompt { site, origin: origin.clone(), realm, was_refused };
-            tab.prompt = Some(Prompting { prompt, space, is_for_page, is_arriving: is_for_page });
+            tab.prompt =
+                Some(Prompting { id: serial(), prompt, space, is_for_page, is_arriving: is_for_page });
         }
         None
     }
@@ -137,14 +144,6 @@ impl Window {
     /// The prompt of the current tab.
     pub fn password_prompt(&self) -> Option<PasswordPrompt> {
         Some(self.shared.state.lock().current(&self.task)?.prompt.as_ref()?.prompt.clone())
-    }
-
-    /// Leaves the page as the site shows it to strangers.
-    pub fn cancel_password_prompt(&self) {
-        self.shared.change(|state| {
-            let current = state.current(&self.task).map(|tab| tab.id);
-            current.and_then(|id| state.tabs.get_mut(&id)?.prompt.take());
-        });
     }
 
     /// Answers with a saved secret, if the current tab still has this prompt.
@@ -166,9 +165,9 @@ impl Window {
             let is_shown =
                 |it: &mut Prompting| (&it.prompt.origin, &it.prompt.realm) == (&shown.origin, &shown.realm);
             let Prompting { space, .. } = tab.prompt.take_if(is_shown).ok_or(BrowserError::NoPrompt)?;
-            // Going there anew posts nothing again, but with a fragment it would load nothing.
-            let reload = match tab.url().filter(|url| url.fragment().is_none()) {
-                Some(url) => ("Page.navigate", json!({ "url": url })),
+            // Reloading would post a form again. Going there anew does not, but with a fragment it loads nothing.
+            let reload = match tab.url().filter(|url| url.fragment().is_none() || tab.document.was_posted) {
+                Some(url) => ("Page.navigate", json!({ "url": url[..Position::AfterQuery] })),
                 None => ("Page.reload", json!({})),
             };
             state.secrets.learn_login(&login, bound);

@@ -163,10 +163,12 @@ impl Action<'_> {
     /// Masks what was read from the page, and notes if there was anything to mask.
     pub fn masked(&self, text: String) -> Result<String> {
         let mask = self.shared.state.lock().secrets.mask.clone();
-        let text = if let Cow::Owned(masked) = mask_logins(&text) { masked } else { text };
-        let Cow::Owned(masked) = mask.text(&text) else { return Ok(text) };
-        self.edit(|tab| tab.document.showed_secret = true)?;
-        Ok(masked)
+        // Secrets first: one that has lost a part is no longer recognised.
+        let masked = mask.text(&text);
+        if matches!(masked, Cow::Owned(_)) {
+            self.edit(|tab| tab.document.showed_secret = true)?;
+        }
+        Ok(mask_logins(&masked).into())
     }
 
     pub fn may_show_secret(&self) -> bool {

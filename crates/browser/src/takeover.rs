@@ -110,7 +110,14 @@ pub enum Input {
         id: u64,
         index: usize,
     },
-    /// Closes the open drop-down or file chooser.
+    /// Answers the browser's own password prompt, and loads the page again.
+    Password {
+        id: u64,
+        user: String,
+        #[schema(format = Password)]
+        password: String,
+    },
+    /// Closes the open drop-down, file chooser or password prompt.
     Dismiss {
         id: u64,
     },
@@ -160,6 +167,7 @@ impl Takeover {
             Input::CloseTab { id } => self.close_tab(TabId(id)).await,
             Input::Dialog { id, accept, text } => self.answer_dialog(id, accept, text).await,
             Input::Choose { id, index } => self.choose(id, index).await,
+            Input::Password { id, user, password } => self.sign_in(id, user, password),
             Input::Dismiss { id } => self.dismiss(id),
             other => self.in_page(other).await,
         }

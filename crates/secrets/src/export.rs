@@ -3,6 +3,7 @@
 use csv::{ReaderBuilder, StringRecord};
 use secrecy::SecretString;
 use tapfirst_gate::Site;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::Seed;
 
@@ -30,6 +31,11 @@ pub enum BadExport {
          and password; export it again as CSV, unencrypted and with its header"
     )]
     NoColumns,
+    #[error(
+        "the file has a space after each separator, which cannot be told from one that begins a password; import \
+         the export as the manager wrote it"
+    )]
+    Padded,
     #[error("line {0} opens a quotation mark that is never closed; export the file again")]
     OpenQuote(u64),
 }
@@ -68,6 +74,9 @@ pub fn read_export(file: &[u8]) -> Result<Vec<Exported>, BadExport> {
         Some((header, rows))
     });
     let (header, rows) = table.ok_or(BadExport::NoColumns)?;
+    if header.is_padded {
+        return Err(BadExport::Padded);
+    }
     let mut all = Vec::new();
     for row in rows.filter(|row| Header::of(&row.cells).as_ref() != Some(&header)) {
         if row.is_open {
@@ -78,7 +87,8 @@ pub fn read_export(file: &[u8]) -> Result<Vec<Exported>, BadExport> {
         let text = |name| header.cell(&row.cells, name).trim().to_owned();
         all.push(Exported {
             line: row.line,
-            title: text("title"),
+            // A site compares the user name and the password byte for byte, so those stay as they are.
+            title: text("title").nfc().collect(),
             user: text("user"),
             login: header.login(&row.cells),
         });
@@ -113,6 +123,7 @@ struct Header {
     /// What each known column holds, and where it is. The preferred come first.
     columns: Vec<(&'static str, usize)>,
     width: usize,
+    is_padded: bool,
 }
 
 impl Header {
@@ -127,7 +138,8 @@ impl Header {
             .filter_map(|(holds, known)| Some((holds, names.iter().position(|it| *it == known)?)))
             .collect();
         let has = |wanted| columns.iter().any(|(holds, _)| *holds == wanted);
-        (has("address") && has("password")).then_some(Self { columns, width: cells.len() })
+        let is_padded = cells.iter().skip(1).all(|cell| cell.starts_with(' '));
+        (has("address") && has("password")).then_some(Self { columns, width: cells.len(), is_padded })
     }
 
     fn cell<'r>(&self, cells: &'r StringRecord, wanted: &str) -> &'r str {

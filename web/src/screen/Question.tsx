@@ -8,6 +8,7 @@ import { Button } from "../ui/Button";
 import { TextField } from "../ui/fields";
 import { Failure, useAttempt } from "../ui/waiting";
 import { wordsFor } from "../words/barriers";
+import { facts } from "../words/format";
 import { t } from "../words/language";
 import { List } from "./List";
 import { type Asking, Panel } from "./Panel";
@@ -26,6 +27,7 @@ export function Question(props: {
   if (!send) return null;
   if (question.type === "list") return <List question={question} send={send} />;
   if (question.type === "passkey") return <Passkey question={question} send={send} />;
+  if (question.type === "password") return <Password question={question} send={send} />;
   return <Files task={task} question={question} send={send} />;
 }
 
@@ -77,6 +79,35 @@ function Passkey({ question, send }: Asking<"passkey">): JSX.Element {
       <div class="row form-end">
         <Button type="submit" look="primary">
           {t("ok")}
+        </Button>
+      </div>
+    </Panel>
+  );
+}
+
+function Password({ question, send }: Asking<"password">): JSX.Element {
+  const { id, from, realm, was_refused } = question;
+  const [user, setUser] = useState("");
+  const [password, setPassword] = useState("");
+  const dismiss = (): void => send({ type: "dismiss", id });
+  return (
+    <Panel
+      title={t(was_refused ? "screen.password.again" : "screen.password", siteOf(from))}
+      onCancel={dismiss}
+      onSubmit={() => send({ type: "password", id, user, password })}
+    >
+      <p class="small quiet">
+        {facts(
+          from.startsWith("http:") && t("screen.password.unencrypted"),
+          realm && t("screen.password.realm", { realm }),
+        )}
+      </p>
+      <TextField label={t("screen.password.user")} value={user} onChange={setUser} />
+      <TextField label={t("secrets.value")} value={password} onChange={setPassword} secret />
+      <div class="row form-end">
+        <Button onClick={dismiss}>{t("cancel")}</Button>
+        <Button type="submit" look="primary">
+          {t("screen.password.verb")}
         </Button>
       </div>
     </Panel>

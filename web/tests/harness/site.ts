@@ -3,6 +3,8 @@ import { type Served, serve } from "./programs";
 export interface Site extends Served {
   /** The pages that it serves, by path. A test adds its own. */
   pages: Record<string, string>;
+  /** The `user:password` that HTTP authentication wants, by path. */
+  logins: Record<string, string>;
   /** The fields of each form that was posted to it. */
   received: Record<string, string>[];
   /** The path of every request. */
@@ -23,11 +25,17 @@ export async function startSite(): Promise<Site> {
     [],
     [],
   ];
+  const logins: Site["logins"] = {};
   const served = await serve((request, body, response) => {
     requested.push(request.url ?? "");
+    const login = logins[request.url ?? ""];
+    if (login && request.headers.authorization !== `Basic ${btoa(login)}`) {
+      response.writeHead(401, { "www-authenticate": 'Basic realm="Family photos"' }).end();
+      return;
+    }
     if (request.method === "POST") received.push(Object.fromEntries(new URLSearchParams(body)));
     response.writeHead(200, { "content-type": "text/html; charset=utf-8" });
     response.end(`<!doctype html>${pages[request.url ?? ""] ?? "<h1>Thank you</h1>"}`);
   });
-  return { ...served, pages, received, requested };
+  return { ...served, pages, logins, received, requested };
 }

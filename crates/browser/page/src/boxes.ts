@@ -37,16 +37,20 @@ function boxesIn(root: Element, like: HTMLInputElement): HTMLInputElement[] {
 function sizeOf(root: Element, all: HTMLInputElement[]): number | undefined {
   const [first, last] = [all[0], all.at(-1)];
   if (!first || !last || all.length < 2 || all.length > MOST) return undefined;
-  if (all.slice(1).every((box) => box.maxLength === 1)) return all.length >= FEWEST ? 1 : undefined;
+  const [from, to] = [first.getBoundingClientRect(), last.getBoundingClientRect()];
+  const isRow = Math.abs(from.top - to.top) <= from.height / 2;
+  if (all.slice(isRow ? 1 : 0).every((box) => box.maxLength === 1))
+    return all.length >= FEWEST ? 1 : undefined;
+  if (!isRow) return undefined;
   const named = [root, first].map((it) => attributes(it, "name", "id", "class", "autocomplete"));
   const words = `${named.join(" ")} ${labelOf(root)} ${labelOf(first)}`.replaceAll("_", " ");
-  const [from, to] = [first.getBoundingClientRect(), last.getBoundingClientRect()];
-  if (Math.abs(from.top - to.top) > from.height / 2) return undefined;
   const isGroup = last.maxLength > 1 && last.maxLength <= 4;
   if (isGroup && all.length < FEWEST && all.every((box) => box.maxLength === last.maxLength)) {
     return CODE_WORDS.test(words) ? last.maxLength : undefined;
   }
-  const isNarrow = from.width <= Math.max(2 * from.height, 64);
+  // A licence key's boxes take a group each. A digit's box may take the whole code, but is nearly square.
+  const takesGroup = last.maxLength > 2 && last.maxLength < 6 && from.width > 1.5 * from.height;
+  const isNarrow = from.width <= Math.max(2 * from.height, 64) && !takesGroup;
   return all.length >= FEWEST && isNarrow && (CODE_WORDS.test(words) || BOX_WORDS.test(words))
     ? 1
     : undefined;

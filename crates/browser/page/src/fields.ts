@@ -80,9 +80,10 @@ export function plan(field: Element, value: string): Plan {
     return { assign: numberOf(field) };
   }
   if (!takesText(field)) throw unfit(`${mention(field)} takes no text. Click it, or use the arrow keys`);
-  if (field.matches("[type=number]") && Number.isNaN(Number(value))) throw unfit("it takes only a number");
   if (!visible(field)) throw unfit("it is not visible");
   const boxes = planBoxes(field, value);
+  if (field.matches("[type=number]") && Number.isNaN(Number(boxes?.join("") ?? value)))
+    throw unfit("it takes only a number");
   if (boxes) return { boxes };
   const before = focused();
   (field as HTMLElement).focus();

@@ -4,15 +4,19 @@ use std::{path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tapfirst_secrets::Bound;
 use url::Url;
 use utoipa::ToSchema;
 
 use super::Takeover;
 use crate::{
+    Login,
     error::{BrowserError, Result},
     reader::Reader,
     state::{Tab, serial},
 };
+
+const LONGEST_LOGIN: usize = 4_096;
 
 /// An answer names the `id`, so that it never goes to a question that the owner has not seen.
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
@@ -44,6 +48,16 @@ pub enum Question {
     Passkey {
         id: u64,
         from: Option<String>,
+    },
+    /// HTTP authentication.
+    Password {
+        id: u64,
+        /// The origin that would get the answer.
+        from: String,
+        /// The site's own words for what it protects.
+        realm: String,
+        /// The site has just turned a login down.
+        was_refused: bool,
     },
 }
 
@@ -91,7 +105,7 @@ impl Tab {
         let passkey = self.passkey.as_ref();
         let passkey =
             passkey.map(|it| Question::Passkey { id: it.id, from: it.from.as_ref().and_then(origin_of) });
-        dialog.or(list).or(files).or(passkey)
+        dialog.or(list).or(files).or_else(|| self.prompt.as_ref()?.question()).or(passkey)
     }
 }
 
@@ -113,12 +127,23 @@ impl Takeover {
         self.catch_up(shared.read::<()>(&list.reader, "pickFromList", json!([index]), "the list")).await
     }
 
-    /// Closes a list or a file chooser with no answer.
+    pub(super) fn sign_in(&self, id: u64, user: String, password: String) -> Result<()> {
+        if user.len().max(password.len()) > LONGEST_LOGIN {
+            return Err(BrowserError::OutOfRange("That is too long for a user name or password."));
+        }
+        let shown = self.look(|tab| Some(tab.prompt.as_ref().filter(|it| it.id == id)?.prompt.clone()))?;
+        let (shown, login) =
+            (shown.ok_or(BrowserError::NotAsked)?, Login { user, password: password.into() });
+        self.leave(self.window.accept_login(&shown, login, Bound::Free(Some(shown.site.clone())))?)
+    }
+
+    /// Closes a list, a file chooser or a password prompt with no answer.
     pub(super) fn dismiss(&self, id: u64) -> Result<()> {
         self.edit(|tab| {
             tab.list.take_if(|list| list.id == id);
             tab.chooser.take_if(|chooser| chooser.id == id);
             tab.passkey.take_if(|passkey| passkey.id == id);
+            tab.prompt.take_if(|prompt| prompt.id == id);
         })
     }
 

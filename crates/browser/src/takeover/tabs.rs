@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use serde_json::json;
+use tapfirst_gate::Site;
+use tapfirst_secrets::Bound;
 use tokio::time::sleep;
 use url::Url;
 
 use super::Takeover;
 use crate::{
-    Profile, Window,
+    Login, Profile, Window,
     error::{BrowserError, Result},
     keys::Command,
     state::{Health, State, TabId},
@@ -20,8 +22,12 @@ const AFTER_DIALOG: Duration = Duration::from_millis(250);
 
 impl Takeover {
     pub(super) async fn navigate(&self, typed: &str) -> Result<()> {
-        let url = address(typed)?;
+        let mut url = address(typed)?;
         self.window.usable_tab(None).await?;
+        if let Some(login) = Login::take_from(&mut url) {
+            self.window.shared.state.lock().secrets.learn_login(&login, Bound::Free(Site::of(&url)));
+            self.window.offer_login(&url, login);
+        }
         self.leave(("Page.navigate", json!({ "url": url }))).await
     }
 
@@ -40,7 +46,7 @@ impl Takeover {
         }
     }
 
-    async fn leave(&self, (method, params): Command) -> Result<()> {
+    pub(super) async fn leave(&self, (method, params): Command) -> Result<()> {
         let had_dialog = self.look(|tab| tab.dialog.is_some())?;
         self.window.shared.change(|state| self.clear_current(state));
         if had_dialog {

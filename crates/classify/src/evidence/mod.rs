@@ -143,10 +143,15 @@ impl<'a> Evidence<'a> {
             && said().any(|entry| entry.senses.has(senses!(Content | Amount)))
     }
 
-    /// One character, from a page that has a box for each of a one-time code's.
+    /// One character, from a page that has a box for each of a one-time code's. It goes under its box's name, or
+    /// a script has numbered it. An amount or a quantity beside it is none.
     pub fn is_code_digit(&self, entry: &Entry) -> bool {
-        let boxes = self.page_fields().iter().filter(|field| field.autocomplete == "one-time-code");
-        entry.value.len() == 1 && boxes.count() >= 4
+        let is_box = |field: &PageField| field.autocomplete == "one-time-code";
+        let fields = || self.page_fields().iter();
+        let is_numbered = || entry.name.contains(char::is_numeric) && !entry.senses.has(Sense::Amount);
+        entry.value.len() == 1
+            && fields().filter(|field| is_box(field)).count() >= 4
+            && fields().find(|field| field.name == entry.name).map_or_else(is_numbered, is_box)
     }
 
     pub fn is_secret(&self, entry: &Entry) -> bool {

@@ -146,8 +146,9 @@ impl Computer {
         if let Some(credential) = &*unsealed {
             return Ok(credential.clone());
         }
-        let value =
-            self.task.engine.password_of(&key.secret).await.map_err(|error| refuse(error.to_string()))?;
+        let value = self.task.ended.run_until_cancelled(self.task.engine.password_of(&key.secret)).await;
+        let value = value.ok_or_else(|| refuse("the task has ended".into()))?;
+        let value = value.map_err(|error| refuse(error.to_string()))?;
         let credential = Credential::new(&key.stand_in().value, value);
         Ok(unsealed.insert(credential.map_err(|error| refuse(error.to_string()))?).clone())
     }

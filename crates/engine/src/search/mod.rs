@@ -12,6 +12,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use tapfirst_gate::{Owner, Site, is_private_name};
 use tapfirst_proxy::{Errand, Leave, MayFetch, ProxyError};
+use tapfirst_secrets::SHORTEST_KEY;
 use url::Url;
 use utoipa::ToSchema;
 
@@ -19,8 +20,6 @@ use crate::{Engine, EngineError, Update, error::Result};
 
 const SERVICE: &str = "search service";
 const KEY_FOR: &str = "the search key for ";
-/// Anything shorter would turn up by chance in a page, which masking it would spoil.
-const SHORTEST_KEY: usize = 8;
 const LONGEST_KEY: usize = 500;
 const TRIAL_WORDS: &str = "weather";
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -78,7 +78,7 @@ struct Names {
 
 impl Names {
     fn entry(&mut self, row: Exported, number: usize) -> (Importable, Option<NewSecret>) {
-        let user = Some(row.user).filter(|user| fits_user(user));
+        let user = Some(row.user).filter(|user| !user.is_empty());
         let title =
             row.title.split(|c| !fits_name(c)).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
         let title = title.chars().take(LONGEST_TITLE).collect::<String>().trim_end().to_owned();
@@ -87,7 +87,7 @@ impl Names {
             line: row.line,
             name: title,
             site: None,
-            user,
+            user: user.clone().filter(|user| fits_user(user)),
             one_time_code: false,
             drops_seed: false,
             replaces: false,
@@ -101,12 +101,11 @@ impl Names {
             entry.name =
                 site.as_str().replace(|c| !fits_name(c), " ").trim().chars().take(LONGEST_TITLE).collect();
         }
-        entry.name = self.free(&entry.name, &site, &entry.user);
         (entry.one_time_code, entry.drops_seed) = (seed.is_some(), drops_seed);
+        entry.name = self.free(&entry, &site);
         entry.replaces = self.saved.contains_key(&entry.name);
-        let (name, user) = (entry.name.clone(), entry.user.clone());
         let new = NewSecret {
-            name,
+            name: entry.name.clone(),
             site: site.to_string(),
             user,
             value: Some(password),
@@ -117,9 +116,13 @@ impl Names {
     }
 
     /// A saved secret's name is taken only by the same login, so that importing again brings it up to date.
-    fn free(&mut self, title: &str, site: &Site, user: &Option<String>) -> String {
+    /// Never by one that lacks its seed, which may be the only copy.
+    fn free(&mut self, entry: &Importable, site: &Site) -> String {
+        let Importable { name: title, user, one_time_code, .. } = entry;
         let is_same = |saved: &Secret| {
-            (&saved.site, &saved.user) == (site, user) && saved.key.is_none() && saved.command.is_none()
+            (&saved.site, &saved.user) == (site, user)
+                && (saved.key.is_none() && saved.command.is_none())
+                && (*one_time_code || !saved.one_time_code)
         };
         let nth = |count| if count == 1 { title.to_owned() } else { format!("{title} {count}") };
         let used_up = self.tried.entry(title.into()).or_default();

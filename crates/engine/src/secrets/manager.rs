@@ -124,8 +124,10 @@ impl Engine {
         };
         let program = places.into_iter().find(|path| is_program(path));
         let program = program.ok_or_else(|| NoValue::NoProgram(name.clone()))?;
-        // A script is as good as a program. An entry's name may look like a path, but then no such file exists.
-        let files = arguments.iter().map(|word| home.join(word)).filter(|path| path.is_file());
+        // A script is as good as a program, and `node` also takes its folder. An entry's name may look like a
+        // relative path, but then no such file exists.
+        let files = arguments.iter().filter(|word| word.is_absolute() || home.join(word).is_file());
+        let files = files.map(|word| home.join(word));
         if let Some(path) =
             [program.clone()].into_iter().chain(interpreter_of(&program)).chain(files).find(is_writable)
         {

@@ -176,6 +176,7 @@ fn address(text: &str) -> Result<Url, ToolError> {
         text.split_once(':').is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()));
     let url = match Url::parse(text) {
         Ok(url) if !has_port => Ok(url),
+        Err(error) if error != url::ParseError::RelativeUrlWithoutBase => Err(error),
         _ => {
             let is_local = text.parse::<Site>().is_ok_and(|site| site.as_str().contains(':'));
             Url::parse(&format!("{}://{text}", if is_local { "http" } else { "https" }))

@@ -16,6 +16,7 @@ use super::sender::Sender;
 use crate::{Engine, door::Withheld};
 
 const FOREIGN: &str = "it holds a saved password or key that is not for that site";
+const INSIDE: &str = "it holds a saved password or key, and would go to a server in the agent's own sandbox";
 
 impl Sender {
     /// Refuses a request that holds a secret of another site. Otherwise says whether it submits one of its own.
@@ -36,7 +37,11 @@ impl Sender {
 
     /// As [`Self::check_request`], for a WebSocket message or any other bytes.
     pub fn check_sent(&self, bytes: impl Read) -> Result<bool, Withheld> {
-        self.engine().carries_own_secret(bytes, &self.site).map_err(|reason| self.refuse(reason))
+        match self.engine().carries_own_secret(bytes, &self.site) {
+            // The agent can start a server at the port where the browser has just been given a password.
+            Ok(true) if self.stays_inside => Err(self.refuse(INSIDE)),
+            carries => carries.map_err(|reason| self.refuse(reason)),
+        }
     }
 
     /// The site may echo its secret, and the browser's cache is on disk.

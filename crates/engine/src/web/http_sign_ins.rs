@@ -21,22 +21,29 @@ struct OfAgent {
     logins: Logins,
     /// Sites that it was signed out of while its present Chromium ran.
     ended: HashSet<Site>,
+    /// Sites that took that Chromium's header. It may have a login that tapfirst does not, from a link.
+    accepted: HashSet<Site>,
 }
 
 impl HttpSignIns {
-    pub fn of(&self, agent: &AgentName) -> Logins {
+    fn of(&self, agent: &AgentName) -> Logins {
         self.with(agent, |it| it.logins.clone())
     }
 
     pub fn for_new_browser(&self, agent: &AgentName) -> Logins {
-        self.with(agent, |it| it.ended.clear());
+        self.with(agent, |it| (it.ended, it.accepted) = Default::default());
         self.of(agent)
+    }
+
+    pub fn include(&self, agent: &AgentName, site: &Site) -> bool {
+        self.with(agent, |it| it.accepted.contains(site) || it.logins.sign_in_at(site))
     }
 
     /// Without a site, the agent's Chromium must end too.
     pub fn end(&self, agent: &AgentName, site: Option<&Site>) {
         self.with(agent, |it| {
             it.logins.forget(site);
+            it.accepted.retain(|other| site.is_some_and(|site| other != site));
             it.ended.extend(site.cloned());
         });
     }
@@ -61,23 +68,14 @@ impl Engine {
 impl Sender {
     /// Notes the sign-in that the browser's own header shows, or takes the header out if that was ended.
     pub fn check_authorization(&self, held: &mut Held) {
-        let Some(browser) = self.browser.as_ref().filter(|_| self.label.profile == Profile::Agent) else {
-            return;
-        };
-        let Some(sent) = held.headers().get(AUTHORIZATION) else { return };
-        let sent = String::from_utf8_lossy(sent.as_bytes());
-        let is_scripts =
-            self.label.header_names.iter().any(|name| name.eq_ignore_ascii_case("authorization"));
-        if is_scripts || !(sent.starts_with("Basic ") || sent.starts_with("Digest ")) {
-            return;
-        }
+        let Some(sent) = self.browsers_authorization(held) else { return };
         let is_ended = |it: &mut OfAgent| it.ended.contains(&self.site) && !it.logins.made(&sent, &self.site);
         if self.engine().http_sign_ins.with(&self.live.task.agent, is_ended) {
             // The site then challenges again, and that makes Chromium drop its copy.
             held.headers_mut().remove(AUTHORIZATION);
             return;
         }
-        if !browser.is_marked(&self.site, Mark::SignedIn) {
+        if !self.is_marked(Mark::SignedIn) {
             self.mark(&self.site, Mark::SignedIn);
             self.mark(&self.site, Mark::NoLocalData);
         }
@@ -88,12 +86,26 @@ impl Sender {
 
     /// Sends it. Chromium answers a challenge under the same label, and that request is judged in its turn.
     pub async fn release_to_site(&self, held: Held, attempt: Attempt) -> Outcome {
-        let id = held.label().map(String::from);
+        let (id, has_login) = (held.label().map(String::from), self.browsers_authorization(&held).is_some());
         held.release_and_read(attempt, None, |answer, _| {
-            id.iter()
-                .filter(|_| answer.status == StatusCode::UNAUTHORIZED)
-                .for_each(|id| self.label.was_challenged(id));
+            let is_challenge = answer.status == StatusCode::UNAUTHORIZED;
+            id.iter().filter(|_| is_challenge).for_each(|id| self.label.was_challenged(id));
+            if has_login {
+                self.engine().http_sign_ins.with(&self.live.task.agent, |it| match is_challenge {
+                    true => it.accepted.remove(&self.site),
+                    false => it.accepted.insert(self.site.clone()),
+                });
+            }
         })
         .await
+    }
+
+    /// The header, if the agent's own profile added it and no script did.
+    fn browsers_authorization(&self, held: &Held) -> Option<String> {
+        let sent = String::from_utf8_lossy(held.headers().get(AUTHORIZATION)?.as_bytes());
+        let is_browsers = self.browser.is_some()
+            && self.label.profile == Profile::Agent
+            && !self.label.header_names.iter().any(|name| name.eq_ignore_ascii_case("authorization"));
+        (is_browsers && (sent.starts_with("Basic ") || sent.starts_with("Digest "))).then(|| sent.into())
     }
 }

@@ -44,7 +44,7 @@ impl Engine {
             let keeps = has(Mark::HasLocalData) || cookies.as_ref().is_none_or(|all| all.include(site));
             let was_sent = has(Mark::SignedIn) && !has(Mark::Lapsed);
             let may_be = was_sent && !has(Mark::NoLocalData) || keeps && has(Mark::MayBeSignedIn);
-            let is_certain = was_sent && keeps || self.http_sign_ins.of(agent).sign_in_at(site);
+            let is_certain = was_sent && keeps || self.http_sign_ins.include(agent, site);
             (is_certain || may_be).then(|| SignIn { site: site.clone(), is_certain })
         });
         Ok(listed.collect())

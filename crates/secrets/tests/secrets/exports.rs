@@ -52,6 +52,13 @@ fn an_export_that_a_spreadsheet_saved_again_reads_the_same() {
 }
 
 #[test]
+fn only_a_titles_accents_are_joined_to_their_letters() {
+    let file = "name,url,username,password\nCre\u{300}me,shop.example,zoe\u{308},cafe\u{301}";
+    assert_eq!(read_export(file.as_bytes()).unwrap()[0].title, "Cr\u{e8}me");
+    assert_eq!(logins(file), [login("shop.example", "zoe\u{308}", "cafe\u{301}")]);
+}
+
+#[test]
 fn a_password_that_may_be_damaged_is_never_taken() {
     for cell in ["one,two", "1.23457E+11", "#NAME?"] {
         assert!(
@@ -62,6 +69,7 @@ fn a_password_that_may_be_damaged_is_never_taken() {
     let problem = |file: &[u8]| read_export(file).unwrap_err();
     assert_eq!(problem(b"url,password\na.example,whole\nb.example,\"cut of"), BadExport::OpenQuote(3));
     assert_eq!(problem(b"url,password\na.example,caf\xe9"), BadExport::NotText);
+    assert_eq!(problem(b"url, password\na.example, spaced"), BadExport::Padded);
     assert_eq!(problem(b"a.example,ann,no header"), BadExport::NoColumns);
     assert_eq!(problem(&vec![b' '; LARGEST_EXPORT + 1]), BadExport::TooLarge);
 }

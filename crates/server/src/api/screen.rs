@@ -151,7 +151,9 @@ impl Viewer {
     }
 
     async fn show(&mut self, ScreenFrame { jpeg, mut view }: ScreenFrame) -> Option<()> {
-        if let Some(Question::Dialog { message, .. }) = &mut view.question {
+        if let Some(Question::Dialog { message, .. } | Question::Password { realm: message, .. }) =
+            &mut view.question
+        {
             *message = reveal(message).into();
         }
         if self.view.as_ref() != Some(&view) {
