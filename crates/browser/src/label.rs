@@ -201,6 +201,30 @@ impl Paused {
 
 impl Shared {
     pub fn on_request(self: &Arc<Self>, state: &mut State, paused: Paused) {
+        let tab = state.homes.get(&paused.frame_id).and_then(|tab| state.tabs.get(tab));
+        let is_scripts = matches!(&*paused.resource_type, "Fetch" | "XHR" | "Ping");
+        match tab.filter(|tab| is_scripts && state.may_be_owners(tab)).map(|tab| tab.id) {
+            None => self.label_request(state, paused),
+            // A request can overtake its claim. The page's own report of it cannot.
+            Some(tab) => {
+                let shared = self.clone();
+                tokio::spawn(async move {
+                    shared.is_reported(tab, &paused).await;
+                    shared.change(|state| shared.label_request(state, paused));
+                });
+            }
+        }
+    }
+
+    /// A page reports each of its requests at the end of the task that made it.
+    async fn is_reported(&self, tab: TabId, paused: &Paused) -> bool {
+        let reported = |state: &mut State| {
+            state.tabs.get(&tab)?.traffic.knows(paused.network_id.as_ref()?).then_some(())
+        };
+        self.when(Some(REPORT_PATIENCE), reported).await.is_some()
+    }
+
+    fn label_request(self: &Arc<Self>, state: &mut State, paused: Paused) {
         let mut ticket = issue(state, &paused);
         let Some((previous, tab)) = paused.unloading(state).zip(ticket.scene.as_ref().map(|scene| scene.tab))
         else {
@@ -208,13 +232,8 @@ impl Shared {
         };
         let shared = self.clone();
         tokio::spawn(async move {
-            // Only the new page still reports its requests, each at the end of the task that made it.
-            let reported = |state: &mut State| {
-                state.tabs.get(&tab)?.traffic.knows(paused.network_id.as_ref()?).then_some(())
-            };
-            if let (None, Some(scene)) =
-                (shared.when(Some(REPORT_PATIENCE), reported).await, &mut ticket.scene)
-            {
+            // Only the new page still reports its requests.
+            if let (false, Some(scene)) = (shared.is_reported(tab, &paused).await, &mut ticket.scene) {
                 scene.by_owner &= previous.by_owner;
                 scene.document = previous;
             }

@@ -167,7 +167,7 @@ impl Takeover {
             Input::CloseTab { id } => self.close_tab(TabId(id)).await,
             Input::Dialog { id, accept, text } => self.answer_dialog(id, accept, text).await,
             Input::Choose { id, index } => self.choose(id, index).await,
-            Input::Password { id, user, password } => self.sign_in(id, user, password),
+            Input::Password { id, user, password } => self.sign_in(id, user, password).await,
             Input::Dismiss { id } => self.dismiss(id),
             other => self.in_page(other).await,
         }

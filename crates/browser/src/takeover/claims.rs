@@ -70,16 +70,20 @@ impl Claims {
 }
 
 impl State {
+    pub fn may_be_owners(&self, tab: &Tab) -> bool {
+        let desk = tab.task.as_ref().and_then(|task| self.desks.get(task));
+        desk.is_some_and(|desk| desk.takeovers > 0 || desk.handed_back.is_some_and(|at| at.elapsed() < HANDOVER))
+    }
+
     /// Whether what the tab sends now is the owner's, given what its page claims.
     pub fn is_owners(&self, tab: &Tab, claim: Option<bool>) -> bool {
         let Some(desk) = tab.task.as_ref().and_then(|task| self.desks.get(task)) else { return false };
-        let handed_back = desk.handed_back.filter(|at| at.elapsed() < HANDOVER);
         let arrived = tab.previous.as_ref().map(|(_, at)| *at);
         match claim {
-            _ if desk.takeovers == 0 && handed_back.is_none() => false,
+            _ if !self.may_be_owners(tab) => false,
             Some(false) => false,
             Some(true) if tab.owner_input.is_some() => true,
-            _ if desk.takeovers == 0 => tab.document.by_owner && arrived > handed_back,
+            _ if desk.takeovers == 0 => tab.document.by_owner && arrived > desk.handed_back,
             _ => tab.document.by_owner || tab.owner_input.is_some_and(|at| at.elapsed() < REACH),
         }
     }

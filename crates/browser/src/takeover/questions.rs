@@ -127,14 +127,14 @@ impl Takeover {
         self.catch_up(shared.read::<()>(&list.reader, "pickFromList", json!([index]), "the list")).await
     }
 
-    pub(super) fn sign_in(&self, id: u64, user: String, password: String) -> Result<()> {
+    pub(super) async fn sign_in(&self, id: u64, user: String, password: String) -> Result<()> {
         if user.len().max(password.len()) > LONGEST_LOGIN {
             return Err(BrowserError::OutOfRange("That is too long for a user name or password."));
         }
         let shown = self.look(|tab| Some(tab.prompt.as_ref().filter(|it| it.id == id)?.prompt.clone()))?;
         let (shown, login) =
             (shown.ok_or(BrowserError::NotAsked)?, Login { user, password: password.into() });
-        self.leave(self.window.accept_login(&shown, login, Bound::Free(Some(shown.site.clone())))?)
+        self.leave(self.window.accept_login(&shown, login, Bound::Free(Some(shown.site.clone())))?).await
     }
 
     /// Closes a list, a file chooser or a password prompt with no answer.
