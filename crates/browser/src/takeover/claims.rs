@@ -72,7 +72,9 @@ impl Claims {
 impl State {
     pub fn may_be_owners(&self, tab: &Tab) -> bool {
         let desk = tab.task.as_ref().and_then(|task| self.desks.get(task));
-        desk.is_some_and(|desk| desk.takeovers > 0 || desk.handed_back.is_some_and(|at| at.elapsed() < HANDOVER))
+        desk.is_some_and(|desk| {
+            desk.takeovers > 0 || desk.handed_back.is_some_and(|at| at.elapsed() < HANDOVER)
+        })
     }
 
     /// Whether what the tab sends now is the owner's, given what its page claims.
