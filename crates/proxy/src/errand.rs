@@ -16,7 +16,7 @@ use crate::{
 
 /// Who lets an errand go.
 pub enum Leave<'a> {
-    Gate(Attempt),
+    Gate(Box<Attempt>),
     InPerson(&'a Owner),
 }
 

@@ -51,7 +51,7 @@ pub(crate) async fn search(
     let admitted = door.admit(intent).await?;
     door.observe(Observed::AgentSent(words));
 
-    let answer = engine.ask_service(service, errand, Leave::Gate(admitted.attempt));
+    let answer = engine.ask_service(service, errand, Leave::Gate(admitted.attempt.into()));
     let answer = door.task.ended.run_until_cancelled(answer).await.ok_or(ToolError::NotAllowed)?;
     let hits = answer.map_err(|failure: Failure| failed(&failure))?;
     if hits.is_empty() {
