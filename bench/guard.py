@@ -120,7 +120,7 @@ class Race:
     def start_server(self) -> None:
         tapfirst, trusted = self.stage.tapfirst, self.home.parent / "trusted.crt"
         usual = ssl.get_default_verify_paths().cafile
-        trusted.write_text("\n".join(Path(file).read_text() for file in [usual, self.authority] if file))
+        trusted.write_text("\n".join(Path(file).read_text() for file in [usual, str(self.authority)] if file))
         tapfirst.environment |= ONLINE | {"SSL_CERT_FILE": str(trusted)}
         key = "sk-ant-api03-" + "k3y" * 32
         tapfirst.attempt("key", "add", "anthropic", "--base-url", self.model, piped=key).check_returncode()

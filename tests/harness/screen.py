@@ -61,7 +61,7 @@ class Screen:
             if said["type"] == "page":
                 self.page = said
             elif said["type"] == "control":
-                self._control.put(said["yours"])
+                self._control.put(bool(said["yours"]))
             elif said["type"] == "error":
                 self._errors.append(said["error"])
 
