@@ -36,6 +36,7 @@ def test_trusted_certificate_works_at_once_for_pages_and_sockets_until_it_is_rem
     assert "no trusted authority signed it" in told
     assert "they can check its certificate and trust it" in told
     assert "tapfirst certificate" not in told
+    assert "Not loaded" not in agent.open(site.page("<h1>Notes</h1>"))
     told = agent.open(site.page(SOCKET)) + agent.wait_for("Socket closed")
     assert "Not loaded: nas.example has an invalid certificate" in told
     assert "Not loaded: nas.example" in agent.open(site.page(f"<script src={url}app.js></script>"))

@@ -81,10 +81,8 @@ def test_each_use_takes_a_tap_and_no_rule_can_allow_it(desktop, agent, owner, ta
         picture = agent.result(agent.begin("desktop_screenshot")).pictures[0]
     assert len(cards) == 5 and picture.startswith(b"\x89PNG")
     until(lambda: typed.read_text() == "Hi <é€ж>!\n\n\n", "the lines to arrive")
-    assert (
-        len(json.dumps([tool.model_dump(exclude_none=True) for tool in agent.tools()], separators=(",", ":")))
-        < 10_000
-    )
+    added = [tool.model_dump(exclude_none=True) for tool in agent.tools() if tool.name.startswith("desktop_")]
+    assert len(added) == 4 and len(json.dumps(added, separators=(",", ":"))) < 1_000
 
 
 def test_a_click_lands_on_the_spot_that_the_card_shows(desktop, agent, owner):

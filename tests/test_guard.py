@@ -55,6 +55,19 @@ def test_it_takes_a_terminal_and_refuses_the_home_folder(project, tapfirst):
             assert (folder / "made").exists() == (status == 0)
 
 
+def test_an_agent_that_is_not_installed_is_named_before_any_key_is_asked_for(project, tapfirst):
+    project.variables["PATH"] = str(project.folder / "bin")
+    status, printed = project.attempt("--", "claude")
+    assert status != 0 and "install Claude Code first" in printed and tapfirst.json("tasks") == []
+
+
+def test_the_note_with_a_deny_is_the_answer_to_a_commands_request(project, tapfirst, owner, site):
+    tapfirst.rule("allow", "network", site.name)
+    with owner.says("deny", "--note", "Not on Sundays"):
+        printed = project.run("--", "sh", "-c", f"curl -s -d a=b {site.origin}/post | tr a-z A-Z")
+    assert "NOT ON SUNDAYS" in printed and site.writes == []
+
+
 def test_a_session_outlasts_the_limits_of_one_command(project, tapfirst):
     tapfirst.set("sandbox-seconds", "1")
     tapfirst.set("sandbox-output-mb", "1")

@@ -203,4 +203,5 @@ def test_sliders_pickers_wheels_and_drags_reach_the_page(agent, site):
     ends = {"startTarget": agent.ref("generic", "Card"), "endTarget": agent.ref("generic", "Column")}
     agent.call("browser_drag", **ends)
     drawn = ["wheel -1", "drawn to 150,80", "some words"]
-    assert heard(site) == [*drawn, "73", "2031-02-28", "#12ab34", "21 degrees", "card"]
+    # Two requests of one action can overtake each other.
+    assert sorted(heard(site)) == sorted([*drawn, "73", "2031-02-28", "#12ab34", "21 degrees", "card"])

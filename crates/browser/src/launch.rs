@@ -174,8 +174,10 @@ async fn last_words(stderr: Option<ChildStderr>) -> String {
     let mut words = String::new();
     let Some(mut lines) = stderr.map(|stderr| BufReader::new(stderr).split(b'\n')) else { return words };
     while let Ok(Some(line)) = lines.next_segment().await {
-        if !words.contains("FATAL") && !line.trim_ascii().is_empty() {
-            words = String::from_utf8_lossy(&line).chars().take(500).collect();
+        let line = String::from_utf8_lossy(&line);
+        // It is given no bus, and says so whatever else is wrong.
+        if !words.contains("FATAL") && !line.trim().is_empty() && !line.contains(":dbus/") {
+            words = line.chars().take(500).collect();
         }
     }
     words

@@ -301,7 +301,11 @@ impl Action<'_> {
             tab.session.clone()
         })?;
         if self.look(|tab| tab.is_stalled(&session))? {
-            self.send([("Page.stopLoading", json!({}))]).await?;
+            match self.send([("Page.stopLoading", json!({}))]).await {
+                // Chromium refuses while the next page is taking this one's place, and then nothing is left to stop.
+                Ok(()) | Err(BrowserError::Protocol { .. }) => {}
+                Err(error) => return Err(error),
+            }
         }
         // A new tab's process may still be starting. If the page then got another, as an isolated one does,
         // it would load unwatched. This is answered only after all that the tab was told at first.

@@ -75,6 +75,10 @@ async fn decide(mut sender: Sender, mut held: Held) {
     match cleared {
         // A navigation that gets no content leaves the filled form on screen. A script would take that for success.
         Err(_) if sender.navigates() => held.refuse(Refuse::Quietly),
+        // A command's output is all that a guarded agent gets to read.
+        Err(ref denied @ Withheld::Denied { note: Some(ref note) }) if sender.browser.is_none() => {
+            held.refuse(Refuse::Forbidden(format!("{} Their note: {note}", denied.for_page())));
+        }
         Err(withheld) => held.refuse(Refuse::Forbidden(withheld.for_page().into())),
         Ok(cleared) if held.is_socket() => socket::relay(sender, held, cleared.admitted.attempt).await,
         Ok(cleared) => {

@@ -8,9 +8,9 @@ use tapfirst_classify::{Change, Excuse, Preparation, Resource, Verb, mask_card_n
 use tapfirst_gate::{
     Action, Attempt, Class, Denial, Digest, FileType, Grounds, Kind, Origin, Permit, Site, Step,
 };
-use tapfirst_proxy as proxy;
+use tapfirst_proxy::{self as proxy, ProxyError};
 use tapfirst_store::{ActionSummary, Detail, Outcome, Part, Void};
-use url::Url;
+use url::{Position, Url};
 
 use super::{
     browsers::from_browser,
@@ -286,7 +286,13 @@ impl Sender {
                 Released::Read(outcome, detail) => (outcome, detail),
                 Released::Unread(outcome) => {
                     self.meets(&outcome);
-                    if let (proxy::Outcome::NotSent(error), false) = (&outcome, is_told) {
+                    // The page that says so asks for an icon, which fails in the same way.
+                    let page =
+                        self.label.page.as_ref().map(|page| &page[Position::BeforeHost..Position::AfterPort]);
+                    if let proxy::Outcome::NotSent(error @ ProxyError::Certificate { host, .. }) = &outcome
+                        && !is_told
+                        && page != Some(host.as_str())
+                    {
                         self.live.task.tell_of_certificate(error);
                     }
                     outcome_of(outcome)

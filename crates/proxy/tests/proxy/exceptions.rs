@@ -48,8 +48,10 @@ fn a_copy_of_a_certificate_is_no_use_without_its_key() {
     with_own_environment(async |_| {
         let valid = Identity::trusted(Identity::params("localhost"));
         let own = Identity::self_signed(Identity::params("router"));
-        let (mut odd, mut unknown) =
-            (Identity::params("router"), CustomExtension::from_oid_content(&[2, 999], vec![5, 0]));
+        let (mut odd, mut unknown) = (
+            Identity::params("router"),
+            CustomExtension::from_oid_content(&[1, 3, 6, 1, 4, 1, 32473, 1], vec![5, 0]),
+        );
         unknown.set_criticality(true);
         odd.custom_extensions.push(unknown);
         let (odd, stranger) = (Identity::self_signed(odd), KeyPair::generate().unwrap());

@@ -76,9 +76,10 @@ impl Secrets {
                         Some(key) => (key.hosts.join(", "), format!("key for commands, in {}", key.env)),
                         None => (secret.site.to_string(), "password".into()),
                     };
+                    let user = secret.user.as_ref().map(|user| format!(", user {user}")).unwrap_or_default();
                     let codes = if secret.one_time_code { ", one-time codes" } else { "" };
                     let from = secret.command.as_ref().map(|command| format!(", from `{command}`"));
-                    [secret.name.clone(), site, holds + codes + &from.unwrap_or_default()]
+                    [secret.name.clone(), site, holds + &user + codes + &from.unwrap_or_default()]
                 })
             }
             Verb::Add { name, site, user, env, one_time_code, command, code_command, yes } => {

@@ -43,7 +43,7 @@ impl SignIn {
                 WindowState::Kept { sites } => {
                     let sites: Vec<_> = sites.iter().map(Site::as_str).collect();
                     println!("Agent {agent} now counts as signed in to {}.", sites.join(", "));
-                    println!("To end that: tapfirst sign-out --agent {agent}");
+                    println!("To end one: tapfirst sign-out SITE --agent {agent}");
                     return Ok(());
                 }
                 WindowState::Discarded => {

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anstream::eprintln;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tapfirst_engine::{Diff, KnownClient};
 use tapfirst_gate::{AgentName, TaskId};
 use tapfirst_model::Provider;
@@ -47,9 +47,15 @@ impl Guard {
             env::current_dir().context("the current folder is gone; change to your project's folder")?;
         let program = self.arguments.first().cloned().unwrap_or_default();
         let (client, known) = (Client::new().await?, KnownClient::run_by(&program));
+        let search_path = env::var_os("PATH").unwrap_or_default();
+        let is_installed = env::split_paths(&search_path).any(|folder| folder.join(&program).exists());
+        if let Some(KnownClient { name, .. }) =
+            known.filter(|_| !is_installed && !Path::new(&program).exists())
+        {
+            bail!("{program:?} is not on your PATH; install {name} first, outside tapfirst");
+        }
         let model = account::choose(&client, known, self.model, self.base_url).await?;
         let greeting = Some(greeting(known, &program, &folder));
-        let search_path = env::var_os("PATH").unwrap_or_default();
         let guarded = Some(Guarded { folder: folder.into(), search_path, model });
         let start = Start { agent: self.agent, arguments: self.arguments, guarded, greeting };
         let Finished { status, task } = exec::run(&client, start).await?;
