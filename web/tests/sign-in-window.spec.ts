@@ -22,6 +22,7 @@ test("the owner signs an agent in, in a window of their own", async ({ owner, ta
     await owner.reload();
     await open();
     await expect(owner.getByText("cannot use its browser")).toBeVisible();
+    await expect(owner.getByRole("dialog")).toBeHidden();
     await inspect(owner, "sign-in-window-open");
     await button(owner, "Cancel").click();
     await expect(owner.getByText("cannot use its browser")).toBeHidden();
@@ -30,6 +31,7 @@ test("the owner signs an agent in, in a window of their own", async ({ owner, ta
     site.requested.length = 0;
     await open();
     await expect.poll(() => site.requested).toContain("/in");
+    await expect(owner.getByRole("dialog")).toBeHidden();
     await button(owner, "I’m signed in").click();
     await expect(owner.getByRole("listitem")).toContainText([new URL(site.origin).host]);
   } finally {
