@@ -424,8 +424,9 @@ impl Label {
 
     /// The same tab as it is now. Call it once for each WebSocket message, just before judging it: an action
     /// that sent a message waits for this call.
-    pub fn refreshed(&self) -> Option<Self> {
+    pub async fn refreshed(&self) -> Option<Self> {
         let (shared, id) = (self.shared.upgrade()?, self.tab?);
+        shared.hear_claims(id, REPORT_PATIENCE).await;
         let scene = shared.change(|state| {
             let claim = state.tabs.get_mut(&id).and_then(|tab| {
                 tab.traffic.messages.on_delivered();

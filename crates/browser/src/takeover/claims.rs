@@ -5,9 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::json;
 use tapfirst_gate::TaskId;
+use tokio::time::timeout;
 
 use crate::{
     browser::Shared,
@@ -92,6 +94,18 @@ impl State {
 }
 
 impl Shared {
+    /// A socket's message can overtake its claim. A page's answer to a later call cannot.
+    pub async fn hear_claims(&self, tab: TabId, patience: Duration) {
+        let sessions: Vec<_> = {
+            let state = self.state.lock();
+            let tab = state.tabs.get(&tab).filter(|tab| state.may_be_owners(tab) && tab.dialog.is_none());
+            tab.map(|tab| tab.readers().map(|it| it.session).filter(|it| !tab.is_stalled(it)).collect())
+                .unwrap_or_default()
+        };
+        let answers = sessions.iter().map(|session| self.cdp.run(session, "Runtime.getIsolateId", json!({})));
+        timeout(patience, join_all(answers)).await.ok();
+    }
+
     /// Tells the task's pages that the owner drives, and the one tab that their input is about to come.
     pub fn yield_to_owner(&self, state: &mut State, task: &TaskId, input_for: Option<TabId>) {
         for tab in state.tabs.values_mut().filter(|tab| tab.task.as_ref() == Some(task)) {

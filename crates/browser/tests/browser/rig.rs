@@ -211,7 +211,8 @@ impl Server {
     async fn converse(&self, mut socket: WebSocket, handshake: Seen) {
         while let Some(Ok(message)) = socket.recv().await {
             let (body, label) = (message.to_text().unwrap_or_default().to_owned(), handshake.label.as_ref());
-            let Some(label) = label.and_then(Label::refreshed) else { return };
+            let Some(label) = label else { return };
+            let Some(label) = label.refreshed().await else { return };
             let seen = Seen {
                 method: "MESSAGE".into(),
                 body: body.clone(),

@@ -35,7 +35,7 @@ pub(super) async fn relay(opener: Sender, held: Held, attempt: Attempt) {
     let (mut keys, mut line) = (Vec::new(), String::new());
 
     while let Some(message) = socket.next().await {
-        let current = opener.label.refreshed().unwrap_or_else(|| opener.label.clone());
+        let current = opener.label.refreshed().await.unwrap_or_else(|| opener.label.clone());
         let Some(sender) = Sender::new(opener.engine(), opener.browser.clone(), current, message.url())
         else {
             return;
