@@ -25,6 +25,6 @@ pub use difference::{Diff, Patch};
 pub use exec::{Control, Execution, Streams, Terminal};
 pub(crate) use lease::ACCESS_FOR;
 pub(crate) use sandboxes::{Computer, Sandboxes};
-pub(crate) use search_path::outside_work;
+pub(crate) use search_path::{SYSTEM_PATH, is_program, outside_work};
 pub(crate) use undo::Undoing;
 pub use undo::{ChangeGroup, Changes, SnapshotSettings, UndoProgress};

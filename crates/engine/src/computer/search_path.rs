@@ -5,7 +5,8 @@ use std::{
     collections::BTreeSet,
     env,
     ffi::{OsStr, OsString},
-    path::PathBuf,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
 };
 
 use tapfirst_store::Store;
@@ -13,7 +14,7 @@ use tapfirst_store::Store;
 use crate::{Engine, error::Result};
 
 const WORKED_IN: &str = "worked-in";
-const SYSTEM_PATH: &str = "/usr/bin:/bin";
+pub(crate) const SYSTEM_PATH: &str = "/usr/bin:/bin";
 
 impl Engine {
     /// What is left of the server's `PATH`.
@@ -54,6 +55,10 @@ pub(crate) fn outside_work(store: &Store, search_path: &OsStr) -> OsString {
     };
     let safe = env::join_paths(env::split_paths(search_path).filter(|it| it.is_absolute()).filter(is_safe));
     safe.ok().filter(|safe| !safe.is_empty()).unwrap_or_else(|| SYSTEM_PATH.into())
+}
+
+pub(crate) fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
 }
 
 fn worked_in(store: &Store) -> Result<BTreeSet<PathBuf>> {

@@ -3,11 +3,12 @@
 use std::{
     env,
     ffi::OsStr,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use tapfirst_computer::Programs;
+
+use crate::computer::is_program;
 
 /// npm, pnpm, Bun and Yarn keep a package's dependencies beside it, in or near a folder of this name.
 const PACKAGES: &str = "node_modules";
@@ -34,8 +35,4 @@ pub(super) fn of_caller(
     let named = named.filter(|named| real.is_some() && !named.is_symlink());
     let installed = installs.chain(packages.map(PathBuf::from)).chain(real.clone()).chain(named).collect();
     Programs { search_path, installed }
-}
-
-fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
 }

@@ -5,7 +5,6 @@ use std::{
     ffi::OsString,
     fs::{self, File},
     io::{self, Read},
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
     time::Duration,
@@ -23,7 +22,10 @@ use tokio::{
 };
 
 use super::check_password;
-use crate::{Engine, EngineError};
+use crate::{
+    Engine, EngineError,
+    computer::{SYSTEM_PATH, is_program},
+};
 
 /// Enough for the owner to unlock the vault in a window of its own.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -143,7 +145,7 @@ impl Engine {
         command.envs(self.owners_environment().into_iter().filter(is_harmless));
         let search_path = env::join_paths(folders).ok().filter(|all| !all.is_empty());
         command
-            .env("PATH", search_path.unwrap_or_else(|| "/usr/bin:/bin".into()))
+            .env("PATH", search_path.unwrap_or_else(|| SYSTEM_PATH.into()))
             .env("BW_NOINTERACTION", "true");
         Ok(command)
     }
@@ -154,10 +156,6 @@ pub(crate) fn commands_of(secret: &Secret) -> impl Iterator<Item = Field> {
     let password = secret.command.iter().map(|line| Field::new("password_command", "A yes runs", line));
     password
         .chain(secret.code_command.iter().map(|line| Field::new("code_command", "And for the code", line)))
-}
-
-fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
 }
 
 fn interpreter_of(script: &Path) -> Option<PathBuf> {
